@@ -1,0 +1,1 @@
+"""k-core decomposition and exact minimum cuts of large graphs, under MPI."""

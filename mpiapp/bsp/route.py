@@ -1,0 +1,36 @@
+"""Sending the rows of a table to the ranks that they belong on, and answers back."""
+
+import numpy as np
+
+from mpiapp.bsp.world import World
+
+
+class Route:
+    """Row i goes to rank `destinations[i]`. Rows arrive in order of sender, then in the sender's order."""
+
+    def __init__(self, world: World, destinations: np.ndarray) -> None:
+        self.world = world
+        #: The rows in the order of sending; None if they already are.
+        self.order: np.ndarray | None = None
+        if (destinations[1:] < destinations[:-1]).any():
+            narrow = destinations.astype(np.min_scalar_type(world.size))  # NumPy radix-sorts narrow keys
+            self.order = np.argsort(narrow, kind="stable")
+            self.sent = np.bincount(narrow, minlength=world.size)
+        else:
+            ends = np.searchsorted(destinations, np.arange(world.size, dtype=destinations.dtype), "right")
+            self.sent = np.diff(ends, prepend=0)
+        self.received = world.exchange(self.sent, np.ones(world.size, np.int64))[0]
+
+    def send(self, column: np.ndarray) -> np.ndarray:
+        """One value (or array row) for each row; returns those that were sent here."""
+        ordered = np.ascontiguousarray(column) if self.order is None else column.take(self.order, axis=0)
+        return self.world.exchange(ordered, self.sent)[0]
+
+    def reply(self, answers: np.ndarray) -> np.ndarray:
+        """One answer for each row received; returns the answers to this rank's rows, in their order."""
+        returned = self.world.exchange(np.ascontiguousarray(answers), self.received)[0]
+        if self.order is None:
+            return returned
+        restored = np.empty_like(returned)
+        restored[self.order] = returned
+        return restored

@@ -1,0 +1,1 @@
+"""Peeling, and what is read off it."""

@@ -1,0 +1,1 @@
+"""Files, tables and generators as streams of edge chunks, and streams as files."""

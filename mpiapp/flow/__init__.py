@@ -1,0 +1,1 @@
+"""Minimum cuts and maximum flows, and the matchings that they give."""

@@ -1,0 +1,52 @@
+"""A flow problem as the solvers take it: whole-number capacities on numbered vertices."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mpiapp.answer import Table
+
+#: The capacities of a problem, over all ranks, add up to less than this, so no excess can overflow.
+CAPACITY_BUDGET = 1 << 62
+
+
+@dataclass
+class FlowProblem:
+    """Any rank may hold any arc. Loops, parallel, opposite and empty arcs are allowed. Nothing is changed."""
+
+    vertices: int
+    tails: np.ndarray  # uint32, contiguous
+    heads: np.ndarray
+    capacities: np.ndarray  # int64, contiguous, not negative
+    #: int64, the same on every rank, neither empty, and disjoint.
+    sources: np.ndarray
+    sinks: np.ndarray
+
+
+@dataclass
+class FlowSettings:
+    #: Bytes that a rank may use, above what an idle process takes.
+    memory_limit: int
+    method: str = "auto"  # auto, nested or sharded
+    cut: str = "near-sink"  # or near-source
+    partition: str = "auto"  # auto, even, random or block
+    kernel: str = "auto"  # auto, push-relabel, or another local kernel's name
+    #: Keep bounded snapshots of labels and excess.
+    trace: bool = False
+    #: Names this solve among the checkpoint stages of one run.
+    stage: str = "cut"
+
+
+@dataclass
+class Cut:
+    #: A bool for each vertex that the `block` partition gives this rank.
+    source_side: np.ndarray
+    #: What was chosen ("method", "partition", "kernel") and why; the same on every rank.
+    run: dict[str, Any] = field(default_factory=dict)
+    #: Tables for the result's /run group, such as "run/subgraphs".
+    tables: dict[str, Table] = field(default_factory=dict)
+    #: If asked for: a feasible maximum flow, for each of this rank's arcs. It may hold cycles.
+    flows: np.ndarray | None = None
+    #: If asked for, on rank 0: a JSON object.
+    trace: dict[str, Any] | None = None

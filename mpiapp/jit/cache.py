@@ -1,0 +1,145 @@
+"""A disk cache of compiled kernels that many ranks can share.
+
+Numba's own cache watches only a kernel's file, trusts what it reads and writes an index unlocked. Here an
+entry is one checksummed file, renamed into place, whose name covers every source that the kernel can reach.
+"""
+
+import fcntl
+import functools
+import hashlib
+import os
+import pickle
+import re
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+
+_PACKAGE_PARENT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (mpiapp[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+#: Called with a kernel's name just before it is compiled, so that a command can explain the wait.
+compile_listeners: list[Callable[[str], None]] = []
+
+
+@functools.cache
+def cache_folder() -> Path | None:
+    """The first usable one of $MPIAPP_CACHE, the user's cache folder and a private temporary folder."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    for name in (os.environ.get("MPIAPP_CACHE"), f"{home}/mpiapp"):
+        if name and _usable(Path(name)):
+            return Path(name)
+    with suppress(OSError):
+        private = Path(tempfile.gettempdir(), f"mpiapp-{os.getuid()}")
+        # Entries are machine code: nobody else may have been able to put one there.
+        if _usable(private) and private.lstat().st_uid == os.getuid() and not private.lstat().st_mode & 0o022:
+            return private
+    return None
+
+
+def _usable(folder: Path) -> bool:
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)
+
+
+@functools.cache
+def _source(module: str) -> tuple[bytes, list[str]]:
+    """A module's text and the names that it imports from this package; nothing if it is no module."""
+    base = os.path.join(_PACKAGE_PARENT, *module.split("."))
+    for path in (f"{base}.py", f"{base}/__init__.py"):
+        if os.path.isfile(path):
+            text = Path(path).read_bytes()
+            imported = []
+            for parent, names in _IMPORT.findall(text):
+                imported += [parent, *(parent + b"." + name for name in re.findall(rb"\w+", names))]
+            return text, [name.decode() for name in imported]
+    return b"", []
+
+
+@functools.cache
+def _sources_digest(module: str, path: str) -> str:
+    reached, waiting = set(), [module, "mpiapp.jit"]
+    while waiting:
+        if (name := waiting.pop()) not in reached:
+            reached.add(name)
+            waiting += _source(name)[1]
+    texts = [Path(path).read_bytes(), *(_source(name)[0] for name in sorted(reached))]
+    return hashlib.sha256(b"".join(texts)).hexdigest()
+
+
+class KernelCache(NullCache):
+    """The cache of one kernel. Whatever goes wrong with the disk, the kernel is simply compiled."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+        # Taken now: an upgrade during a long run must not file old code under the new sources.
+        self._sources = _sources_digest(function.__module__, function.__code__.co_filename)
+
+    def attach(self, dispatcher: Any) -> None:
+        compile_or_load = dispatcher.compile
+
+        def compile_once(signature: Any) -> Any:
+            with self._first_in_line(self._entry(signature, dispatcher.targetctx.codegen())):
+                return compile_or_load(signature)
+
+        dispatcher._cache = self
+        dispatcher.compile = compile_once
+
+    def _entry(self, signature: Any, codegen: Any) -> Path | None:
+        folder = cache_folder()
+        if folder is None:
+            return None
+        tools = (sys.version, numba.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple())
+        key = hashlib.sha256(repr((self._sources, tools, tuple(signature))).encode()).hexdigest()
+        return folder / f"{self._function.__module__}.{self._function.__name__}-{key[:32]}"
+
+    @staticmethod
+    @contextmanager
+    def _first_in_line(entry: Path | None) -> Iterator[None]:
+        """Let one process compile while the others wait for its entry. Without locks, all compile."""
+        with ExitStack() as stack:
+            if entry is not None and not entry.exists():
+                with suppress(OSError):
+                    lock = Path(f"{entry}.lock")
+                    fcntl.flock(stack.enter_context(open(lock, "wb")), fcntl.LOCK_EX)
+                    stack.callback(lock.unlink, missing_ok=True)
+            yield
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        entry = self._entry(signature, context.codegen())
+        with suppress(OSError):
+            stored = entry.read_bytes() if entry else b""
+            if len(stored) > 4 and _checksum(stored[4:]) == stored[:4]:
+                # Loading needs only the runtime, not the compiler's registries, which take 0.2 s to fill.
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *pickle.loads(stored[4:]))
+        for listener in compile_listeners:
+            listener(self._function.__name__)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        entry = self._entry(signature, compiled.codegen)
+        if entry is None or compiled.library.has_dynamic_globals:
+            return
+        payload = dumps(compiled._reduce())
+        temporary = Path(f"{entry}.{os.urandom(6).hex()}")
+        try:
+            temporary.write_bytes(_checksum(payload) + payload)
+            temporary.replace(entry)
+        except OSError:
+            with suppress(OSError):
+                temporary.unlink()
+
+
+def _checksum(payload: bytes) -> bytes:
+    return zlib.crc32(payload).to_bytes(4, "little")

@@ -1,0 +1,98 @@
+"""The vertices' ids and attributes, sorted, a block of positions on each rank."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mpiapp.answer import Table
+from mpiapp.bsp import Route, World
+from mpiapp.edges.chunks import Ids
+from mpiapp.shards import ids as id_columns
+from mpiapp.shards.partition import Partition
+
+
+@dataclass
+class Directory:
+    """Rank r holds the positions that the `block` partition gives it. So does every per-vertex result."""
+
+    world: World
+    count: int
+    ids: Ids
+    #: With two id spaces, the number of vertices in the first, which come first; else None.
+    left_count: int | None = None
+    #: uint16 indices into `type_names` (sorted; "" is no type); None if the input gave no types.
+    types: np.ndarray | None = None
+    type_names: tuple[str, ...] = ()
+    #: int64 or float64, infinite where a vertex has none; None if the input gave no capacities.
+    capacities: np.ndarray | None = None
+
+    @cached_property
+    def blocks(self) -> Partition:
+        return Partition("block", self.count, self.world.size)
+
+    @property
+    def start(self) -> int:
+        """The position of this rank's first vertex."""
+        return int(self.blocks.starts[self.world.rank])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def sides(self) -> np.ndarray:
+        """The id space of each of this rank's vertices."""
+        sides = np.zeros(len(self), np.uint8)
+        if self.left_count is not None:
+            sides[max(0, self.left_count - self.start) :] = 1
+        return sides
+
+    def kinds(self) -> tuple[np.ndarray, tuple[str, ...]] | None:
+        """Each vertex's type and the types' names. Plain bipartite input has `left` and `right`."""
+        if self.types is not None:
+            return self.types, self.type_names
+        return None if self.left_count is None else (self.sides().astype(np.uint16), ("left", "right"))
+
+    def columns(self) -> Table:
+        """The columns that say which vertex a row of `/vertices` is."""
+        table: Table = {"id": self.ids}
+        if self.left_count is not None:
+            table["side"] = self.sides()
+        if self.types is not None:
+            table["type"] = id_columns.as_text(self.type_names).take(self.types)
+        return table
+
+    def values_at(self, column: Ids, positions: np.ndarray) -> Ids:
+        """The entries of a per-vertex column at any positions. Collective."""
+        owners, indices = self.blocks.locate(positions)
+        route = Route(self.world, owners)
+        return id_columns.reply(route, column.take(route.send(indices)))
+
+    def ids_at(self, positions: np.ndarray) -> Ids:
+        """Collective."""
+        return self.values_at(self.ids, positions)
+
+    def find(self, wanted: Sequence[int | str]) -> np.ndarray:
+        """The positions of a few ids, which every rank passes: a row each, a column for each id space.
+
+        An id that is not in a space has -1 there. An integer id may be given as text. Collective.
+        """
+        split = len(self) - int(np.count_nonzero(self.sides()))
+        found = np.full((len(wanted), 2), -1, np.int64)
+        for row, name in enumerate(wanted):
+            for side, (low, high) in enumerate(((0, split), (split, len(self)))):
+                if (index := self._search(name, low, high)) is not None:
+                    found[row, side] = self.start + index
+        return self.world.reduce(found, "max")
+
+    def _search(self, name: int | str, low: int, high: int) -> int | None:
+        text = str(name).strip()
+        if id_columns.is_text(self.ids):
+            key, read = text, lambda index: self.ids[index].as_py()  # UTF-8 sorts as its code points do
+        elif text.removeprefix("-").isdecimal() and str(int(text)) == text:
+            key, read = int(text), lambda index: int(self.ids[index])  # type: ignore[assignment]
+        else:
+            return None
+        index = bisect_left(range(high), key, low, high, key=read)
+        return index if index < high and read(index) == key else None

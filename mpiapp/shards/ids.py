@@ -1,0 +1,77 @@
+"""Operations on columns of ids, whether int64 (NumPy) or text (Arrow). Arrow is imported only for text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mpiapp.bsp import Route
+from mpiapp.edges.chunks import Ids
+
+
+def is_text(ids: Ids) -> bool:
+    return not isinstance(ids, np.ndarray)
+
+
+def as_text(ids: Ids | Sequence[str]) -> Ids:
+    import pyarrow as pa
+
+    if isinstance(ids, list | tuple):
+        return pa.array(ids, pa.large_string())
+    return (ids if is_text(ids) else pa.array(ids)).cast(pa.large_string())  # type: ignore[union-attr]
+
+
+def join(parts: Sequence[Ids]) -> Ids:
+    """One column; text if any part is."""
+    if not any(map(is_text, parts)):
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    import pyarrow as pa
+
+    return pa.concat_arrays([as_text(part) for part in parts])
+
+
+def to_list(ids: Ids) -> list:
+    return ids.to_pylist() if is_text(ids) else ids.tolist()
+
+
+def text_buffers(ids: Ids) -> tuple[np.ndarray, np.ndarray]:
+    """Read-only `offsets` and `data`, such that id i is the UTF-8 `data[offsets[i]:offsets[i + 1]]`."""
+    _, offsets, data = ids.buffers()
+    starts = np.frombuffer(offsets if len(ids) else bytes(8), np.int64)
+    characters = np.frombuffer(data or b"", np.uint8)
+    starts.flags.writeable = characters.flags.writeable = False  # one compiled version for all columns
+    return starts[ids.offset : ids.offset + len(ids) + 1] if len(ids) else starts, characters
+
+
+def text_from_buffers(offsets: np.ndarray, data: np.ndarray) -> Ids:
+    import pyarrow as pa
+
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def send(route: Route, ids: Ids) -> Ids:
+    """`route.send` for ids, which are of one kind on all ranks."""
+    if not is_text(ids):
+        return route.send(ids)
+    return _exchange_text(route, ids if route.order is None else ids.take(route.order), route.sent)
+
+
+def reply(route: Route, ids: Ids) -> Ids:
+    """`route.reply` for ids."""
+    if not is_text(ids):
+        return route.reply(ids)
+    returned = _exchange_text(route, ids, route.received)
+    if route.order is None:
+        return returned
+    places = np.empty_like(route.order)
+    places[route.order] = np.arange(len(places))
+    return returned.take(places)
+
+
+def _exchange_text(route: Route, ids: Ids, counts: np.ndarray) -> Ids:
+    offsets, data = text_buffers(ids)
+    lengths = route.world.exchange(np.diff(offsets).astype(np.uint32), counts)[0]
+    byte_counts = np.diff(offsets[np.cumsum(counts)], prepend=offsets[0])
+    arrived = route.world.exchange(data[offsets[0] :], byte_counts)[0]
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return text_from_buffers(starts, arrived)

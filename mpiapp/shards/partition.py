@@ -1,0 +1,119 @@
+"""Which rank owns which vertex. An owner is computed from the vertex's position, so no rank keeps a table.
+
+Under every scheme rank r owns floor(n/P) vertices, and one more if r < n mod P.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mpiapp.jit import i64, inline, kernel, u32
+
+BLOCK, EVEN, RANDOM = range(3)
+SCHEMES = {"block": BLOCK, "even": EVEN, "random": RANDOM}
+
+_MULTIPLIER = 0x9E3779B1
+_INVERSE = pow(_MULTIPLIER, -1, 1 << 32)
+
+
+class Layout(NamedTuple):
+    """A partition, as kernels see it."""
+
+    scheme: int
+    vertices: int
+    ranks: int
+    share: int  # floor(vertices / ranks)
+    extra: int  # vertices mod ranks
+    bits: int  # of the largest position
+
+
+@inline
+def _rotation(layout: Layout, run: int) -> int:
+    """The rank at which dealing starts, for a run of P positions. A short last run starts at rank 0."""
+    mixed = (run * _MULTIPLIER) & 0xFFFFFFFF
+    mixed = ((mixed ^ (mixed >> 15)) * 0x2C1B3C6D) & 0xFFFFFFFF
+    return (mixed * layout.ranks) >> 32 if run < layout.share else 0
+
+
+@inline
+def _shuffle(layout: Layout, value: int, multiplier: int) -> int:
+    """A hash that permutes the positions. With the inverse multiplier it is its own inverse."""
+    mask, half = (1 << layout.bits) - 1, (layout.bits + 1) // 2
+    while True:
+        for _ in range(3):
+            value = ((value ^ (value >> half)) * multiplier) & mask
+        value ^= value >> half
+        if value < layout.vertices:
+            return value
+
+
+@inline
+def locate(layout: Layout, position: int) -> tuple[int, int]:
+    """A vertex's owner, and its index there."""
+    value = i64(position)
+    if layout.ranks == 1:
+        return 0, value
+    if layout.scheme == BLOCK:
+        long_end = layout.extra * (layout.share + 1)
+        skipped = 0 if value < long_end else layout.extra
+        length = layout.share + 1 if value < long_end else layout.share
+        owner = i64(u32(value - skipped) // u32(length))
+        return owner, value - skipped - owner * length
+    if layout.scheme == RANDOM:
+        value = _shuffle(layout, value, _MULTIPLIER)
+    run = i64(u32(value) // u32(layout.ranks))
+    owner = value - run * layout.ranks
+    if layout.scheme == EVEN:
+        owner += _rotation(layout, run)
+        owner -= layout.ranks if owner >= layout.ranks else 0
+    return owner, run
+
+
+@kernel
+def _locate_all(layout: Layout, positions: np.ndarray, owners: np.ndarray, indices: np.ndarray) -> None:
+    for i in range(len(positions)):
+        owners[i], indices[i] = locate(layout, positions[i])
+
+
+@kernel
+def _positions_of(layout: Layout, owner: int, indices: np.ndarray, positions: np.ndarray) -> None:
+    for i in range(len(indices)):
+        index = i64(indices[i])
+        if layout.scheme == BLOCK or layout.ranks == 1:
+            positions[i] = owner * layout.share + min(owner, layout.extra) + index
+        elif layout.scheme == EVEN:
+            positions[i] = index * layout.ranks + (owner - _rotation(layout, index)) % layout.ranks
+        else:
+            positions[i] = _shuffle(layout, index * layout.ranks + owner, _INVERSE)
+
+
+class Partition:
+    """`block` keeps runs of ids together, and is how the directory and every result are spread.
+
+    `even` deals each run of P vertices to the P ranks, from a hashed start, which keeps a rank's vertices in
+    id order. `random` is a hash of the position, modulo the ranks. No method here is collective.
+    """
+
+    def __init__(self, name: str, vertices: int, ranks: int) -> None:
+        self.name = name
+        share, extra = divmod(vertices, ranks)
+        self.layout = Layout(SCHEMES[name], vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()))
+        #: Rank r owns `starts[r + 1] - starts[r]` vertices; under `block`, those from `starts[r]` on.
+        self.starts = np.arange(ranks + 1) * share + np.minimum(np.arange(ranks + 1), extra)
+
+    def size(self, rank: int) -> int:
+        return int(self.starts[rank + 1] - self.starts[rank])
+
+    def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The owner of each position, and its index there, both uint32."""
+        owners, indices = np.empty((2, len(positions)), np.uint32)
+        _locate_all(self.layout, np.ascontiguousarray(positions, np.uint32), owners, indices)
+        return owners, indices
+
+    def positions(self, rank: int, indices: np.ndarray | None = None) -> np.ndarray:
+        """The uint32 positions of the vertices that `rank` owns: all, by index, or those given."""
+        if indices is None:
+            indices = np.arange(self.size(rank), dtype=np.uint32)
+        positions = np.empty(len(indices), np.uint32)
+        _positions_of(self.layout, rank, np.ascontiguousarray(indices, np.uint32), positions)
+        return positions
