@@ -99,7 +99,7 @@ FAMILIES = {
         {
             "side": Parameter(None, int, "Pixels along a side: 1000 in 2-D, 100 in 3-D.", 2, 1 << 20),
             "dimensions": Parameter(2, int, "2 or 3.", least=2, most=3),
-            "noise": Parameter(0.25, float, "Standard deviation of the noise; the contrast is 0.4.", 0, 100),
+            "noise": Parameter(0.35, float, "Standard deviation of the noise; the contrast is 0.4.", 0, 100),
             "smoothness": Parameter(1.0, float, "Weight of the links against the data terms.", 0, 10_000),
             "picture": Parameter(None, str, "A .npy file of grey levels, 2-D or 3-D, to segment instead."),
         },

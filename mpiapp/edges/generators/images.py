@@ -13,6 +13,8 @@ from mpiapp.errors import InputError
 UNIT = 100
 #: The grey levels of the background and of the objects, in a range from 0 to 1.
 DARK, LIGHT = 0.3, 0.7
+#: A photograph has little noise, so that its data terms alone would settle most pixels unless links are strong.
+PICTURE_SMOOTHNESS = 20
 #: Pixels whose noise has one seed.
 TILE = 1 << 14
 
@@ -54,7 +56,7 @@ def _picture(pixels: np.ndarray, smoothness: float, name: str) -> Plan:
         return (pixels.flat[start:stop].astype(np.float64) - low) / (high - low)
 
     middle = (float(pixels.mean(dtype=np.float64)) - low) / (high - low)
-    return _segmentation(pixels.shape, grey, middle, 0.1, smoothness)
+    return _segmentation(pixels.shape, grey, middle, 0.15, PICTURE_SMOOTHNESS * smoothness)
 
 
 def _noisy_blobs(seed: int, shape: tuple[int, ...], noise: float) -> Grey:
