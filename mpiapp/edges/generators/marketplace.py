@@ -1,6 +1,6 @@
 """A typed marketplace: honest heavy-tailed trade, with fake-order shops and collusion rings hidden in it.
 
-The planted shops trade honestly too, and the rings' members shop like anyone else. Ids are shuffled, so
+The planted shops have a few real customers, and the rings' members shop like anyone else. Ids are shuffled, so
 that nothing but the links gives them away.
 """
 
@@ -21,6 +21,8 @@ ORDERS_A_USER = 4
 #: A fake shop's one-off buyers, as a multiple of the orders of the busiest honest shop. The low end is
 #: under the default factor of screening.
 INFLATION = (1.7, 5.0)
+#: A fake shop's real orders. With many, it can reach the innermost core and hide itself and the others.
+CUSTOMERS = (2, 24)
 #: The chance that two members of a ring have passed money.
 COHESION = (0.6, 0.9)
 
@@ -30,16 +32,15 @@ def _spelled(kind: str, numbers: np.ndarray) -> Ids:
 
 
 class _Market:
-    """Within a type, vertices are numbered by falling activity; the one-off buyers follow the users."""
+    """Within a type, vertices are numbered by falling activity; one-off buyers and fake shops come last."""
 
     def __init__(self, seed: int, users: int, fake_shops: int, rings: int, ring_size: int) -> None:
         self.seed = seed
         self.honest = {"user": users, "shop": users // 20, "product": users // 4}
-        if fake_shops > self.honest["shop"] // 2 or rings * ring_size > users // 2:
-            raise InputError(f"{users} users are too few to hide so many fake shops and rings; raise --users")
+        if rings * ring_size > users // 2:
+            raise InputError(f"{users} users are too few to hide so many rings; raise --users")
         rng = random(seed, "plants")
-        obscure = self.honest["shop"] // 2  # it is shops with little real trade that buy orders
-        self.fake_shops = obscure + rng.choice(obscure, fake_shops, replace=False)
+        self.fake_shops = self.honest["shop"] + np.arange(fake_shops)
         sample = heavy_tailed(rng, 1 << 18, self.honest["shop"], *SPREAD["shop"])
         busiest = ORDERS_A_USER * users * np.mean(sample == 0)
         #: The one-off buyers of fake shop i end at `fake_ends[i]`.
@@ -47,7 +48,7 @@ class _Market:
         self.one_off = int(self.fake_ends.max(initial=0))
         sizes = np.maximum(3, np.linspace(ring_size, ring_size * 0.6, rings).astype(np.int64))
         self.rings = np.split(rng.choice(users, sizes.sum(), replace=False), np.cumsum(sizes))[:-1]
-        self.counts = {**self.honest, "user": users + self.one_off}
+        self.counts = {**self.honest, "user": users + self.one_off, "shop": self.honest["shop"] + fake_shops}
 
     def names(self, kind: str, numbers: np.ndarray) -> Ids:
         return _spelled(kind, Shuffle(self.counts[kind], self.seed, kind)(numbers.astype(np.int64)))
@@ -75,6 +76,12 @@ class _Market:
         shops = self.fake_shops[np.searchsorted(self.fake_ends, buyers, "right")]
         return self.links("order", "user", self.honest["user"] + buyers, "shop", shops)
 
+    def real_orders(self, start: int, stop: int) -> EdgeChunk:
+        rng = random(self.seed, "customers", start)
+        shops = np.repeat(self.fake_shops[start:stop], rng.integers(*CUSTOMERS, stop - start))
+        buyers = heavy_tailed(rng, len(shops), self.honest["user"], *SPREAD["user"])
+        return self.links("order", "user", buyers, "shop", shops)
+
     def collusion(self, start: int, stop: int) -> EdgeChunk:
         pairs = []
         for ring in range(start, stop):
@@ -99,6 +106,7 @@ def marketplace(seed: int, users: int, fake_shops: int, rings: int, ring_size: i
     edges = [
         Part(ORDERS_A_USER * users, partial(market.trade, "order", "shop")),
         Part(market.one_off, market.fake_orders),
+        Part(fake_shops, market.real_orders),
         Part(users, partial(market.trade, "review", "product")),
         Part(market.honest["product"], market.listings),
         Part(users // 2, partial(market.trade, "transfer", "user")),
