@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.jit import i64, inline, kernel, u32
+from mpiapp.jit import i64, inline, kernel
 
 BLOCK, EVEN, RANDOM = range(3)
 SCHEMES = {"block": BLOCK, "even": EVEN, "random": RANDOM}
@@ -25,6 +25,12 @@ class Layout(NamedTuple):
     share: int  # floor(vertices / ranks)
     extra: int  # vertices mod ranks
     bits: int  # of the largest position
+
+
+@inline
+def _quotient(value: int, divisor: int) -> int:
+    """Exact for values below 2^32. Loops hoist the reciprocal and vectorise, as they cannot a division."""
+    return i64((value + 0.5) * (1.0 / divisor))
 
 
 @inline
@@ -48,38 +54,51 @@ def _shuffle(layout: Layout, value: int, multiplier: int) -> int:
 
 
 @inline
+def _locate_in_blocks(layout: Layout, position: int) -> tuple[int, int]:
+    in_long_block = _quotient(position, layout.share + 1)
+    in_short_block = _quotient(position - layout.extra, max(layout.share, 1))
+    owner = in_long_block if in_long_block < layout.extra else in_short_block
+    return owner, position - owner * layout.share - min(owner, layout.extra)
+
+
+@inline
+def _locate_evenly(layout: Layout, position: int) -> tuple[int, int]:
+    run = _quotient(position, layout.ranks)
+    owner = position - run * layout.ranks + _rotation(layout, run)
+    return owner - (layout.ranks if owner >= layout.ranks else 0), run
+
+
+@inline
 def locate(layout: Layout, position: int) -> tuple[int, int]:
     """A vertex's owner, and its index there."""
-    value = i64(position)
-    if layout.ranks == 1:
-        return 0, value
     if layout.scheme == BLOCK:
-        long_end = layout.extra * (layout.share + 1)
-        skipped = 0 if value < long_end else layout.extra
-        length = layout.share + 1 if value < long_end else layout.share
-        owner = i64(u32(value - skipped) // u32(length))
-        return owner, value - skipped - owner * length
-    if layout.scheme == RANDOM:
-        value = _shuffle(layout, value, _MULTIPLIER)
-    run = i64(u32(value) // u32(layout.ranks))
-    owner = value - run * layout.ranks
+        return _locate_in_blocks(layout, i64(position))
     if layout.scheme == EVEN:
-        owner += _rotation(layout, run)
-        owner -= layout.ranks if owner >= layout.ranks else 0
-    return owner, run
+        return _locate_evenly(layout, i64(position))
+    hashed = _shuffle(layout, i64(position), _MULTIPLIER)
+    index = _quotient(hashed, layout.ranks)
+    return hashed - index * layout.ranks, index
 
 
 @kernel
-def _locate_all(layout: Layout, positions: np.ndarray, owners: np.ndarray, indices: np.ndarray) -> None:
-    for i in range(len(positions)):
-        owners[i], indices[i] = locate(layout, positions[i])
+def locate_all(layout: Layout, positions: np.ndarray, owners: np.ndarray, indices: np.ndarray) -> None:
+    # A loop for each scheme, so that the two common ones vectorise.
+    if layout.scheme == BLOCK:
+        for i in range(len(positions)):
+            owners[i], indices[i] = _locate_in_blocks(layout, i64(positions[i]))
+    elif layout.scheme == EVEN:
+        for i in range(len(positions)):
+            owners[i], indices[i] = _locate_evenly(layout, i64(positions[i]))
+    else:
+        for i in range(len(positions)):
+            owners[i], indices[i] = locate(layout, positions[i])
 
 
 @kernel
 def _positions_of(layout: Layout, owner: int, indices: np.ndarray, positions: np.ndarray) -> None:
     for i in range(len(indices)):
         index = i64(indices[i])
-        if layout.scheme == BLOCK or layout.ranks == 1:
+        if layout.scheme == BLOCK:
             positions[i] = owner * layout.share + min(owner, layout.extra) + index
         elif layout.scheme == EVEN:
             positions[i] = index * layout.ranks + (owner - _rotation(layout, index)) % layout.ranks
@@ -97,7 +116,8 @@ class Partition:
     def __init__(self, name: str, vertices: int, ranks: int) -> None:
         self.name = name
         share, extra = divmod(vertices, ranks)
-        self.layout = Layout(SCHEMES[name], vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()))
+        scheme = SCHEMES[name] if ranks > 1 else BLOCK
+        self.layout = Layout(scheme, vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()))
         #: Rank r owns `starts[r + 1] - starts[r]` vertices; under `block`, those from `starts[r]` on.
         self.starts = np.arange(ranks + 1) * share + np.minimum(np.arange(ranks + 1), extra)
 
@@ -107,7 +127,7 @@ class Partition:
     def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The owner of each position, and its index there, both uint32."""
         owners, indices = np.empty((2, len(positions)), np.uint32)
-        _locate_all(self.layout, np.ascontiguousarray(positions, np.uint32), owners, indices)
+        locate_all(self.layout, np.ascontiguousarray(positions, np.uint32), owners, indices)
         return owners, indices
 
     def positions(self, rank: int, indices: np.ndarray | None = None) -> np.ndarray:

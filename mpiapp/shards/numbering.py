@@ -1,0 +1,153 @@
+"""From ids to positions. Ids get a provisional number where they arrive, and their position at the end."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mpiapp.bsp import Route, World
+from mpiapp.edges.chunks import Ids
+from mpiapp.edges.columns import whole_numbers
+from mpiapp.errors import InputError
+from mpiapp.jit import kernel
+from mpiapp.shards import ids as id_columns
+from mpiapp.shards.directory import Directory
+from mpiapp.shards.hashing import HashTable, read_only
+from mpiapp.shards.numberset import NumberSet
+from mpiapp.shards.ordering import number_ids
+from mpiapp.shards.partition import Partition
+
+MOST_VERTICES, MOST_VERTICES_A_RANK = 2**32 - 2, 2**31 - 1
+
+#: Ids below this are their own provisional numbers and need only a bit each: 32 MB at most.
+_SMALL_BITS = 28
+#: Columns are cut from slabs, which the allocator hands back to the system as soon as they are free.
+_SLAB = 1 << 24
+
+
+@kernel
+def _narrow(ids: np.ndarray, numbers: np.ndarray) -> int:
+    """Copy the ids' low words, and return all the bits that any id has."""
+    bits = 0
+    for i in range(len(ids)):
+        numbers[i] = ids[i]
+        bits |= ids[i]
+    return bits
+
+
+@dataclass
+class _Space:
+    """The ids of one id space that this rank has seen, and the columns that refer to them."""
+
+    small: NumberSet = field(default_factory=lambda: NumberSet(0))
+    small_columns: list[np.ndarray] = field(default_factory=list)
+    #: By whether the ids are text.
+    tables: dict[bool, tuple[HashTable, list[np.ndarray]]] = field(default_factory=dict)
+
+    def add(self, ids: Ids, numbers: np.ndarray) -> None:
+        text = id_columns.is_text(ids)
+        if not text and 0 <= (bits := _narrow(read_only(ids), numbers)) < 1 << _SMALL_BITS:
+            self.small.widen(1 << bits.bit_length())
+            self.small.add(numbers)
+            self.small_columns.append(numbers)
+        else:
+            table, columns = self.tables.setdefault(text, (HashTable(text), []))
+            columns.append(table.number(ids, numbers))
+
+    def distinct(self) -> list[Ids]:
+        return [self.small.close().members(), *(table.distinct() for table, _ in self.tables.values())]
+
+    def rewrite(self, positions: np.ndarray) -> None:
+        """Given the position of each of `distinct()`, put positions in the columns."""
+        for column in self.small_columns:
+            self.small.replace_by_places(column)
+        parts = [(len(self.small), self.small_columns), *((t.count, cs) for t, cs in self.tables.values())]
+        for count, columns in parts:
+            for column in columns:
+                _look_up(positions[:count], column)
+            positions = positions[count:]
+
+
+@kernel
+def _look_up(table: np.ndarray, numbers: np.ndarray) -> None:
+    for i in range(len(numbers)):
+        numbers[i] = table[numbers[i]]
+
+
+class Numbering:
+    def __init__(self, world: World, bipartite: bool, text_ids: bool) -> None:
+        self.world = world
+        self._spaces = [_Space() for _ in range(1 + bipartite)]
+        self._text_ids = text_ids
+        self._slab = np.empty(0, np.uint32)
+        self._positions: list[np.ndarray] | None = None
+
+    @property
+    def table_bytes(self) -> int:
+        return sum(table.nbytes for space in self._spaces for table, _ in space.tables.values())
+
+    def add(self, ids: Ids, side: int) -> np.ndarray:
+        """A uint32 column that `finish` will fill with the ids' positions. Not collective."""
+        if len(ids) > len(self._slab):
+            self._slab = np.empty(max(len(ids), _SLAB), np.uint32)
+        numbers, self._slab = self._slab[: len(ids)], self._slab[len(ids) :]
+        if len(ids):
+            self._spaces[min(side, len(self._spaces) - 1)].add(ids, numbers)
+        return numbers
+
+    def directory(self) -> Directory:
+        """Sort the ids that all ranks have seen so far."""
+        if self._text_ids or self.world.any(any(space.tables for space in self._spaces)):
+            counts, ids = self._sort_any_ids()
+        else:
+            counts, ids = self._unite_small_ids()
+        return Directory(self.world, sum(counts), ids, counts[0] if len(counts) == 2 else None)
+
+    def finish(self) -> None:
+        """Turn every column into positions of the last `directory()`. Not collective."""
+        first = 0
+        for side, space in enumerate(self._spaces):
+            if self._positions is not None:
+                space.rewrite(self._positions[side])
+                continue
+            for column in space.small_columns:
+                space.small.replace_by_places(column, first)
+            first += len(space.small)
+
+    def _unite_small_ids(self) -> tuple[list[int], Ids]:
+        sets = [space.small.unite(self.world).close() for space in self._spaces]
+        counts = [len(members) for members in sets]
+        start, stop = self._blocks(sum(counts)).starts[self.world.rank : self.world.rank + 2].tolist()
+        parts = [
+            members.members(max(start - first, 0), min(stop - first, len(members)))
+            for members, first in zip(sets, (0, counts[0]), strict=False)
+        ]
+        return counts, id_columns.join(parts)
+
+    def _sort_any_ids(self) -> tuple[list[int], Ids]:
+        numbered = [number_ids(self.world, ids) for ids in self._distinct_of_one_kind()]
+        counts = [self.world.total(len(run)) for run, _ in numbered]
+        blocks = self._blocks(sum(counts))
+        self._positions, parts = [], []
+        for (run, places), first in zip(numbered, (0, counts[0]), strict=False):
+            self._positions.append((places + first).astype(np.uint32))
+            start = first + self.world.before(len(run))
+            owners = blocks.locate(np.arange(start, start + len(run), dtype=np.uint32))[0]
+            parts.append(id_columns.send(Route(self.world, owners), run))
+        return counts, id_columns.join(parts)
+
+    def _distinct_of_one_kind(self) -> list[Ids]:
+        """Each space's ids: integers if every id on every rank is a whole number, else text."""
+        seen = [space.distinct() for space in self._spaces]
+        if not self._text_ids:
+            whole = [[whole_numbers(ids) if id_columns.is_text(ids) else ids for ids in s] for s in seen]
+            if not self.world.any(any(ids is None for parts in whole for ids in parts)):
+                return [id_columns.join(parts) for parts in whole]
+        return [id_columns.as_text(id_columns.join(parts)) for parts in seen]
+
+    def _blocks(self, vertices: int) -> Partition:
+        if vertices > min(MOST_VERTICES, MOST_VERTICES_A_RANK * self.world.size):
+            raise InputError(
+                f"the graph has {vertices:,} vertices; the limits are {MOST_VERTICES_A_RANK:,} a rank "
+                f"and {MOST_VERTICES:,} in all"
+            )
+        return Partition("block", vertices, self.world.size)

@@ -1,0 +1,136 @@
+"""Sample sorts across ranks: of rows by numeric keys, and of ids. Equal keys always meet on one rank."""
+
+import numpy as np
+
+from mpiapp.bsp import Route, World
+from mpiapp.edges.chunks import Ids
+from mpiapp.jit import kernel
+from mpiapp.shards import ids as id_columns
+from mpiapp.shards.hashing import HashTable
+
+_SAMPLES_PER_RANK = 128
+
+
+def local_order(keys: list[np.ndarray]) -> np.ndarray:
+    """The stable order of rows by several keys, the first being the most significant."""
+    rows = len(keys[0])
+    if rows > 1 and all(key.dtype.kind in "biu" for key in keys):
+        spans = [(int(key.min()), int(key.max())) for key in keys]
+        widths = [(high - low).bit_length() for low, high in spans]
+        if sum(widths) + rows.bit_length() < 64 and all(high < 1 << 63 for _, high in spans):
+            packed = np.zeros(rows, np.int64)  # one word, row number last: NumPy sorts these fastest
+            for key, (low, _), width in zip(keys, spans, widths, strict=True):
+                packed <<= width
+                packed += key.astype(np.int64) - low
+            packed <<= rows.bit_length()
+            packed += np.arange(rows)
+            packed.sort()
+            return packed & ((1 << rows.bit_length()) - 1)
+    return np.lexsort(keys[::-1])
+
+
+def run_starts(keys: list[np.ndarray]) -> np.ndarray:
+    """For sorted rows, whether each differs from the one before."""
+    starts = np.zeros(len(keys[0]), np.bool_)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts
+
+
+def _sample_rows(world: World, rows: int) -> np.ndarray:
+    stride = max(1, world.total(rows) // (_SAMPLES_PER_RANK * world.size))
+    return np.arange(world.rank % stride, rows, stride)
+
+
+def _splitter_rows(world: World, samples: int) -> np.ndarray:
+    return np.arange(1, world.size if samples else 1) * samples // world.size
+
+
+def _route_by_keys(world: World, keys: list[np.ndarray]) -> Route:
+    chosen = _sample_rows(world, len(keys[0]))
+    samples = [world.replicate(key[chosen]) for key in keys]
+    splitters = local_order(samples)[_splitter_rows(world, len(samples[0]))]
+    if len(keys) == 1 or not len(splitters):
+        return Route(world, np.searchsorted(samples[0][splitters], keys[0], "right"))
+    order = local_order([np.concatenate([s[splitters], key]) for s, key in zip(samples, keys, strict=True)])
+    destinations = np.empty(len(order), np.int64)
+    destinations[order] = np.cumsum(order < len(splitters))
+    return Route(world, destinations[len(splitters) :])
+
+
+def sort_rows(world: World, keys: list[np.ndarray], *others: np.ndarray) -> list[np.ndarray]:
+    """The keys, then the other columns, such that the ranks' rows in rank order are sorted by the keys."""
+    route = _route_by_keys(world, keys)
+    columns = [route.send(column) for column in (*keys, *others)]
+    order = local_order(columns[: len(keys)])
+    return [column[order] for column in columns]
+
+
+def sum_by_key(world: World, keys: list[np.ndarray], *values: np.ndarray) -> list[np.ndarray]:
+    """As `sort_rows`, with rows of equal keys added up into one."""
+
+    def added(columns: list[np.ndarray]) -> list[np.ndarray]:
+        firsts = np.flatnonzero(run_starts(columns[: len(keys)]))
+        sums = [np.add.reduceat(column, firsts) for column in columns[len(keys) :]]
+        return [column[firsts] for column in columns[: len(keys)]] + sums
+
+    order = local_order(keys)
+    own = added([column[order] for column in (*keys, *values)])
+    return added(sort_rows(world, own[: len(keys)], *own[len(keys) :]))
+
+
+def _distinct_rows(keys: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
+    order = local_order(keys)
+    starts = run_starts([key[order] for key in keys])
+    places = np.empty(len(order), np.int64)
+    places[order] = np.cumsum(starts) - 1
+    return [key[order[starts]] for key in keys], places
+
+
+def dense_ranks(world: World, keys: list[np.ndarray]) -> np.ndarray:
+    """For each row, how many distinct rows on all ranks come before it."""
+    own, own_places = _distinct_rows(keys)
+    route = _route_by_keys(world, own)
+    met, places = _distinct_rows([route.send(key) for key in own])
+    return route.reply(places + world.before(len(met[0])))[own_places]
+
+
+@kernel
+def _bisect_text(offsets: np.ndarray, data: np.ndarray, splitters: tuple, places: np.ndarray) -> None:
+    """For each id, how many of the sorted splitters are not after it."""
+    their_offsets, theirs = splitters
+    for i in range(len(places)):
+        low, high = 0, len(their_offsets) - 1
+        while low < high:
+            middle = (low + high) // 2
+            ours, other = offsets[i], their_offsets[middle]
+            while ours < offsets[i + 1] and other < their_offsets[middle + 1] and data[ours] == theirs[other]:
+                ours, other = ours + 1, other + 1
+            if other == their_offsets[middle + 1] or (ours < offsets[i + 1] and data[ours] > theirs[other]):
+                low = middle + 1
+            else:
+                high = middle
+        places[i] = low
+
+
+def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
+    """This rank's run of all the distinct ids, sorted, and the place among them of each id given."""
+    text = id_columns.is_text(ids)
+    samples = world.everyone(id_columns.to_list(ids.take(_sample_rows(world, len(ids)))))
+    ordered = sorted(sample for part in samples for sample in part)
+    splitters = [ordered[row] for row in _splitter_rows(world, len(ordered))]
+    if text:
+        destinations = np.empty(len(ids), np.uint32)
+        boundaries = id_columns.text_buffers(id_columns.as_text(splitters))
+        _bisect_text(*id_columns.text_buffers(ids), boundaries, destinations)
+    else:
+        destinations = np.searchsorted(np.array(splitters, np.int64), ids, "right")
+    route = Route(world, destinations)
+    table = HashTable(text)
+    numbers = table.number(id_columns.send(route, ids))
+    order = id_columns.sorted_order(table.distinct())
+    first = world.before(table.count)
+    places = np.empty(table.count, np.int64)
+    places[order] = np.arange(first, first + table.count)
+    return table.distinct().take(order), route.reply(places[numbers])
