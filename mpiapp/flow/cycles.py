@@ -1,0 +1,116 @@
+"""Taking the cycles out of a flow."""
+
+import numpy as np
+
+from mpiapp.bsp import Route, World
+from mpiapp.control import Control
+from mpiapp.flow.closure import leads_to_cycle
+from mpiapp.flow.columns import own_vertices, sums_at, values_at
+from mpiapp.flow.grouping import group_by
+from mpiapp.flow.problem import FlowProblem
+from mpiapp.jit import kernel
+from mpiapp.shards.partition import Partition
+
+_UNSEEN, _FINISHED = -1, -2
+_BYTES_AN_ARC, _BYTES_A_VERTEX = 96, 40
+
+
+@kernel
+def _cancel_within(
+    first: np.ndarray,
+    heads: np.ndarray,
+    flow: np.ndarray,
+    start: int,
+    current: np.ndarray,
+    depth: np.ndarray,
+    path: np.ndarray,
+) -> None:
+    """Depth-first search. An arc before a vertex's `current` is empty, or leads to no cycle here."""
+    for root in range(len(depth)):
+        if depth[root] != _UNSEEN:
+            continue
+        top, path[0], depth[root] = 0, root, 0
+        while top >= 0:
+            vertex = path[top]
+            arc = current[vertex]
+            if arc == first[vertex + 1]:
+                depth[vertex] = _FINISHED
+                top -= 1
+                continue
+            head = heads[arc] - start
+            if flow[arc] == 0 or head < 0 or head >= len(depth) or depth[head] == _FINISHED:
+                current[vertex] += 1
+            elif depth[head] == _UNSEEN:
+                top += 1
+                path[top], depth[head] = head, top
+            else:
+                narrowest = top
+                for i in range(top, depth[head] - 1, -1):
+                    if flow[current[path[i]]] <= flow[current[path[narrowest]]]:
+                        narrowest = i
+                amount = flow[current[path[narrowest]]]
+                for i in range(depth[head], top + 1):
+                    flow[current[path[i]]] -= amount
+                for i in range(narrowest + 1, top + 1):
+                    depth[path[i]] = (
+                        _UNSEEN  # all roots so far are finished, so its own turn is still to come
+                    )
+                top = narrowest
+
+
+def _cancel_across(
+    world: World, vertices: int, tails: np.ndarray, heads: np.ndarray, flow: np.ndarray, control: Control
+) -> None:
+    """Each vertex that leads to a cycle picks one such arc. The picks form disjoint cycles.
+
+    An arc of each is emptied, until none is left. The arcs are with their tails' owners.
+    """
+    own, random = own_vertices(world, vertices), np.random.default_rng(world.rank)
+    live = np.flatnonzero(flow)
+    while True:
+        cyclic = leads_to_cycle(world, vertices, tails[live], heads[live], control)
+        live = live[values_at(world, vertices, cyclic, heads[live])]
+        shuffled = random.permutation(live)
+        pickers, where = np.unique(tails[shuffled] - own.start, return_index=True)
+        picks = shuffled[where]
+        count, pause = world.end_superstep(np.array([len(picks), control.wants_pause()], np.int64), "sum")
+        if not count:
+            return
+        if pause:
+            control.pause("cycles", None)
+        # Pointer doubling: after `count` steps or more, a walk is on a cycle, and has been all around it.
+        ahead, least = np.zeros(len(own), np.uint32), np.zeros(len(own), np.int64)
+        ahead[pickers], least[pickers] = heads[picks], flow[picks]
+        for _ in range(int(count - 1).bit_length()):
+            least[pickers] = np.minimum(least[pickers], values_at(world, vertices, least, ahead[pickers]))
+            ahead[pickers] = values_at(world, vertices, ahead, ahead[pickers])
+        on_cycle = sums_at(world, vertices, ahead[pickers])[pickers] > 0
+        flow[picks[on_cycle]] -= least[pickers[on_cycle]]
+        live = live[flow[live] > 0]
+
+
+def without_cycles(
+    world: World, problem: FlowProblem, flows: np.ndarray, memory_limit: int, control: Control
+) -> np.ndarray:
+    """A flow of the same value, nowhere larger, with no cycle, and none into a source or out of a sink."""
+    rows = np.flatnonzero(flows)
+    tails, heads = problem.tails[rows], problem.heads[rows]
+    for ends in (tails, heads):  # a path between two sources, or two sinks, then counts as a cycle
+        for terminals in (problem.sources, problem.sinks):
+            ends[np.isin(ends, terminals)] = terminals[0]
+    gathered = (
+        _BYTES_AN_ARC * world.total(len(rows)) + _BYTES_A_VERTEX * problem.vertices <= memory_limit // 2
+    )
+    own = range(problem.vertices * world.is_root) if gathered else own_vertices(world, problem.vertices)
+    route = Route(world, Partition("block", problem.vertices, 1 if gathered else world.size).locate(tails)[0])
+    tails = route.send(tails)
+    first, order = group_by(tails, own)
+    heads, flow = route.send(heads)[order], route.send(flows[rows])[order]
+    depth, path = np.full(len(own), _UNSEEN, np.int64), np.empty(len(own), np.int64)
+    _cancel_within(first, heads, flow, own.start, first.copy(), depth, path)
+    if not gathered:
+        _cancel_across(world, problem.vertices, tails[order], heads, flow, control)
+    remaining, result = np.empty_like(flow), np.zeros_like(flows)
+    remaining[order] = flow
+    result[rows] = route.reply(remaining)
+    return result

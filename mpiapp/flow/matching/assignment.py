@@ -1,0 +1,116 @@
+"""The Hungarian method on a sparse graph, by shortest augmenting paths. A vertex may stay unmatched."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mpiapp.flow.matching.pairs import FREE
+from mpiapp.jit import inline, kernel
+
+UNSEEN, _SETTLED = -1, -2
+
+
+class Offers(NamedTuple):
+    """The weighted edges of each left vertex."""
+
+    first: np.ndarray
+    rights: np.ndarray
+    weights: np.ndarray
+
+
+class Assignment(NamedTuple):
+    """By vertex. For the left vertices added so far, an edge weighs at most the sum of its ends' duals, and a
+    matched edge exactly that. Duals are between 0 and the largest weight, and 0 where a vertex is free."""
+
+    mate: np.ndarray
+    dual: np.ndarray
+
+
+class Search(NamedTuple):
+    """Dijkstra's state, for matched right vertices. `slot` is a place in `heap`, UNSEEN between searches."""
+
+    distance: np.ndarray
+    parent: np.ndarray
+    slot: np.ndarray
+    heap: np.ndarray
+    seen: np.ndarray
+
+
+@inline
+def _lift(search: Search, vertex: int, place: int) -> None:
+    distance, _, slot, heap, _ = search
+    while place and distance[heap[(place - 1) >> 1]] > distance[vertex]:
+        heap[place] = heap[(place - 1) >> 1]
+        slot[heap[place]] = place
+        place = (place - 1) >> 1
+    heap[place], slot[vertex] = vertex, place
+
+
+@inline
+def _pop(search: Search, size: int) -> int:
+    """Take the nearest vertex from a heap that is left with `size`."""
+    distance, _, slot, heap, _ = search
+    nearest, place = heap[0], 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += child + 1 < size and distance[heap[child + 1]] < distance[heap[child]]
+        heap[place] = heap[child]
+        slot[heap[place]] = place
+        place = child
+    _lift(search, heap[size], place)
+    slot[nearest] = _SETTLED
+    return nearest
+
+
+@kernel
+def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, work: int) -> int:
+    """Add left vertices from `root` on, until about `work` edges were scanned. Returns the next to add."""
+    first, rights, weights = offers
+    mate, dual = state
+    distance, parent, slot, heap, seen = search
+    while root < len(first) - 1 and work > 0:
+        for edge in range(first[root], first[root + 1]):
+            dual[root] = max(dual[root], weights[edge] - dual[rights[edge]])
+        # The shortest path so far has length `best`, and makes `end`, a free vertex or FREE, `last`'s mate.
+        best, last, end = dual[root], root, FREE
+        left, reach, size, count = root, 0, 0, 0
+        while True:
+            if dual[left] < best - reach:
+                best, last, end = reach + dual[left], left, FREE
+            work -= 1 + first[left + 1] - first[left]
+            for edge in range(first[left], first[left + 1]):
+                right, lack = rights[edge], dual[left] - weights[edge]
+                if lack >= best - reach - dual[right]:  # arranged so that no term overflows
+                    continue
+                length = reach + (lack + dual[right])
+                if mate[right] == FREE:
+                    best, last, end = length, left, right
+                elif slot[right] == UNSEEN:
+                    distance[right], parent[right], seen[count] = length, left, right
+                    _lift(search, right, size)
+                    size, count = size + 1, count + 1
+                elif length < distance[right]:
+                    distance[right], parent[right] = length, left
+                    _lift(search, right, slot[right])
+            if size == 0 or distance[heap[0]] >= best:
+                break
+            size -= 1
+            right = _pop(search, size)
+            left, reach = mate[right], distance[right]
+
+        dual[root] -= best
+        for i in range(count):
+            right = seen[i]
+            if slot[right] == _SETTLED:
+                dual[right] += best - distance[right]
+                dual[mate[right]] -= best - distance[right]
+            slot[right] = UNSEEN
+        while True:
+            given_up, mate[last] = mate[last], end
+            if end != FREE:
+                mate[end] = last
+            if last == root:
+                break
+            last, end = parent[given_up], given_up
+        root += 1
+    return root

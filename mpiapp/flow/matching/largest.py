@@ -1,0 +1,109 @@
+"""The matching with the most pairs, as a flow of one unit through each matched vertex.
+
+The cut with the smallest sink side is unique, and so is the vertex cover read off it: the left vertices on
+the sink side and the right vertices on the source side.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mpiapp.answer import Answer
+from mpiapp.bsp import World
+from mpiapp.control import Control
+from mpiapp.flow import solver
+from mpiapp.flow.columns import respread
+from mpiapp.flow.matching.pairs import FREE, matching_answer
+from mpiapp.flow.matching.start import greedy_start
+from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
+from mpiapp.flow.whole import substage
+from mpiapp.shards.graph import Graph
+from mpiapp.shards.ordering import run_starts, sum_by_key
+
+_BYTES_A_RECORD, _BYTES_A_VERTEX = 64, 48
+
+
+class Matched(NamedTuple):
+    """This rank's part of a maximum matching."""
+
+    edges: int
+    lefts: np.ndarray
+    rights: np.ndarray
+    #: For some run of the vertices; the ranks' runs follow each other.
+    source_side: np.ndarray
+    cut: Cut
+
+
+def largest_matching(graph: Graph, settings: FlowSettings, control: Control) -> Answer:
+    needed = _BYTES_A_RECORD * graph.records + _BYTES_A_VERTEX * graph.vertices
+    fits = needed <= settings.memory_limit // 2 and graph.records < 1 << 31
+    found = (_from_greedy_start if fits else _from_nothing)(
+        graph, replace(settings, cut="near-sink"), control
+    )
+    answer = matching_answer(graph, found.edges, found.lefts, found.rights)
+    source_side = respread(graph.world, found.source_side, len(graph.directory))
+    answer.tables["vertices"]["cover"] = source_side == graph.directory.sides()
+    return Answer(answer.summary, answer.tables | found.cut.tables, found.cut.run)
+
+
+def _from_nothing(graph: Graph, settings: FlowSettings, control: Control) -> Matched:
+    """No rank holds more than its share."""
+    directory, links = graph.directory, graph.links()
+    lefts, rights = sum_by_key(graph.world, [links.tails, links.heads])
+    own = np.arange(directory.start, directory.start + len(directory), dtype=np.uint32)
+    free = own[directory.sides() == 0], own[directory.sides() == 1]
+    cut, used = _augment(
+        graph.world, graph.vertices, (lefts, rights), free, substage(settings, "match"), control
+    )
+    return Matched(len(lefts), lefts[used], rights[used], cut.source_side, cut)
+
+
+def _from_greedy_start(graph: Graph, settings: FlowSettings, control: Control) -> Matched:
+    """Rank 0 finds a start, the same at any rank count. All ranks then solve its residual graph."""
+    world, links = graph.world, graph.links()
+    vertices, left_count = (graph.vertices, graph.directory.left_count or 0) if world.is_root else (0, 0)
+    control.phase("matching greedily")
+    keys = world.collect(np.sort((links.tails.astype(np.uint64) << np.uint64(32)) | links.heads))
+    keys.sort(kind="stable")  # a merge of the ranks' runs
+    keys = keys[run_starts([keys])]
+    lefts, rights = (keys >> np.uint64(32)).astype(np.uint32), keys.astype(np.uint32)
+    mate, marked = greedy_start(vertices, left_count, lefts, rights)
+
+    rows, remainder = np.flatnonzero(marked.take(rights)), np.flatnonzero(marked)
+    lefts, rights = lefts.take(rows), rights.take(rows)
+    paired = mate.take(lefts) == rights
+    number = np.empty(vertices, np.uint32)
+    number[remainder] = np.arange(len(remainder))
+    arcs = number.take(np.where(paired, rights, lefts)), number.take(np.where(paired, lefts, rights))
+    unmatched = remainder[mate.take(remainder) == FREE]
+    free = number[unmatched[unmatched < left_count]], number[unmatched[unmatched >= left_count]]
+    cut, used = _augment(
+        world, world.total(len(remainder)), arcs, free, substage(settings, "augment"), control
+    )
+
+    gained = used & ~paired  # a left vertex that loses its pair gains another
+    mate[lefts[gained]] = rights[gained]
+    source_side = ~marked
+    source_side[remainder] = respread(world, cut.source_side, len(remainder))
+    matched = np.flatnonzero(mate[:left_count] != FREE)
+    return Matched(len(keys), matched, mate.take(matched), source_side, cut)
+
+
+def _augment(
+    world: World,
+    vertices: int,
+    arcs: tuple[np.ndarray, np.ndarray],
+    free: tuple[np.ndarray, np.ndarray],
+    settings: FlowSettings,
+    control: Control,
+) -> tuple[Cut, np.ndarray]:
+    """The most paths over `arcs` from free left vertices to free right ones: the cut, and the arcs used."""
+    source, sink = vertices, vertices + 1
+    tails = np.concatenate([arcs[0], np.full_like(free[0], source), free[1]])
+    heads = np.concatenate([arcs[1], free[0], np.full_like(free[1], sink)])
+    capacities = np.ones(len(tails), np.int64)
+    problem = FlowProblem(vertices + 2, tails, heads, capacities, np.array([source]), np.array([sink]))
+    cut = solver.solve(world, problem, settings, control, flows=True)
+    assert cut.flows is not None
+    return cut, cut.flows[: len(arcs[0])] > 0

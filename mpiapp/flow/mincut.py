@@ -1,0 +1,84 @@
+"""The minimum cut of a loaded graph, as a result's values and tables."""
+
+from typing import Any
+
+import numpy as np
+
+from mpiapp.answer import Answer, Table
+from mpiapp.control import Control
+from mpiapp.flow.arithmetic import Solution, reported, solve_given, too_large
+from mpiapp.flow.columns import marks, respread
+from mpiapp.flow.cycles import without_cycles
+from mpiapp.flow.network import Network, Terminals, build_network
+from mpiapp.flow.problem import FlowSettings
+from mpiapp.shards.graph import Graph
+from mpiapp.shards.ordering import sort_rows
+
+
+def minimum_cut(
+    graph: Graph,
+    sources: Terminals,
+    sinks: Terminals,
+    settings: FlowSettings,
+    control: Control,
+    *,
+    undirected: bool = False,
+    unit: bool = False,
+    flows: bool = False,
+) -> tuple[Answer, dict[str, Any] | None]:
+    """The answer, and the solver's trace if one was asked for. Collective."""
+    world = graph.world
+    network = build_network(graph, sources, sinks, undirected, unit)
+    solution = solve_given(world, network.problem, settings, control, flows=flows)
+    value = reported(solution.value, solution.scale, network.problem.capacities.dtype)
+    if value is None:
+        raise too_large(network.problem.capacities.dtype)
+
+    arcs = len(network.tails)
+    rows, cut_vertices = np.split(solution.rows, [np.searchsorted(solution.rows, arcs)])
+    side = _source_side(graph, network, solution)
+    tables = {"vertices": {"source_side": side}, "cut": _cut_table(graph, network, rows)}
+    if network.split:
+        tables["cut/"] = {"vertices": graph.directory.ids.take(cut_vertices - arcs)}
+    if solution.cut.flows is not None:
+        control.phase("removing cycles from the flow")
+        flow = without_cycles(world, network.problem, solution.cut.flows, settings.memory_limit, control)
+        tables["flows"] = _flow_table(graph, network, solution, flow[:arcs])
+
+    counts = world.reduce(np.array([arcs, len(rows), np.count_nonzero(side)], np.int64)).tolist()
+    summary = {
+        "vertices": graph.vertices,
+        "arcs": counts[0],
+        "flow_value": value[0],
+        "flow_value_exact": value[1],
+        "cut_arcs": counts[1],
+        "source_side_size": counts[2],
+    }
+    return Answer(summary, tables | solution.cut.tables, solution.cut.run), solution.cut.trace
+
+
+def _source_side(graph: Graph, network: Network, solution: Solution) -> np.ndarray:
+    """A cut vertex is on the source side, as its entry is, unless it is a sink."""
+    if not network.split:
+        return solution.cut.source_side
+    entries = respread(graph.world, solution.cut.source_side, 2 * len(graph.directory))[::2]
+    return entries & ~marks(graph.world, graph.vertices, network.problem.sinks // 2)
+
+
+def _cut_table(graph: Graph, network: Network, rows: np.ndarray) -> Table:
+    columns = [column.take(rows) for column in (network.tails, network.heads, network.capacities)]
+    tails, heads, capacities = sort_rows(graph.world, columns)
+    return {
+        "from": graph.directory.ids_at(tails),
+        "to": graph.directory.ids_at(heads),
+        "capacity": capacities,
+    }
+
+
+def _flow_table(graph: Graph, network: Network, solution: Solution, flow: np.ndarray) -> Table:
+    """Sorted as the cut is, which tells parallel arcs apart: they come in order of capacity."""
+    given = network.problem.capacities[: len(flow)]
+    if given.dtype != np.int64:
+        flow = np.minimum(solution.scale.floats(flow), given)
+    tails, heads, _, flow = sort_rows(graph.world, [network.tails, network.heads, network.capacities], flow)
+    return {"from": graph.directory.ids_at(tails), "to": graph.directory.ids_at(heads), "flow": flow}

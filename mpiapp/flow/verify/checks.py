@@ -1,0 +1,73 @@
+"""Comparisons that fail on every rank if they fail on one. All are collective."""
+
+from typing import Any
+
+import numpy as np
+
+from mpiapp.answer import Answer
+from mpiapp.bsp import World
+from mpiapp.errors import VerificationError
+from mpiapp.flow.columns import respread
+from mpiapp.shards import ids as id_columns
+from mpiapp.shards.directory import Directory
+from mpiapp.shards.lookup import positions_of
+
+#: The relative error allowed where floats are not exact.
+TOLERANCE = 1e-9
+
+
+def require(world: World, holds: bool | np.bool_, fault: str) -> None:
+    if world.any(not holds):
+        raise VerificationError(fault)
+
+
+def require_of_rows(world: World, holds: np.ndarray, fault: str) -> None:
+    """`fault` has a place for the number of the first row, counted over all ranks, that fails."""
+    start = world.before(len(holds))
+    with world.agree():
+        if not holds.all():
+            raise VerificationError(fault.format(start + int(holds.argmin())))
+
+
+def require_of_vertices(directory: Directory, holds: np.ndarray, fault: str) -> None:
+    """`fault` has a place for the id of the first vertex that fails."""
+    with directory.world.agree():
+        if not holds.all():
+            row = int(holds.argmin())
+            raise VerificationError(fault.format(id_columns.to_list(directory.ids[row : row + 1])[0]))
+
+
+def require_summary(stored: Answer, **expected: Any) -> None:
+    for name, value in expected.items():
+        found = stored.summary.get(name)
+        if (found.item() if isinstance(found, np.generic) else found) != value:
+            raise VerificationError(f"{name} is {found}, but should be {value}")
+
+
+def stored_column(stored: Answer, table: str, name: str, dtype: Any = None) -> Any:
+    column = stored.tables.get(table, {}).get(name)
+    path = f"/{table.rstrip('/')}/{name}"
+    if column is None:
+        raise VerificationError(f"the result has no {path}")
+    if dtype is not None and getattr(column, "dtype", None) != dtype:
+        raise VerificationError(f"{path} should be of type {np.dtype(dtype)}")
+    return column
+
+
+def lined_up(world: World, column: np.ndarray, count: int, path: str) -> np.ndarray:
+    """A stored column, with `count` rows on this rank."""
+    found, expected = world.total(len(column)), world.total(count)
+    if found != expected:
+        raise VerificationError(f"{path} has {found} rows, but should have {expected}")
+    return respread(world, column, count)
+
+
+def require_ids(directory: Directory, stored: Answer, table: str, name: str, positions: np.ndarray) -> None:
+    """The column holds the ids of these positions, in this order."""
+    ids, path = stored_column(stored, table, name), f"/{table.rstrip('/')}/{name}"
+    same = np.zeros(len(positions), np.bool_)
+    for side in range(1 if directory.left_count is None else 2):
+        same |= (
+            lined_up(directory.world, positions_of(directory, ids, side), len(positions), path) == positions
+        )
+    require_of_rows(directory.world, same, f"row {{}} of {path} names the wrong vertex")

@@ -1,0 +1,224 @@
+"""A cut is minimum if a feasible flow fills it. That flow's residual graph then fixes the side."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from mpiapp.answer import Answer
+from mpiapp.bsp import World
+from mpiapp.control import Control
+from mpiapp.errors import InputError, VerificationError
+from mpiapp.flow.arithmetic import Scale, reported, solve_given, without_loss
+from mpiapp.flow.closure import leads_to_cycle, reached
+from mpiapp.flow.columns import marks, respread, sums_at, values_at
+from mpiapp.flow.network import Network, Terminals, build_network
+from mpiapp.flow.problem import FlowProblem, FlowSettings
+from mpiapp.flow.sums import exact_sum, is_infinite, total_capacity, whole_sum
+from mpiapp.flow.verify import checks
+from mpiapp.flow.whole import solve_whole, substage
+from mpiapp.shards.graph import Graph, Links
+from mpiapp.shards.ordering import sort_rows
+
+
+def verify_cut(
+    graph: Graph,
+    stored: Answer,
+    sources: Terminals,
+    sinks: Terminals,
+    settings: FlowSettings,
+    control: Control,
+    *,
+    undirected: bool = False,
+    unit: bool = False,
+) -> None:
+    """Raise VerificationError unless `stored` is the minimum cut that `settings.cut` names. Collective."""
+    world = graph.world
+    network = _network(graph, sources, sinks, undirected, unit, in_order="flows" in stored.tables)
+    problem = network.problem
+    stored_flow = _stored_flow(graph, network, stored, control) if "flows" in stored.tables else None
+
+    # The proof is in whole numbers. Floats that are not exact are rounded, and the loss is checked below.
+    exact, settings = without_loss(world, problem.capacities), substage(settings, "proof")
+    if exact is None:
+        solution = solve_given(world, problem, settings, control, flows=True)
+        capacities, scale, flow = solution.capacities, solution.scale, solution.cut.flows
+    else:
+        capacities, scale = exact
+        flow = None if stored_flow is None else _exactly(world, stored_flow, scale)
+        if flow is not None:
+            flow, stored_flow = _through_vertices(graph, network, flow, capacities), None
+        else:
+            flow = solve_whole(
+                world, replace(problem, capacities=capacities), settings, control, flows=True
+            ).flows
+    assert flow is not None
+
+    control.phase("checking the cut")
+    checks.require(world, ((flow >= 0) & (flow <= capacities)).all(), "the flow passes an arc's capacity")
+    sent = _require_conserved(graph, network, flow, 0)
+    side = _residual_side(world, problem, capacities, flow, settings.cut, control)
+    crossing = values_at(world, problem.vertices, side, problem.tails)
+    crossing &= ~values_at(world, problem.vertices, side, problem.heads)
+    value = total_capacity(world, (problem.capacities if exact is None else capacities)[crossing])
+    if value is None:
+        raise VerificationError("the cut holds an arc of infinite capacity")
+    if exact is None:
+        _require_near_optimum(world, problem.capacities, flow, sent, scale, value)
+    else:
+        checks.require(world, value == sent, "the flow does not fill the cut")
+        value /= 10 ** (scale.places or 0)
+
+    _require_stored_cut(graph, network, stored, side, crossing, settings.cut)
+    number, text = reported(value, scale, problem.capacities.dtype) or ("too large to store", "")
+    checks.require_summary(stored, flow_value=number, flow_value_exact=text)
+    if stored_flow is not None:
+        _require_nearly_maximum(graph, network, stored_flow, float(value))
+
+
+def _network(
+    graph: Graph, sources: Terminals, sinks: Terminals, undirected: bool, unit: bool, *, in_order: bool
+) -> Network:
+    """With `in_order`, its input arcs are sorted as the rows of /flows are."""
+    try:
+        network = build_network(graph, sources, sinks, undirected, unit)
+    except InputError as error:
+        raise VerificationError(f"the result's terminals or options do not fit the graph: {error}") from None
+    if not in_order:
+        return network
+    arcs = Links(*sort_rows(graph.world, [network.tails, network.heads, network.capacities]))
+    return build_network(replace(graph, blocks=[arcs], weight_fault=None), sources, sinks, False, False)
+
+
+def _stored_flow(graph: Graph, network: Network, stored: Answer, control: Control) -> np.ndarray:
+    """The flow on each input arc, once it is seen to be within the capacities and free of cycles."""
+    world, problem, arcs = graph.world, network.problem, len(network.tails)
+    checks.require_ids(graph.directory, stored, "flows", "from", network.tails)
+    checks.require_ids(graph.directory, stored, "flows", "to", network.heads)
+    column = checks.stored_column(stored, "flows", "flow", problem.capacities.dtype)
+    flow = checks.lined_up(world, column, arcs, "/flows/flow")
+    within = (flow >= 0) & (flow <= problem.capacities[:arcs]) & np.isfinite(flow)
+    checks.require_of_rows(world, within, "row {} of /flows is negative or passes the arc's capacity")
+    backward = np.isin(problem.heads[:arcs], problem.sources) | np.isin(problem.tails[:arcs], problem.sinks)
+    checks.require_of_rows(
+        world, ~backward | (flow == 0), "row {} of /flows enters a source or leaves a sink"
+    )
+    cyclic = leads_to_cycle(world, graph.vertices, network.tails[flow > 0], network.heads[flow > 0], control)
+    checks.require_of_vertices(graph.directory, ~cyclic, "the flow from vertex {} runs into a cycle")
+    return flow
+
+
+def _exactly(world: World, flow: np.ndarray, scale: Scale) -> np.ndarray | None:
+    """The whole numbers that a stored flow stands for; None if floats cannot tell them apart."""
+    if flow.dtype == np.int64:
+        return flow
+    if world.any(flow.max(initial=0) >= scale.floats(np.array(1 << 50))):
+        return None
+    whole = np.rint(flow * 10.0 ** (scale.places or 0)).astype(np.int64)
+    checks.require_of_rows(world, scale.floats(whole) == flow, "row {} of /flows has too many decimal places")
+    return whole
+
+
+def _through_vertices(graph: Graph, network: Network, flow: np.ndarray, capacities: np.ndarray) -> np.ndarray:
+    """Add the flow on the arcs within split vertices. What one cannot carry shows later, as an imbalance."""
+    if not network.split:
+        return flow
+    arriving = sums_at(graph.world, graph.vertices, network.heads, flow)
+    leaving = sums_at(graph.world, graph.vertices, network.tails, flow)
+    return np.concatenate([flow, np.minimum(np.maximum(arriving, leaving), capacities[len(flow) :])])
+
+
+def _by_vertex(graph: Graph, network: Network, column: np.ndarray) -> np.ndarray:
+    """A row for each of this rank's vertices, which holds its entry and its exit if they are split."""
+    width = 2 if network.split else 1
+    return respread(graph.world, column, width * len(graph.directory)).reshape(-1, width)
+
+
+def _require_conserved(graph: Graph, network: Network, flow: np.ndarray, allowed: float) -> int:
+    """No vertex but a terminal gains or loses more than `allowed`. Returns what the sources lose."""
+    world, problem = graph.world, network.problem
+    high, low = (  # in halves, so that no sum wraps
+        sums_at(world, problem.vertices, problem.heads, half)
+        - sums_at(world, problem.vertices, problem.tails, half)
+        for half in (flow >> 32, flow & 0xFFFFFFFF)
+    )
+    gain = (high + (low >> 32)) * 2.0**32 + (low & 0xFFFFFFFF)
+    terminal = marks(world, problem.vertices, np.concatenate([problem.sources, problem.sinks]))
+    balanced = _by_vertex(graph, network, terminal | (np.abs(gain) <= allowed)).all(axis=1)
+    fault = "the flow is not conserved at vertex {}" + ", or passes its capacity" * network.split
+    checks.require_of_vertices(graph.directory, balanced, fault)
+    source = marks(world, problem.vertices, problem.sources)
+    return -((whole_sum(world, high[source]) << 32) + whole_sum(world, low[source]))
+
+
+def _residual_side(
+    world: World, problem: FlowProblem, capacities: np.ndarray, flow: np.ndarray, cut: str, control: Control
+) -> np.ndarray:
+    """The source side: what the sources reach (`near-source`), or what does not reach a sink."""
+    forward, backward = (flow < capacities) | is_infinite(capacities), flow > 0
+    tails = np.concatenate([problem.tails[forward], problem.heads[backward]])
+    heads = np.concatenate([problem.heads[forward], problem.tails[backward]])
+    source, sink = (marks(world, problem.vertices, ends) for ends in (problem.sources, problem.sinks))
+    if cut == "near-source":
+        side = reached(world, problem.vertices, tails, heads, source, control)
+    else:
+        side = ~reached(world, problem.vertices, heads, tails, sink, control)
+    separates = side[source].all() and not side[sink].any()
+    checks.require(world, separates, "the flow is not maximum: a path from a source to a sink has room left")
+    return side
+
+
+def _require_near_optimum(
+    world: World, given: np.ndarray, flow: np.ndarray, sent: int, scale: Scale, value: Fraction
+) -> None:
+    """Every cut holds at least what was sent, less all that arcs carry above their given capacities."""
+    with np.errstate(over="ignore", under="ignore"):
+        above = exact_sum(world, np.maximum(flow - np.ldexp(given, -scale.exponent), 0))
+    at_least = max(0, sent - above) * Fraction(2) ** scale.exponent
+    near = value <= at_least * (1 + Fraction(checks.TOLERANCE))
+    checks.require(world, near, "the cut is not within 1e-9 of the maximum flow")
+
+
+def _require_nearly_maximum(graph: Graph, network: Network, flow: np.ndarray, value: float) -> None:
+    """A stored flow of floats is conserved at each vertex, and has the cut's value, to within 1e-9."""
+    world, exponent = graph.world, 61 - math.frexp(value)[1]
+    modest = flow / (1 + checks.TOLERANCE) <= value
+    checks.require_of_rows(world, modest, "row {} of /flows is larger than the maximum flow")
+    with np.errstate(over="ignore", under="ignore"):
+        whole, limits = (
+            np.minimum(np.ldexp(column, exponent), 2.0**62).astype(np.int64)
+            for column in (flow, network.problem.capacities)
+        )
+    expected = math.ldexp(value, exponent)
+    allowed = expected * checks.TOLERANCE
+    sent = _require_conserved(graph, network, _through_vertices(graph, network, whole, limits), allowed)
+    checks.require(world, abs(sent - expected) <= allowed, "the stored flow does not have the cut's value")
+
+
+def _require_stored_cut(
+    graph: Graph, network: Network, stored: Answer, side: np.ndarray, crossing: np.ndarray, cut: str
+) -> None:
+    world, directory, arcs = graph.world, graph.directory, len(network.tails)
+    sink = _by_vertex(graph, network, marks(world, network.problem.vertices, network.problem.sinks))
+    source_side = _by_vertex(graph, network, side)[:, 0] & ~sink.any(axis=1)
+    same = checks.stored_column(stored, "vertices", "source_side", np.bool_) == source_side
+    checks.require_of_vertices(directory, same, f"vertex {{}} is on the wrong side of the {cut} minimum cut")
+
+    columns = [column[crossing[:arcs]] for column in (network.tails, network.heads, network.capacities)]
+    tails, heads, capacities = sort_rows(world, columns)
+    checks.require_ids(directory, stored, "cut", "from", tails)
+    checks.require_ids(directory, stored, "cut", "to", heads)
+    column = checks.stored_column(stored, "cut", "capacity", capacities.dtype)
+    same = checks.lined_up(world, column, len(tails), "/cut/capacity") == capacities
+    checks.require_of_rows(world, same, "row {} of /cut/capacity is not that arc's capacity")
+    if network.split:
+        cut_vertices = directory.start + np.flatnonzero(crossing[arcs:])
+        checks.require_ids(directory, stored, "cut/", "vertices", cut_vertices)
+    checks.require_summary(
+        stored,
+        vertices=graph.vertices,
+        arcs=world.total(arcs),
+        cut_arcs=world.total(len(tails)),
+        source_side_size=world.total(np.count_nonzero(source_side)),
+    )

@@ -1,0 +1,46 @@
+"""If edges can be shared between their ends so that no vertex gets more than d, no set is denser than d."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from mpiapp.bsp import World
+from mpiapp.control import Control
+from mpiapp.flow.closure import reached
+from mpiapp.flow.columns import sums_at, values_at
+from mpiapp.flow.density import density_network
+from mpiapp.flow.problem import FlowSettings
+from mpiapp.flow.verify.checks import require
+from mpiapp.flow.whole import solve_whole, substage
+
+
+def verify_density(
+    world: World,
+    vertices: int,
+    tails: np.ndarray,
+    heads: np.ndarray,
+    member: np.ndarray,
+    density: Fraction,
+    settings: FlowSettings,
+    control: Control,
+) -> None:
+    """Raise VerificationError unless `member` is the largest densest set, of this density. Collective."""
+    inside = values_at(world, vertices, member, tails) & values_at(world, vertices, member, heads)
+    found = Fraction(world.total(np.count_nonzero(inside)), max(1, world.total(np.count_nonzero(member))))
+    require(world, found == density, f"the members' density is {found}, not {density}")
+
+    # An edge is worth q and a vertex may take p. A flow suggests the shares; only they are trusted.
+    p, q = density.as_integer_ratio()
+    network = density_network(world, vertices, tails, heads, density)
+    flow = solve_whole(world, network, substage(settings, "proof"), control, flows=True).flows
+    assert flow is not None
+    flow = np.clip(flow[: len(tails)], 0, q)
+    to_head = np.where(network.heads[: len(tails)] == heads, flow, q - flow)
+    load = sums_at(world, vertices, heads, to_head) + sums_at(world, vertices, tails, q - to_head)
+    require(world, (load <= p).all(), f"some set of vertices is denser than {density}")
+
+    # In a densest set every vertex is full, and has no share of an edge that leaves the set.
+    givers = np.concatenate([heads[to_head > 0], tails[to_head < q]])
+    takers = np.concatenate([tails[to_head > 0], heads[to_head < q]])
+    excluded = reached(world, vertices, takers, givers, load < p, control)
+    require(world, (member | excluded).all(), "a larger set of vertices is as dense as the members")

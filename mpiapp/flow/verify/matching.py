@@ -1,0 +1,105 @@
+"""No matching is larger than a vertex cover, or heavier than duals that cover each edge's weight."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from mpiapp.answer import Answer
+from mpiapp.control import Control
+from mpiapp.flow.arithmetic import Scale, reported, without_loss
+from mpiapp.flow.closure import reached
+from mpiapp.flow.columns import sums_at, values_at
+from mpiapp.flow.problem import FlowSettings
+from mpiapp.flow.sums import exact_sum, is_infinite
+from mpiapp.flow.verify import checks
+from mpiapp.shards.graph import Graph
+from mpiapp.shards.lookup import positions_of
+from mpiapp.shards.ordering import sum_by_key
+
+
+def verify_matching(
+    graph: Graph, stored: Answer, settings: FlowSettings, control: Control, *, weighted: bool = False
+) -> None:
+    """Raise VerificationError unless `stored` is a maximum matching with its proof. Collective."""
+    world, directory, links = graph.world, graph.directory, graph.links()
+    control.phase("checking the matching")
+    lefts = positions_of(directory, checks.stored_column(stored, "matching", "from"), 0)
+    rights = positions_of(directory, checks.stored_column(stored, "matching", "to"), 1)
+    rights = checks.lined_up(world, rights, len(lefts), "/matching/to")
+    checks.require_of_rows(world, (lefts >= 0) & (rights >= 0), "row {} of /matching names an unknown vertex")
+    uses = sums_at(world, graph.vertices, np.concatenate([lefts, rights]))
+    checks.require_of_vertices(directory, uses <= 1, "vertex {} is matched more than once")
+
+    # Position 0 is a left vertex, so it is no left vertex's mate.
+    mate = sums_at(world, graph.vertices, lefts, rights)
+    paired = values_at(world, graph.vertices, mate, links.tails) == links.heads
+    adjacent = (mate == 0) | (sums_at(world, graph.vertices, links.tails[paired]) > 0)
+    checks.require_of_vertices(
+        directory, adjacent, "vertex {} has no edge to the vertex that it is matched to"
+    )
+
+    size = world.total(len(lefts))
+    edges = world.total(len(sum_by_key(world, [links.tails, links.heads])[0]))
+    checks.require_summary(stored, vertices=graph.vertices, edges=edges, matching_size=size)
+    if weighted:
+        _require_duals(graph, stored, paired)
+    else:
+        _require_cover(graph, stored, paired, uses == 0, size, control)
+
+
+def _require_cover(
+    graph: Graph, stored: Answer, paired: np.ndarray, free: np.ndarray, size: int, control: Control
+) -> None:
+    world, directory, links = graph.world, graph.directory, graph.links()
+    cover = checks.stored_column(stored, "vertices", "cover", np.bool_)
+    covered = values_at(world, graph.vertices, cover, links.tails) | values_at(
+        world, graph.vertices, cover, links.heads
+    )
+    complete = sums_at(world, graph.vertices, links.tails[~covered]) == 0
+    checks.require_of_vertices(directory, complete, "an edge of left vertex {} has no end in the cover")
+    count = world.total(np.count_nonzero(cover))
+    checks.require(world, count == size, f"the cover has {count} vertices, but the matching has {size} pairs")
+
+    # Of all smallest covers, it is the one with a left vertex only where no other will do.
+    right = directory.sides() == 1
+    tails, heads = np.where(paired, links.tails, links.heads), np.where(paired, links.heads, links.tails)
+    forced = reached(world, graph.vertices, tails, heads, free & right, control)
+    checks.require_of_vertices(directory, cover == (forced != right), "the cover is wrong at vertex {}")
+
+
+def _require_duals(graph: Graph, stored: Answer, paired: np.ndarray) -> None:
+    world, directory, links = graph.world, graph.directory, graph.links()
+    graph.require_weights()
+    given = np.ones(len(links), np.int64) if links.weights is None else links.weights
+    checks.require(world, not is_infinite(given).any(), "an edge has infinite weight")
+    records, scale = without_loss(world, given) or (given, Scale())
+    column = checks.stored_column(stored, "run/duals", "dual", records.dtype)
+    dual = checks.lined_up(world, column, len(directory), "/run/duals/dual")
+    checks.require_of_vertices(
+        directory, (dual >= 0) & np.isfinite(dual), "the dual of vertex {} is negative or not finite"
+    )
+
+    lefts, rights, weights = sum_by_key(world, [links.tails, links.heads], records)
+    checks.require(
+        world,
+        scale.places is None or exact_sum(world, weights) == exact_sum(world, records),
+        "a pair's weight overflows",
+    )
+    slack = 0.0 if scale.places is not None else checks.TOLERANCE / 4
+    if slack:
+        weights = weights * (1 - slack)
+    short = weights - values_at(world, graph.vertices, dual, lefts) > values_at(
+        world, graph.vertices, dual, rights
+    )
+    covered = sums_at(world, graph.vertices, lefts[short]) == 0
+    checks.require_of_vertices(
+        directory, covered, "an edge of left vertex {} weighs more than its ends' duals"
+    )
+
+    weight = exact_sum(world, records[paired])
+    tight = exact_sum(world, dual) <= weight * (1 + 2 * Fraction(slack))
+    checks.require(
+        world, tight, "the duals add up to more than the matching weighs: it is not proved heaviest"
+    )
+    number, _ = reported(weight / 10 ** (scale.places or 0), scale, given.dtype) or ("too large to store", "")
+    checks.require_summary(stored, matching_weight=number)

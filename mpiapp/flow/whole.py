@@ -1,0 +1,117 @@
+"""Exact minimum cuts for any int64 capacities, from a solver that bounds their total."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from mpiapp.bsp import Route, World
+from mpiapp.control import Control, State
+from mpiapp.edges.chunks import INFINITE
+from mpiapp.errors import InputError
+from mpiapp.flow import solver
+from mpiapp.flow.columns import respread
+from mpiapp.flow.crossing import arcs_from
+from mpiapp.flow.problem import CAPACITY_BUDGET, Cut, FlowProblem, FlowSettings
+from mpiapp.flow.sums import exact_sum, is_infinite, total_capacity, whole_sum
+from mpiapp.shards.ordering import sort_rows
+
+BUDGET_BITS = CAPACITY_BUDGET.bit_length() - 1
+
+
+def substage(settings: FlowSettings, name: str) -> FlowSettings:
+    """The settings for one of several solves, each of which has its own checkpoint."""
+    return replace(settings, stage=f"{settings.stage}-{name}")
+
+
+def cut_rows(world: World, problem: FlowProblem, cut: Cut, settings: FlowSettings) -> np.ndarray:
+    """The rows of this rank's arcs that go from the source side to the sink side."""
+    side = cut.source_side
+    return arcs_from(world, problem.vertices, problem.tails, problem.heads, side, settings.memory_limit)
+
+
+def flow_bound(world: World, problem: FlowProblem) -> Fraction:
+    """A value that the flow does not pass unless it is unbounded. The capacities may be floats."""
+    capacities = problem.capacities
+    finite = exact_sum(world, capacities[~is_infinite(capacities)])
+    supply = total_capacity(world, capacities[np.isin(problem.tails, problem.sources, kind="sort")])
+    demand = total_capacity(world, capacities[np.isin(problem.heads, problem.sinks, kind="sort")])
+    return min(total for total in (finite, supply, demand) if total is not None)
+
+
+def solve_whole(
+    world: World, problem: FlowProblem, settings: FlowSettings, control: Control, *, flows: bool = False
+) -> Cut:
+    """As `solver.solve`, whatever the total. The answer is exact unless the cut holds an INFINITE arc."""
+    if whole_sum(world, problem.capacities) >= CAPACITY_BUDGET:
+        problem = replace(problem, capacities=_clip(problem.capacities, int(flow_bound(world, problem))))
+        total = whole_sum(world, problem.capacities)
+        if total >= CAPACITY_BUDGET:
+            return _solve_by_scaling(world, problem, total, settings, control, flows)
+    return solver.solve(world, problem, settings, control, flows=flows)
+
+
+def _clip(capacities: np.ndarray, bound: int) -> np.ndarray:
+    """An arc above a bound on the flow is in no minimum cut. One that equals it could tie."""
+    return np.minimum(capacities, min(bound + 1, INFINITE))
+
+
+def _solve_by_scaling(
+    world: World, problem: FlowProblem, bound: int, settings: FlowSettings, control: Control, flows: bool
+) -> Cut:
+    """Send what the leading bits of the residual capacities allow. The bits left in the cut bound the rest.
+
+    The residual graph of a feasible flow has the same minimum cuts, so the round that drops no bit is exact.
+    """
+    arcs, step = len(problem.tails), 0
+    flow = np.zeros(arcs, np.int64)
+    stage = substage(settings, "scaling").stage
+    if (saved := control.resume(stage)) is not None:
+        step, bound, flow = saved.values["step"], int(saved.values["bound"]), _restore(world, problem, saved)
+        _keep(world, problem, control, stage, step, bound, flow)
+    tails = np.concatenate([problem.tails, problem.heads])
+    heads = np.concatenate([problem.heads, problem.tails])
+    while True:
+        room = _clip(np.concatenate([problem.capacities - flow, flow]), bound)
+        shift = max(0, whole_sum(world, room).bit_length() - BUDGET_BITS)
+        residual = replace(problem, tails=tails, heads=heads, capacities=room >> shift)
+        cut = solver.solve(
+            world, residual, substage(settings, f"scale{step}"), control, flows=flows or shift > 0
+        )
+        if cut.flows is not None:
+            flow = flow + ((cut.flows[:arcs] - cut.flows[arcs:]) << shift)
+        if shift == 0:
+            return replace(cut, flows=flow if flows else None)
+        rest = whole_sum(world, room[cut_rows(world, residual, cut, settings)] & ((1 << shift) - 1))
+        if rest >= bound:
+            raise InputError(
+                "the capacities are too large for an exact cut of this many arcs: scale them down"
+            )
+        step, bound = step + 1, rest
+        _keep(world, problem, control, stage, step, bound, flow)
+
+
+def _keep(
+    world: World, problem: FlowProblem, control: Control, stage: str, step: int, bound: int, flow: np.ndarray
+) -> None:
+    """Flows are not unique, so a later round's checkpoint is of use only with the flow that it began from.
+
+    It is saved in the sorted order of the arcs, which no rank count changes.
+    """
+
+    def state() -> State:
+        ordered = sort_rows(world, [problem.tails, problem.heads, problem.capacities], flow)[-1]
+        return State({"step": step, "bound": str(bound)}, {"arcs": {"flow": ordered}})
+
+    control.keep(stage, state)
+
+
+def _restore(world: World, problem: FlowProblem, saved: State) -> np.ndarray:
+    arcs = len(problem.tails)
+    keys = [problem.tails, problem.heads, problem.capacities]
+    *_, ranks, rows = sort_rows(world, keys, np.full(arcs, world.rank), np.arange(arcs))
+    ordered = respread(world, saved.tables["arcs"]["flow"], len(rows))
+    route = Route(world, ranks)
+    flow = np.empty(arcs, np.int64)
+    flow[route.send(rows)] = route.send(ordered)
+    return flow
