@@ -1,0 +1,87 @@
+"""Columns as vertex ids."""
+
+from typing import Any
+
+import numpy as np
+
+from mpiapp.edges.chunks import Ids
+from mpiapp.edges.columns.text import (
+    RowError,
+    is_empty,
+    matches,
+    plain_integers,
+    shown,
+    to_arrow,
+    to_numbers,
+    to_text,
+)
+
+# 12.0, 1e+05 and 1.200000000000000000e+01. The sign of the exponent sets them apart from names like 2310009E13.
+_AS_A_FLOAT = r"-?(0|[1-9]\d*)\.0+|-?\d(\.\d{1,15}0*)?[eE]\+\d{1,3}"
+_GLANCE = 16  # most columns of names show it in their first few
+
+
+def to_ids(column: Any, kind: str = "auto") -> Ids:
+    """A NumPy or Arrow column as `Ids`. `kind` is the value of --ids. Raises RowError."""
+    if isinstance(column, np.ndarray) and column.dtype == object:
+        column = to_arrow(column)
+    numbers = to_numbers(column)
+    if numbers is not None and (numbers.dtype != np.uint64 or numbers.max(initial=0) < 2**63):
+        return _from_numbers(numbers)
+    text = to_text(column)
+    if (empty := is_empty(text)).any():
+        raise RowError(int(empty.argmax()), "an id is empty")
+    if kind == "integer":
+        return _forced_integers(text)
+    if kind == "auto" and plain_integers(text[:_GLANCE])[1].all():
+        values, plain = plain_integers(text)
+        if plain.all():
+            return values
+    return text
+
+
+def whole_numbers(text_ids: Any) -> np.ndarray | None:
+    """The values, if every id is a plain integer or a whole number below 2^53 spelled like 1.0 or 1e+05."""
+    if not _whole(text_ids[:_GLANCE])[1].all():
+        return None
+    values, whole = _whole(text_ids)
+    return values if whole.all() else None
+
+
+def _whole(text: Any) -> tuple[np.ndarray, np.ndarray]:
+    values, whole = plain_integers(text)
+    if not whole.all():
+        rows = np.flatnonzero(matches(text, _AS_A_FLOAT))
+        if len(rows):
+            floats = text.take(rows).cast("float64").to_numpy()
+            exact = _is_exact(floats)
+            values[rows[exact]], whole[rows[exact]] = floats[exact], True
+    return values, whole
+
+
+def _is_exact(floats: np.ndarray) -> np.ndarray:
+    """Which floats are whole numbers that no other whole number rounds to."""
+    return (np.abs(floats) < 2.0 ** (np.finfo(floats.dtype).nmant + 1)) & (np.floor(floats) == floats)
+
+
+def _from_numbers(numbers: np.ndarray) -> np.ndarray:
+    if numbers.dtype.kind == "f" and not (exact := _is_exact(numbers)).all():
+        row = int(exact.argmin())
+        if np.isnan(numbers[row]):
+            raise RowError(row, "an id is empty (NaN)")
+        raise RowError(row, f"the id {numbers[row]} is not an exact whole number; store ids as integers or text")
+    return np.ascontiguousarray(numbers, np.int64)
+
+
+def _forced_integers(text: Any) -> np.ndarray:
+    """Here 007 and +7 are 7."""
+    values, whole = plain_integers(text)
+    if not whole.all():
+        import pyarrow.compute as pc
+
+        bare = pc.replace_substring_regex(text, r"^(?:\+|(-?))0*([1-9].*)$|^[+-]?0*(0)$", r"\1\2\3")
+        values, whole = _whole(bare)
+    if not whole.all():
+        row = int(whole.argmin())
+        raise RowError(row, f"the id {shown(text[row])} is not a 64-bit integer")
+    return values

@@ -1,0 +1,254 @@
+"""Which column means what, judged by the options, the names and the first rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mpiapp.edges.options import ReadOptions
+from mpiapp.errors import InputError
+
+#: The first values of each column, as trimmed text.
+Sample = Sequence[Sequence[str]]
+
+_FROM = {"source", "src", "from", "origin", "orig", "sender"}
+_TO = {"target", "tgt", "trg", "dst", "dest", "destination", "to", "receiver", "recipient"}
+# Pairs that are endpoints only where they come first, and whose order is that of the columns.
+_ROLES = (
+    "start end, head tail, parent child, left right, payer payee, caller callee, buyer seller, buyer shop, "
+    "user item, user product, follower followee, citing cited, subject object, row col, row column, 1 2, a b"
+)
+_FILLER = "(?:n?id|node|vertex)*"
+_AMOUNT = {"weight", "capacity", "amount", "value", "count", "cost", "price", "rating", "score", "total"}
+_AMOUNT |= {"distance", "length", "duration", "volume", "quantity", "cap", "w"}
+_TIME = {"time", "timestamp", "date", "datetime", "year", "month", "day", "when", "ts"}
+_REMARK = {"type", "kind", "label", "relation", "category", "remarks", "note", "notes", "comment", "currency"}
+
+_NUMBER = re.compile(r"[+\-\u2212]?(\d{1,3}([.,'\s]\d{3})+([.,]\d*)?|\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_NOT_FINITE = re.compile(r"[+-]?(inf|infinity|nan)", re.IGNORECASE)
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d\d?[./]\d\d?[./]\d{4}\b.*")
+_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # row numbers that pandas or R added
+
+
+@dataclass(frozen=True)
+class EdgeColumns:
+    """Positions from 0."""
+
+    tail: int = 0
+    head: int = 1
+    weight: int | None = None
+    link_type: int | None = None
+    #: Gephi's Type: Directed or Undirected.
+    direction: int | None = None
+    #: Whether the format itself makes every record undirected.
+    undirected: bool = False
+    #: Why no column can be taken for the weights.
+    weight_fault: str | None = None
+
+    @property
+    def used(self) -> list[int]:
+        return _present(self.tail, self.head, self.weight, self.link_type, self.direction)
+
+
+@dataclass(frozen=True)
+class VertexColumns:
+    id: int = 0
+    type: int | None = None
+    #: The capacity.
+    weight: int | None = None
+    side: int | None = None
+
+    @property
+    def used(self) -> list[int]:
+        return _present(self.id, self.type, self.weight, self.side)
+
+
+def _present(*columns: int | None) -> list[int]:
+    return sorted({column for column in columns if column is not None})
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or _NOT_FINITE.fullmatch(cell))
+
+
+def is_position(column: int | str) -> bool:
+    return not isinstance(column, str) or (column.isascii() and column.isdigit())
+
+
+def key(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def _stem(name: str) -> str:
+    """`source` for IdSource and for source_node_id."""
+    return re.sub(f"^{_FILLER}(.+?){_FILLER}$", r"\1", key(name))
+
+
+def usual_endpoints(names: Sequence[str]) -> tuple[int, int] | None:
+    """The one pair of columns named like source and target, or else like source_id and target_id."""
+    for simplify in (key, _stem):
+        tails = [at for at, name in enumerate(names) if simplify(name) in _FROM]
+        heads = [at for at, name in enumerate(names) if simplify(name) in _TO]
+        if len(tails) == len(heads) == 1:
+            return tails[0], heads[0]
+    return None
+
+
+def likely_endpoints(names: Sequence[str]) -> tuple[int, int] | None:
+    """The one pair named like from_account and to_account, or the first two if like payer and payee."""
+    words = [_words(name) for name in names]
+    tails = [(at, set(found) - _FROM) for at, found in enumerate(words) if _FROM.intersection(found)]
+    heads = [(at, set(found) - _TO) for at, found in enumerate(words) if _TO.intersection(found)]
+    pairs = [
+        (tail, head)
+        for tail, rest in tails
+        for head, other in heads
+        if rest == other and not rest & (_TIME | {"valid"})
+    ]
+    if len(pairs) == 1:
+        return pairs[0]
+    if not pairs and len(names) > 1:
+        stems = {_stem(name) for name in names[:2]}
+        bare = all(len(key(name)) == 1 for name in names[:2])
+        if not bare and any(stems == set(pair.split()) for pair in _ROLES.split(",")):
+            return 0, 1
+    return None
+
+
+def _find(column: int | str, option: str, names: Sequence[str] | None, width: int) -> int:
+    if names and isinstance(column, str):
+        for same in (str, key):
+            found = [at for at, name in enumerate(names) if same(name) == same(column)]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise InputError(f"several columns are named {column!r}; give {option} a position from 1")
+    if is_position(column) and 1 <= int(column) <= width:
+        return int(column) - 1
+    known = f"the columns are {_listed(names)}" if names else f"there are {width} columns and no header"
+    raise InputError(f"{option} {column} names no column; {known}")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in names[:20]) + (", ..." if len(names) > 20 else "")
+
+
+def _named(names: Sequence[str] | None, *keys: str) -> list[int]:
+    return [at for at, name in enumerate(names or ()) if key(name) in keys]
+
+
+def pick_edge_columns(names: Sequence[str] | None, sample: Sample, options: ReadOptions) -> EdgeColumns:
+    """`names` is None for a table with no header. Messages do not name the table."""
+    given = (options.from_column, options.to_column, options.weight_column, options.type_column)
+    tail, head, weight, link_type = (
+        None if column is None else _find(column, f"--{option}-column", names, len(sample))
+        for column, option in zip(given, ("from", "to", "weight", "type"), strict=True)
+    )
+    directions = {"directed", "undirected", "mutual"}
+    direction = next((at for at in _named(names, "type") if directions & set(map(key, sample[at]))), None)
+    if link_type is None:
+        named = _named(names, "linktype") or (_named(names, "type") if options.link_type else [])
+        link_type = named[0] if named else None
+    if link_type is None and options.link_type:
+        raise InputError("--link-type needs the column that holds the types; give --type-column")
+    free = [
+        at
+        for at in range(len(sample))
+        if at not in (tail, head, weight, link_type, direction) and not (names and _INDEX.fullmatch(names[at]))
+    ]
+    if tail is None or head is None:
+        tail, head = _endpoints(names, sample, free, tail, head)
+    if tail == head:
+        raise InputError("--from-column and --to-column name the same column")
+    fault = None
+    if not options.weights:
+        weight = None
+    elif weight is None:
+        weight, fault = _weight(names, sample, [at for at in free if at not in (tail, head)])
+    return EdgeColumns(tail, head, weight, link_type, direction, weight_fault=fault)
+
+
+def _endpoints(
+    names: Sequence[str] | None, sample: Sample, free: list[int], tail: int | None, head: int | None
+) -> tuple[int, int]:
+    pair = names and (usual_endpoints(names) or likely_endpoints(names))
+    if pair and tail is None and head is None and set(pair) <= set(free):
+        return pair
+    if pair and (known := head if tail is None else tail) in pair:
+        free = [at for at in pair if at != known]
+    missing = (tail is None) + (head is None)
+    if len(free) < missing:
+        raise InputError("an edge needs two columns; if the fields were not told apart, give --delimiter")
+    taken, others = free[:missing], free[missing:]
+    ends = [taken.pop(0) if end is None else end for end in (tail, head)]
+    if others and _in_doubt(names, sample, ends, others):
+        among = _listed(names) if names else f"the {len(sample)} columns"
+        raise InputError(f"cannot tell which of {among} are the endpoints; give --from-column and --to-column")
+    return ends[0], ends[1]
+
+
+def _in_doubt(names: Sequence[str] | None, sample: Sample, ends: list[int], others: list[int]) -> bool:
+    """Whether one of the other columns could be an endpoint."""
+
+    def dated(at: int) -> bool:
+        return any(sample[at]) and all(_DATE.fullmatch(cell) for cell in sample[at] if cell)
+
+    def numeric(at: int) -> bool:
+        return all(is_number(cell) for cell in sample[at] if cell)
+
+    if not names:
+        first, second = (set(sample[at]) for at in ends)
+        shared = any(not numeric(at) and (first | second) & set(sample[at]) for at in others)
+        return any(map(dated, ends)) or (shared and not first & second)
+
+    def describes(at: int) -> bool:
+        words = _words(names[at])
+        return dated(at) or bool(words and words[-1] in _AMOUNT | _TIME | _REMARK)
+
+    def measures(at: int) -> bool:
+        fractions = any(re.search(r"[.,]\d*[1-9]", cell) for cell in sample[at])
+        beside_names = not any(map(numeric, ends)) and "id" not in _words(names[at])
+        return numeric(at) and (fractions or beside_names or not any(sample[at]))
+
+    numbers_rows = key(names[ends[0]]) in ("id", "index", "no")
+    return numbers_rows or any(map(describes, ends)) or not all(describes(at) or measures(at) for at in others)
+
+
+def _weight(names: Sequence[str] | None, sample: Sample, others: list[int]) -> tuple[int | None, str | None]:
+    """The column of the weights, or why none can be chosen. Neither means that each edge weighs 1."""
+    if names is None:
+        filled = [at for at in others if any(sample[at])]
+        if filled == [2]:
+            return 2, None
+        candidates = [at for at in filled if any(map(is_number, sample[at]))]
+    else:
+        candidates = [at for at in _named(names, "weight", "capacity") if at in others]
+        if len(candidates) == 1:
+            return candidates[0], None
+        candidates = candidates or [
+            at
+            for at in others
+            if key(names[at]) not in ("id", "edgeid", "label")
+            and (any(map(is_number, sample[at])) or _AMOUNT.intersection(_words(names[at])))
+        ]
+        if len(candidates) == 1 and sum(not _INDEX.fullmatch(name) for name in names) == 3:
+            words = _words(names[candidates[0]])
+            if "id" not in words and not (_TIME | _REMARK).intersection(words):
+                return candidates[0], None
+    if not candidates:
+        return None, None
+    which = _listed([names[at] for at in candidates]) if names else ", ".join(str(at + 1) for at in candidates)
+    return None, f"the weights or capacities could be in column {which}; give --weight-column, or --unit"
+
+
+def pick_vertex_columns(names: Sequence[str], options: ReadOptions) -> VertexColumns:
+    ids, types, capacities, sides = (
+        next(iter(_named(names, name)), None) for name in ("id", "type", "capacity", "side")
+    )
+    if ids is None:
+        raise InputError(f"a vertex table needs a column named id; the columns are {_listed(names)}")
+    return VertexColumns(ids, types, capacities if options.weights else None, sides)
