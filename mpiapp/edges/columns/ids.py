@@ -69,7 +69,9 @@ def _from_numbers(numbers: np.ndarray) -> np.ndarray:
         row = int(exact.argmin())
         if np.isnan(numbers[row]):
             raise RowError(row, "an id is empty (NaN)")
-        raise RowError(row, f"the id {numbers[row]} is not an exact whole number; store ids as integers or text")
+        raise RowError(
+            row, f"the id {numbers[row]} is not an exact whole number; store ids as integers or text"
+        )
     return np.ascontiguousarray(numbers, np.int64)
 
 

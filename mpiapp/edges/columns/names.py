@@ -1,8 +1,9 @@
 """Which column means what, judged by the options, the names and the first rows."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
@@ -43,6 +44,12 @@ class EdgeColumns:
     undirected: bool = False
     #: Why no column can be taken for the weights.
     weight_fault: str | None = None
+    #: The weight column holds the start of a dictionary, as NetworkX writes one.
+    attributes: bool = False
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        return self.tail, self.head
 
     @property
     def used(self) -> list[int]:
@@ -58,8 +65,22 @@ class VertexColumns:
     side: int | None = None
 
     @property
+    def ids(self) -> tuple[int, ...]:
+        return (self.id,)
+
+    @property
     def used(self) -> list[int]:
         return _present(self.id, self.type, self.weight, self.side)
+
+
+def naming(name: str, pick: Callable[..., Any], *arguments: Any) -> Any:
+    """Pick columns, and put the table's name in what is said about them."""
+    try:
+        columns = pick(*arguments)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    fault = getattr(columns, "weight_fault", None)
+    return replace(columns, weight_fault=f"{name}: {fault}") if fault else columns
 
 
 def _present(*columns: int | None) -> list[int]:
@@ -158,7 +179,8 @@ def pick_edge_columns(names: Sequence[str] | None, sample: Sample, options: Read
     free = [
         at
         for at in range(len(sample))
-        if at not in (tail, head, weight, link_type, direction) and not (names and _INDEX.fullmatch(names[at]))
+        if at not in (tail, head, weight, link_type, direction)
+        and not (names and _INDEX.fullmatch(names[at]))
     ]
     if tail is None or head is None:
         tail, head = _endpoints(names, sample, free, tail, head)
@@ -187,7 +209,9 @@ def _endpoints(
     ends = [taken.pop(0) if end is None else end for end in (tail, head)]
     if others and _in_doubt(names, sample, ends, others):
         among = _listed(names) if names else f"the {len(sample)} columns"
-        raise InputError(f"cannot tell which of {among} are the endpoints; give --from-column and --to-column")
+        raise InputError(
+            f"cannot tell which of {among} are the endpoints; give --from-column and --to-column"
+        )
     return ends[0], ends[1]
 
 
@@ -215,7 +239,9 @@ def _in_doubt(names: Sequence[str] | None, sample: Sample, ends: list[int], othe
         return numeric(at) and (fractions or beside_names or not any(sample[at]))
 
     numbers_rows = key(names[ends[0]]) in ("id", "index", "no")
-    return numbers_rows or any(map(describes, ends)) or not all(describes(at) or measures(at) for at in others)
+    return (
+        numbers_rows or any(map(describes, ends)) or not all(describes(at) or measures(at) for at in others)
+    )
 
 
 def _weight(names: Sequence[str] | None, sample: Sample, others: list[int]) -> tuple[int | None, str | None]:
@@ -241,7 +267,9 @@ def _weight(names: Sequence[str] | None, sample: Sample, others: list[int]) -> t
                 return candidates[0], None
     if not candidates:
         return None, None
-    which = _listed([names[at] for at in candidates]) if names else ", ".join(str(at + 1) for at in candidates)
+    which = (
+        _listed([names[at] for at in candidates]) if names else ", ".join(str(at + 1) for at in candidates)
+    )
     return None, f"the weights or capacities could be in column {which}; give --weight-column, or --unit"
 
 

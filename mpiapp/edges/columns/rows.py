@@ -10,7 +10,7 @@ from mpiapp.bsp import World
 from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
 from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.names import EdgeColumns, VertexColumns
-from mpiapp.edges.columns.text import RowError, is_empty, matches, shown, to_text
+from mpiapp.edges.columns.text import RowError, is_empty, matches, rows_equal_to, shown, to_text
 from mpiapp.edges.columns.weights import DecimalMark, mark_shown_by, to_weights
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
@@ -72,7 +72,15 @@ class ChunkMaker:
             chunk.link_types = rows.read(columns.link_type, to_text)
         if columns.direction is not None:
             chunk.undirected = matches(rows.read(columns.direction, to_text), r"(?i:undirected|mutual)\.?")
-        if columns.weight is not None:
+        if columns.attributes and columns.weight is not None:
+            if len(bare := rows_equal_to(rows.read(columns.weight, to_text), b"{}")) < len(rows):
+                row = np.setdiff1d(np.arange(len(rows)), bare)[0]
+                chunk.weight_fault = str(
+                    rows.error(
+                        row, "attributes in braces are not read; write a weighted edge list, or give --unit"
+                    )
+                )
+        elif columns.weight is not None:
             chunk.weights, chunk.weight_fault = self._weights(rows, columns.weight)
         return chunk
 
@@ -83,7 +91,9 @@ class ChunkMaker:
             if chunk.link_types is not None:
                 wanted = self._wanted(to_text(chunk.link_types))
             rows = np.flatnonzero(wanted)
-            taken = {field: value.take(rows) for field, value in vars(chunk).items() if hasattr(value, "take")}
+            taken = {
+                field: value.take(rows) for field, value in vars(chunk).items() if hasattr(value, "take")
+            }
             chunk = replace(chunk, **taken)
         if self.options.ids == "integer":
             for field in ("tails", "heads") if isinstance(chunk, EdgeChunk) else ("ids",):
@@ -97,7 +107,9 @@ class ChunkMaker:
             seen = sorted(set().union(*world.everyone(self._types_seen)))
             if missing := [wanted for wanted in self.options.link_type if wanted not in seen]:
                 known = ", ".join(map(shown, seen[:_TYPES_SHOWN])) + ", ..." * (len(seen) > _TYPES_SHOWN)
-                raise InputError(f"{name}: no link has the type {missing[0]!r}; types seen: {known or 'none'}")
+                raise InputError(
+                    f"{name}: no link has the type {missing[0]!r}; types seen: {known or 'none'}"
+                )
 
     def _wanted(self, types: Any) -> np.ndarray:
         import pyarrow as pa

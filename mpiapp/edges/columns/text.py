@@ -117,7 +117,9 @@ def first_refused(column: Any, attempt: Any) -> int | None:
 def buffers(text: Any) -> tuple[np.ndarray, np.ndarray]:
     """Read-only `offsets` and `data` of a large_string array: value i is `data[offsets[i]:offsets[i + 1]]`."""
     _, starts, characters = text.buffers()
-    offsets = np.frombuffer(starts, np.int64, len(text) + 1, 8 * text.offset) if len(text) else np.zeros(1, i64)
+    offsets = (
+        np.frombuffer(starts, np.int64, len(text) + 1, 8 * text.offset) if len(text) else np.zeros(1, i64)
+    )
     data = np.frombuffer(characters or b"", np.uint8)
     offsets.flags.writeable = data.flags.writeable = False  # one compiled version for all columns
     return offsets, data
@@ -163,3 +165,19 @@ def plain_integer(data: np.ndarray, start: int, end: int) -> tuple[int, bool]:
 def _read_integers(offsets: np.ndarray, data: np.ndarray, values: np.ndarray, plain: np.ndarray) -> None:
     for row in range(len(values)):
         values[row], plain[row] = plain_integer(data, offsets[row], offsets[row + 1])
+
+
+def text_array(offsets: np.ndarray, data: np.ndarray | bytes) -> Any:
+    """The inverse of `buffers`, as large_binary: the bytes have yet to pass `to_text`."""
+    import pyarrow as pa
+
+    parts = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, parts)
+
+
+def rows_equal_to(text: Any, value: bytes) -> np.ndarray:
+    offsets, data = buffers(text)
+    rows = np.flatnonzero(np.diff(offsets) == len(value))
+    for place, byte in enumerate(value):
+        rows = rows[data[offsets[rows] + place] == byte]
+    return rows

@@ -33,14 +33,14 @@ def _grouped(mark: str) -> str:
 
 def mark_shown_by(text: Any, points_may_group: bool = False) -> str | None:
     """The decimal mark that the first telling value shows. 1,250 tells nothing; 1.250 tells as a last resort."""
-    telling = {}
-    for mark in ".,":
-        fraction = rf"[+-]?\d*[{mark}]\d+([eE][+-]?\d+)?"
-        marked = matches(text, f"{fraction}|{_grouped(mark)}") & matches(text, ".*[.,].*")
-        if (rows := marked & ~matches(text, _EITHER_WAY % ".,")).any():
-            telling[int(rows.argmax())] = mark
-    if telling:
-        return telling[min(telling)]
+    for part in (text[:100], text):
+        clear = matches(part, ".*[.,].*") & ~matches(part, _EITHER_WAY % ".,")
+        telling = {}
+        for mark in ".,":
+            if (rows := clear & matches(part, rf"[+-]?\d*[{mark}]\d*([eE][+-]?\d+)?|{_grouped(mark)}")).any():
+                telling[int(rows.argmax())] = mark
+        if telling:
+            return telling[min(telling)]
     return "." if not points_may_group and matches(text, _EITHER_WAY % ".").any() else None
 
 
@@ -84,7 +84,9 @@ def _parse(text: Any, mark: DecimalMark, empty_is_infinite: bool) -> np.ndarray:
         row = first_refused(spelled, lambda part: part.cast(pa.float64())) or 0
         raise RowError(row, _why_no_number(text, row, mark)) from None
     if np.isinf(floats).any() and (huge := np.isinf(floats) & matches(spelled, r".*\d.*")).any():
-        raise RowError(int(huge.argmax()), f"the weight or capacity {shown(text[huge.argmax()])} is too large")
+        raise RowError(
+            int(huge.argmax()), f"the weight or capacity {shown(text[huge.argmax()])} is too large"
+        )
     if not floats.min() >= 0:
         return floats
     if floats.max() < 2.0**53:

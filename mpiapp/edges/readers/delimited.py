@@ -1,0 +1,112 @@
+"""Blocks of CSV and its kin, parsed by Arrow."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+
+from mpiapp.edges.columns import EdgeColumns, Rows, VertexColumns, to_text
+from mpiapp.edges.columns.text import is_empty
+from mpiapp.edges.readers.blocks import Block
+from mpiapp.edges.readers.dialect import split_records
+from mpiapp.edges.readers.layout import Layout
+from mpiapp.edges.readers.quotes import scan_quotes
+from mpiapp.errors import InputError
+
+_COMMENT = re.compile(rb"(?<![^\r\n])[#%][^\r\n]*")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    width: int
+    #: Whether comments may stand among the records.
+    comments: bool
+
+    def whole_records(self, buffer: bytearray, size: int) -> int:
+        return size if buffer.find(b'"', 0, size) < 0 else scan_quotes(buffer, size, self.delimiter).last_end
+
+
+def survey_quotes(layout: Layout, start: int, end: int | None, dialect: Dialect) -> tuple[bool, bool]:
+    """Whether the lines end inside quotes if they begin outside, and if they begin inside."""
+    states = (False, start > layout.first.offset)
+    for block in layout.blocks(start, end):
+        if block.buffer.find(b'"', 0, block.size) >= 0:
+            after = {
+                state: scan_quotes(block.buffer[:], block.size, dialect.delimiter, state).inside
+                for state in set(states)
+            }
+            states = (after[states[0]], after[states[1]])
+    return states
+
+
+def record_start(layout: Layout, offset: int, dialect: Dialect) -> int:
+    """Where the next record begins, after a line start that lies inside quotes."""
+    inside = True
+    for block in layout.blocks(offset, None, small=True):
+        first_end, _, inside = scan_quotes(block.buffer, block.size, dialect.delimiter, inside)
+        offset += first_end or block.size
+        if first_end:
+            break
+    return offset
+
+
+def parse_block(block: Block, dialect: Dialect, columns: EdgeColumns | VertexColumns) -> Rows:
+    """Empty rows are left out."""
+    import pyarrow as pa
+
+    if dialect.comments and any(block.buffer.find(mark, 0, block.size) >= 0 for mark in (b"#", b"%")):
+        block = block.with_text(_COMMENT.sub(b"", memoryview(block.buffer)[: block.size]))
+    try:
+        rows = _parse(block, dialect, columns.used)
+        ids = rows.columns[columns.ids[0]] = rows.read(columns.ids[0], to_text)
+        if not is_empty(ids).any():
+            return rows
+    except pa.ArrowInvalid:
+        pass
+    try:
+        return _parse(_without_empty_rows(block, dialect), dialect, columns.used)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{block.where(0)} or later: {error}") from None
+
+
+def _parse(block: Block, dialect: Dialect, used: list[int]) -> Rows:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    names = [str(at) for at in used]
+    table = csv.read_csv(
+        pa.BufferReader(memoryview(block.buffer)[: block.size]),
+        csv.ReadOptions(
+            use_threads=False,
+            block_size=block.size + 1,
+            column_names=[str(at) for at in range(dialect.width)],
+        ),
+        csv.ParseOptions(
+            delimiter=dialect.delimiter, newlines_in_values=block.buffer.find(b'"', 0, block.size) >= 0
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_binary()), include_columns=names),
+    )
+
+    def where(row: int) -> str:
+        firsts = (first for first, _, cells in split_records(_lines(block), dialect.delimiter) if cells)
+        return block.where(next(islice(firsts, row, None), 0))
+
+    return Rows(dict(zip(used, table.columns, strict=True)), where)
+
+
+def _lines(block: Block) -> list[str]:
+    return [line.decode(errors="surrogateescape") for line in block.split()]
+
+
+def _without_empty_rows(block: Block, dialect: Dialect) -> Block:
+    """The slow way, for a block that Arrow balks at. It refuses a row with too many or too few fields."""
+    lines = _lines(block)
+    for first, after, cells in split_records(lines.copy(), dialect.delimiter):
+        if not any(cells):
+            lines[first:after] = ["\r\n"] * (after - first)
+        elif len(cells) != dialect.width:
+            found = f"{len(cells)} field{'s' * (len(cells) > 1)}"
+            raise InputError(
+                f"{block.where(first)}: found {found}, expected {dialect.width} separated by {dialect.delimiter!r}"
+            )
+    return block.with_text("".join(lines).encode(errors="surrogateescape"))

@@ -1,0 +1,101 @@
+"""DIMACS files: `p max`, `p sp` and `p edge`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpiapp.edges.chunks import EdgeChunk
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns
+from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.readers.layout import Head, Line, Piece
+from mpiapp.edges.readers.numbered import Numbered, counts_on, require_fields
+from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
+from mpiapp.errors import InputError
+
+_TERMINAL = re.compile(rb"\s*n\s+(\d{1,30})\s+([stST])\s*")
+_LINE = re.compile(rb"[^\r\n]*")
+
+
+@dataclass(kw_only=True)
+class Dimacs(Numbered):
+    #: The terminals named right after the problem line, as ("s" or "t", vertex).
+    named: list[tuple[str, int]]
+
+    def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
+        letter, form = ("e", "e FROM TO") if self.symmetric else ("a", "a FROM TO VALUE")
+        weighted = maker.options.weights and not self.symmetric
+        columns = EdgeColumns(1, 2, 3 if weighted else None, undirected=self.symmetric)
+        for block in self.blocks(*self.line_range(piece)):
+            tokens, rows = tokenize_columns(block, columns.used, comment="c")
+            text = block.text
+            is_edge = (text[tokens.starts] == ord(letter)) & (text[1:][tokens.starts] <= ord(" "))
+            piece.tally.update(self._late_terminals(tokens, np.flatnonzero(~is_edge), form))
+            width = len(form.split())
+            require_fields(tokens, (tokens.counts == width) | ~is_edge, f"{width}: {form}")
+            rows = rows.keep(is_edge)
+            self.require_vertices(rows, 1, 2)
+            piece.tally["records"] += len(rows)
+            yield maker.edges(rows, columns)
+
+    def _late_terminals(self, tokens: Tokens, rows: np.ndarray, form: str) -> Iterator[tuple[str, int]]:
+        for row in rows:
+            line = _LINE.match(tokens.block.buffer, tokens.starts[row])
+            if not line or not (terminal := _terminal(bytes(line[0]), self.declared[0])):
+                expected = f"'{form}', or 'n ID s' or 'n ID t' with an id from 1 to {self.declared[0]}"
+                raise InputError(f"{tokens.where(row)}: expected {expected}")
+            yield terminal
+
+    def terminals(self, tally: Counter) -> tuple[set[int], set[int]]:
+        named = [*self.named, *(entry for entry in tally if entry != "records")]
+        return {vertex for role, vertex in named if role == "s"}, {v for role, v in named if role == "t"}
+
+
+def _terminal(line: bytes, vertices: int) -> tuple[str, int] | None:
+    found = _TERMINAL.fullmatch(line)
+    return (found[2].decode().lower(), int(found[1])) if found and 1 <= int(found[1]) <= vertices else None
+
+
+def _statements(head: Head) -> list[Line]:
+    return [line for line in head.records if not line.text.lstrip().startswith("c")]
+
+
+def is_dimacs(head: Head) -> bool:
+    """An edge list may also begin with a vertex named p."""
+    statements = _statements(head)
+    if statements and re.match(r"\s*p\s+(max|sp|edges?|col|min|asn)\s+\S+\s+\S", statements[0].text, re.I):
+        return True
+    return head.source.suffix in (".max", ".dmx", ".dimacs", ".gr") and bool(
+        re.search(
+            r"^n \d+ [st]$|^p (max|sp)\b", "\n".join(" ".join(line.text.split()) for line in statements), re.M
+        )
+    )
+
+
+def read_dimacs_header(head: Head, options: ReadOptions) -> Dimacs:
+    header, *rest = _statements(head) or [head.end]
+    problem, sizes = header.text.lower().split()[:2], counts_on(header, skip=2)
+    if not sizes or len(sizes) != 2 or problem[0] != "p":
+        raise head.error(header, "expected the DIMACS problem line, such as 'p max VERTICES ARCS'")
+    if problem[1] not in ("max", "sp", "edge", "edges", "col"):
+        raise head.error(header, f"DIMACS problems of type max, sp and edge are read, not {problem[1]!r}")
+    named, last = [], header
+    for line in rest:
+        if not (terminal := _terminal(line.text.encode(errors="replace"), sizes[0])):
+            break
+        named.append(terminal)
+        last = line
+    symmetric = problem[1] not in ("max", "sp")
+    return Dimacs(
+        source=head.source,
+        first=head.after(last),
+        bipartite=options.bipartite,
+        declared=(sizes[0],) * (1 + options.bipartite),
+        header=header,
+        records=sizes[1],
+        noun="edges" if symmetric else "arcs",
+        symmetric=symmetric,
+        named=named,
+    )

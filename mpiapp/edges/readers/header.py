@@ -1,0 +1,194 @@
+"""Where a text table's titles end, whether a header follows, and where its records begin."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from mpiapp.edges.columns.names import is_number, is_position, key, likely_endpoints, usual_endpoints
+from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.readers.blocks import LINE_LIMIT, read_blocks
+from mpiapp.edges.readers.dialect import BLANKS, delimiter_line, split_records
+from mpiapp.edges.readers.layout import Head, Line
+from mpiapp.edges.readers.sources import Source
+
+_MOST_TITLES = 30
+_MISSING = re.compile(r"|-|#.*[!?]|#?n/?a|null|none", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    cells: list[str]
+    line: Line
+    #: Whether an empty row comes before it.
+    set_apart: bool
+
+
+@dataclass
+class Shape:
+    width: int
+    first: Line
+    names: list[str] | None
+    #: The first cells of each column.
+    sample: list[list[str]]
+
+
+def find_shape(
+    head: Head, delimiter: str, comments: bool, options: ReadOptions, others: Sequence[Source]
+) -> Shape:
+    """`comments` says whether they may follow the first record. `others` are the other parts of the graph."""
+    rows = _rows(head, delimiter, comments)
+    if not rows:
+        return Shape(0, head.end, None, [])
+    widths = Counter(len(row.cells) for row in rows)
+    width = len(rows[0].cells) if _has_number(rows[0]) and len(rows[0].cells) > 1 else 0
+    if not width or widths[width] == 1 < len(rows) - 1:
+        width = max(reversed(widths), key=lambda width: widths[width] + (width > 1) / 2)
+    asked = [options.from_column, options.to_column, options.weight_column, options.type_column]
+    by_name = [column for column in asked if column is not None and not is_position(column)]
+    commented = _commented_names(head, rows[0].line, delimiter, width, by_name)
+    top, *below = rows[_count_titles(rows, width, by_name, options.header) :]
+    if options.header is not None:
+        is_header = options.header
+    elif commented:
+        is_header = False
+    elif by_name:
+        is_header = True
+    else:
+        ends = [int(column or default) - 1 for column, default in zip(asked, (1, 2), strict=False)]
+        is_header = _is_header(head, top, below, ends, delimiter, others)
+    if not is_header:
+        return Shape(width, top.line, commented, _columns([top, *below], width))
+    while below and below[0].line.is_comment and len(below[0].cells) != len(top.cells):
+        del below[0]
+    first = below[0].line if below else head.end
+    below = [row for row in below if row.cells != top.cells]
+    width = Counter(len(row.cells) for row in [*below[:1], top, *below[1:]]).most_common(1)[0][0]
+    sample = _columns(below, width)
+    return Shape(width, first, _fitted_names(head, top, sample), sample)
+
+
+def _rows(head: Head, delimiter: str, comments: bool) -> list[Row]:
+    """The rows that are not empty, from the first that is not a comment."""
+    start = head.after(line) if (line := delimiter_line(head)) else head.records[0]
+    lines = [line for line in head.lines[start.number - 1 :] if not (comments and line.is_comment)]
+    rows: list[Row] = []
+    set_apart = False
+    for first, _, cells in split_records((line.text + "\n" for line in lines), delimiter):
+        if any(cells) and (rows or not lines[first].is_comment):
+            rows.append(Row(cells, lines[first], set_apart))
+        set_apart = not any(cells)
+    return rows if head.whole or len(rows) < 2 else rows[:-1]  # the last may be cut inside its quotes
+
+
+def _columns(rows: list[Row], width: int) -> list[list[str]]:
+    return [[row.cells[at] for row in rows if len(row.cells) == width] for at in range(width)]
+
+
+def _has_number(row: Row) -> bool:
+    return any(is_number(cell) and (at > 1 or not cell.isalpha()) for at, cell in enumerate(row.cells))
+
+
+def _is_above_numbers(top: Row, below: list[Row]) -> bool:
+    for at, name in enumerate(top.cells):
+        cells = [row.cells[at] for row in below if at < len(row.cells) and row.cells != top.cells]
+        cells = [cell for cell in cells if not _MISSING.fullmatch(cell)]
+        if cells and not _MISSING.fullmatch(name) and all(map(is_number, cells)):
+            return True
+    return False
+
+
+def _count_titles(rows: list[Row], width: int, by_name: list, header: bool | None) -> int:
+    """Rows are passed over only where they cannot be edges."""
+
+    def is_full(row: Row) -> bool:
+        return (
+            len(row.cells) == width and sum(map(bool, row.cells)) >= min(2, width) and not row.line.is_comment
+        )
+
+    def is_named(row: Row) -> bool:
+        wanted = bool(by_name) and set(map(key, by_name)) <= set(map(key, row.cells))
+        return wanted or (not _has_number(row) and usual_endpoints(row.cells) is not None)
+
+    top = rows[:_MOST_TITLES]
+    for at, row in enumerate(top if header is not False else ()):
+        if is_named(row):
+            loose = all(
+                not is_full(title) or not (all(title.cells[:2]) or _has_number(title)) for title in top[:at]
+            )
+            worded = not any(is_number(title.cells[0]) for title in top[:at])
+            if loose or (row.set_apart and worded and at < len(rows) / 2):
+                return at
+            break
+    at = next((at for at, row in enumerate(top) if is_full(row)), 0)
+    if not at or any(is_number(title.cells[0]) for title in top[:at]):
+        return 0
+    if top[at].set_apart or (not _has_number(top[at]) and _is_above_numbers(top[at], rows[at + 1 :])):
+        return at
+    return 0
+
+
+def _commented_names(head: Head, first: Line, delimiter: str, width: int, by_name: list) -> list[str] | None:
+    """A header in the last comment counts where the options need it, or the endpoints are not the first two."""
+    comments = [line.text for line in head.lines[: first.number - 1] if line.is_comment]
+    for _, _, names in split_records([text.lstrip("#% ") for text in comments[-1:]], delimiter):
+        wanted = bool(by_name) and set(map(key, by_name)) <= set(map(key, names))
+        elsewhere = delimiter != BLANKS and max(usual_endpoints(names) or (0,)) > 1
+        if len(names) == width and (wanted or elsewhere):
+            return names
+    return None
+
+
+def _is_header(
+    head: Head, top: Row, below: list[Row], ends: list[int], delimiter: str, others: Sequence[Source]
+) -> bool:
+    if _has_number(top):
+        return False
+    if usual_endpoints(top.cells) or _is_above_numbers(top, below):
+        return True
+    if len(top.cells) < 2 or any(len(row.cells) != len(top.cells) for row in below[:1]):
+        return False  # reading it as an edge names what is wrong
+    ids = {top.cells[at] for at in ends if 0 <= at < len(top.cells)} - {""}
+
+    def names_one(cells: list[str]) -> bool:
+        return cells != top.cells and any(cells[at] in ids for at in ends if 0 <= at < len(cells))
+
+    if any(names_one(row.cells) for row in below):
+        return False
+    if pair := likely_endpoints(top.cells):  # node1 is a column's name, unless node7 stands below it
+        stem = re.sub(r"\d", "", top.cells[pair[0]])
+        if stem == top.cells[pair[0]] or all(re.sub(r"\d", "", row.cells[0]) != stem for row in below):
+            return True
+    for source in [head.source, *(other for other in others if other is not head.source and other.size)]:
+        if any(map(names_one, _rows_holding(source, ids, delimiter))):
+            return False
+    raise head.error(
+        top.line, "cannot tell whether this row is a header or an edge; give --header or --no-header"
+    )
+
+
+def _rows_holding(source: Source, ids: set[str], delimiter: str) -> Iterator[list[str]]:
+    """The lines of a whole file on which one of `ids` may be a cell. Of a pipe, only the start is searched."""
+    end = rf'"? *[\r\n{re.escape(delimiter or " ")}\t]'
+    patterns = [re.compile((re.escape(id) + end).encode(errors="surrogateescape")) for id in ids]
+    source.look()
+    for block in read_blocks(source, 0, None if source.size else LINE_LIMIT // 2, 0):
+        if any(pattern.search(block.buffer, 0, block.size) for pattern in patterns):
+            lines = (line for line in block.split() if any(pattern.search(line) for pattern in patterns))
+            for line in lines:
+                text = line.decode(errors="surrogateescape").lstrip("\ufeff")
+                yield from (cells for _, _, cells in islice(split_records([text], delimiter), 1))
+
+
+def _fitted_names(head: Head, top: Row, sample: list[list[str]]) -> list[str]:
+    """A name for each column, where the header has more or fewer."""
+    names, width = top.cells, len(sample)
+    if len(names) >= width and not any(names[width:]):
+        return names[:width]
+    if len(names) < width and not any(any(column) for column in sample[len(names) :]):
+        return names + [""] * (width - len(names))
+    counted = len(sample[0]) > 4 and sample[0] == [str(row + 1) for row in range(len(sample[0]))]
+    if len(names) == width - 1 and (counted or top.line.text.startswith('"')):
+        return ["", *names]  # R's write.table leaves its row names without one
+    raise head.error(top.line, f"the header has {len(names)} fields, but the records have {width}")

@@ -1,0 +1,129 @@
+"""What the first lines of a file say about the rest, and the share of a file that one rank reads."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from mpiapp.edges.chunks import Chunk
+from mpiapp.edges.columns import ChunkMaker
+from mpiapp.edges.readers.blocks import LINE_LIMIT, Block, next_line_start, read_blocks
+from mpiapp.edges.readers.sources import Source
+from mpiapp.errors import InputError
+
+_HEAD_LINES, _HEAD_BYTES = 300, 1 << 20
+_BOM = b"\xef\xbb\xbf"
+
+
+class Line(NamedTuple):
+    #: Without its end. Bytes that are not UTF-8 are kept as surrogates.
+    text: str
+    #: From 1.
+    number: int
+    offset: int
+
+    @property
+    def is_comment(self) -> bool:
+        return self.text.lstrip(" \t").startswith(("#", "%"))
+
+    @property
+    def is_record(self) -> bool:
+        return bool(self.text.strip()) and not self.is_comment
+
+
+class Head:
+    """The first few hundred lines of a file, and all comments among them."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.lines: list[Line] = []
+        #: Whether the file ends with these lines.
+        self.whole = False
+        offset = records = record_bytes = 0
+        for block in read_blocks(source, line=0, small=True):
+            for raw in block.split():
+                if (
+                    records >= _HEAD_LINES
+                    or (record_bytes > _HEAD_BYTES and records > 2)
+                    or offset > LINE_LIMIT
+                ):
+                    break
+                mark = len(_BOM) if not offset and raw.startswith(_BOM) else 0
+                text = raw[mark:].rstrip(b"\r\n").decode(errors="surrogateescape")
+                self.lines.append(Line(text, len(self.lines) + 1, offset + mark))
+                offset += len(raw)
+                if self.lines[-1].is_record and text[:2].strip() != "c":  # DIMACS opens a comment with c
+                    records, record_bytes = records + 1, record_bytes + len(raw)
+            else:
+                continue
+            break
+        else:
+            self.whole = True
+        #: Where the next line would begin.
+        self.end = Line("", len(self.lines) + 1, offset)
+        self.records = [line for line in self.lines if line.is_record]
+
+    def after(self, line: Line) -> Line:
+        return self.lines[line.number] if line.number < len(self.lines) else self.end
+
+    def error(self, line: Line, cause: str) -> InputError:
+        return InputError(f"{self.source.name}, line {line.number}: {cause}")
+
+
+@dataclass
+class Piece:
+    """The records of a file that begin in a range of its bytes. None is the file's own start, or end."""
+
+    start: int | None = None
+    end: int | None = None
+    #: The surveys of the file's earlier pieces, in order, and that of this one.
+    before: list[Any] = field(default_factory=list)
+    survey: Any = None
+    #: What reading found. The sum over a file's pieces goes to `Layout.check`.
+    tally: Counter = field(default_factory=Counter)
+
+
+@dataclass(kw_only=True)
+class Layout:
+    """How to read one file. It is made on one rank and sent to the others."""
+
+    source: Source
+    #: Where the records begin.
+    first: Line = Line("", 1, 0)  # noqa: RUF009
+    #: Whether there are two id spaces; None for a file that has no say.
+    bipartite: bool | None = None
+    #: The number of vertices that the file declares in each id space, with ids from 1.
+    declared: tuple[int, ...] = ()
+
+    @property
+    def splittable(self) -> bool:
+        return self.source.seekable
+
+    def survey(self, piece: Piece) -> Any:
+        """What the readers of later pieces must know about this one."""
+        return None
+
+    def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
+        """This class itself stands for a file with no records."""
+        return iter(())
+
+    def check(self, tally: Counter) -> None:
+        """Refuse a file that, as a whole, is not what it declared."""
+
+    def terminals(self, tally: Counter) -> tuple[set[int], set[int]]:
+        """The sources and sinks that the file names."""
+        return set(), set()
+
+    def line_range(self, piece: Piece) -> tuple[int, int | None]:
+        """The piece's bounds, each moved on to the start of a line."""
+        start, end = (
+            self.first.offset
+            if cut is None or cut <= self.first.offset
+            else next_line_start(self.source, cut)
+            for cut in (piece.start, piece.end)
+        )
+        return start, None if piece.end is None else end
+
+    def blocks(self, start: int, end: int | None, **options: Any) -> Iterator[Block]:
+        line = self.first.number - 1 if start == self.first.offset else None
+        return read_blocks(self.source, start, end, line, **options)

@@ -1,0 +1,97 @@
+"""What Matrix Market, METIS and DIMACS share: a header that declares vertices 1 to n and a binding count."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
+from mpiapp.edges.columns import ChunkMaker, Rows, to_ids
+from mpiapp.edges.readers.layout import Layout, Line, Piece
+from mpiapp.edges.readers.tokenizer import Tokens
+from mpiapp.errors import InputError
+
+VERTICES_A_RANK, VERTICES_IN_ALL = 2**31 - 1, 2**32 - 2
+BYTES_A_VERTEX = 40
+_VERTICES_A_CHUNK = 1 << 20
+
+
+def counts_on(line: Line, skip: int = 0) -> list[int] | None:
+    """The fields of a header line, if all are counts."""
+    fields = line.text.split()[skip:]
+    if all(field.isascii() and field.isdigit() and len(field) < 40 for field in fields):
+        return list(map(int, fields))
+    return None
+
+
+def check_declared(layout: Layout, ranks: int, memory_limit: int | None) -> None:
+    vertices = sum(layout.declared)
+    claim = f"{layout.source.name} declares {vertices} vertices"
+    if vertices > VERTICES_IN_ALL:
+        raise InputError(f"{claim}; the limit is {VERTICES_IN_ALL}")
+    if vertices > ranks * VERTICES_A_RANK:
+        raise InputError(f"{claim}; the limit is {VERTICES_A_RANK} a rank, so use more ranks")
+    if memory_limit is not None and (need := vertices * BYTES_A_VERTEX // ranks) > memory_limit:
+        raise InputError(
+            f"{claim}, which need {need / 2**20:.0f} MiB of memory a rank, above the limit of "
+            f"{memory_limit / 2**20:.0f} MiB; use more ranks or raise --memory-limit"
+        )
+
+
+@dataclass(kw_only=True)
+class Numbered(Layout):
+    header: Line
+    #: The number of records that the header declares, and what the format calls them.
+    records: int
+    noun: str
+    #: Whether a record stands for both directions.
+    symmetric: bool = False
+
+    def __post_init__(self) -> None:
+        size = self.source.size
+        if self.source.seekable and size is not None and self.records > max(size, 1 << 16):
+            raise self.miscount(self.records, self.noun, f"is only {size} bytes long")
+
+    def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
+        """Also counts the records, in `piece.tally["records"]`."""
+        raise NotImplementedError
+
+    def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
+        for chunk in self.edges(piece, maker):
+            if self.symmetric and self.bipartite:  # as a matrix has it: row i, column j, and row j, column i
+                chunk.undirected = False
+                off = chunk.tails != chunk.heads
+                weights = None if chunk.weights is None else chunk.weights[off]
+                yield EdgeChunk(chunk.heads[off], chunk.tails[off], weights)
+            yield chunk
+        size = self.source.size or 1
+        for side, count in enumerate(self.declared):
+            first, last = count * (piece.start or 0) // size, count * (piece.end or size) // size
+            for start in range(first, last, _VERTICES_A_CHUNK):
+                yield VertexChunk(np.arange(start + 1, min(last, start + _VERTICES_A_CHUNK) + 1), side)
+
+    def check(self, tally: Counter) -> None:
+        if tally["records"] != self.records:
+            raise self.miscount(self.records, self.noun, f"holds {tally['records']}")
+
+    def miscount(self, count: int, noun: str, found: str) -> InputError:
+        place = f"{self.source.name}, line {self.header.number}"
+        return InputError(f"{place}: the header declares {count} {noun}, but the file {found}")
+
+    def require_vertices(self, rows: Rows, *columns: int) -> None:
+        """Make the columns integers, and refuse one that is no vertex. A second column has the last id space."""
+        for at, count in zip(columns, (self.declared[0], self.declared[-1]), strict=False):
+            ids = rows.columns[at] = rows.read(at, to_ids, "integer")
+            if len(ids) and not 1 <= ids.min() <= ids.max() <= count:
+                row = ((ids < 1) | (ids > count)).argmax()
+                raise rows.error(row, f"the id {ids[row]} is outside the declared range, 1 to {count}")
+
+
+def require_fields(tokens: Tokens, fitting: np.ndarray, expected: str) -> None:
+    if not fitting.all():
+        row = fitting.argmin()
+        count = tokens.counts[row]
+        raise InputError(
+            f"{tokens.where(row)}: found {count} field{'s' * int(count != 1)}, expected {expected}"
+        )

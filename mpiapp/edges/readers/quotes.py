@@ -1,0 +1,57 @@
+"""Where the records of a delimited file end, given that quoted fields may hold line breaks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mpiapp.edges.readers.blocks import CR, LF
+from mpiapp.jit import kernel, u64
+
+_QUOTE, _SPACE = 34, 32
+
+
+class Scan(NamedTuple):
+    #: The offset after the first whole record, or 0.
+    first_end: int
+    #: The offset after the last whole record before any that a stray quote has run together, or 0.
+    last_end: int
+    #: Whether the bytes end inside quotes.
+    inside: bool
+
+
+def scan_quotes(buffer: bytearray, size: int, delimiter: str, inside: bool = False) -> Scan:
+    """Scan whole lines, which begin `inside` quotes or not.
+
+    Spaces before an opening quote are moved behind it, since Arrow would take it for an ordinary character.
+    """
+    return Scan(*_scan(np.frombuffer(buffer, np.uint8), size, ord(delimiter), inside))
+
+
+@kernel
+def _scan(text: np.ndarray, size: int, delimiter: int, inside: bool) -> tuple[int, int, bool]:
+    first_end = last_end = at = 0
+    field = 0  # where the field began, while it holds only spaces; else -1
+    broken = stray = False
+    while at < size:
+        byte = text[u64(at)]
+        at += 1
+        if inside:
+            if byte != _QUOTE:
+                broken |= byte in (LF, CR)
+            elif text[u64(at)] == _QUOTE:
+                at += 1
+            else:
+                following = text[u64(at)]
+                stray |= broken and following != delimiter and following > _SPACE
+                inside, broken, field = False, False, -1
+        elif byte == delimiter:
+            field = at
+        elif byte == LF or (byte == CR and text[u64(at)] != LF):
+            field, first_end, last_end = at, first_end or at, last_end if stray else at
+        elif byte == _QUOTE and field >= 0:
+            text[u64(at - 1)] = _SPACE
+            text[u64(field)] = _QUOTE
+            inside = True
+        elif byte != _SPACE:
+            field = -1
+    return first_end, last_end, inside
