@@ -12,7 +12,7 @@ from mpiapp.flow.cycles import without_cycles
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.ordering import sort_rows
+from mpiapp.shards.ordering import local_order, run_starts, sort_rows
 
 
 def minimum_cut(
@@ -66,19 +66,34 @@ def _source_side(graph: Graph, network: Network, solution: Solution) -> np.ndarr
 
 
 def _cut_table(graph: Graph, network: Network, rows: np.ndarray) -> Table:
-    columns = [column.take(rows) for column in (network.tails, network.heads, network.capacities)]
-    tails, heads, capacities = sort_rows(graph.world, columns)
-    return {
-        "from": graph.directory.ids_at(tails),
-        "to": graph.directory.ids_at(heads),
-        "capacity": capacities,
-    }
+    tails, heads, capacities = (
+        column.take(rows) for column in (network.tails, network.heads, network.capacities)
+    )
+    ends, (capacities,) = _in_order(graph, tails, heads, capacities)
+    return ends | {"capacity": capacities}
 
 
 def _flow_table(graph: Graph, network: Network, solution: Solution, flow: np.ndarray) -> Table:
-    """Sorted as the cut is, which tells parallel arcs apart: they come in order of capacity."""
     given = network.problem.capacities[: len(flow)]
     if given.dtype != np.int64:
         flow = np.minimum(solution.scale.floats(flow), given)
-    tails, heads, _, flow = sort_rows(graph.world, [network.tails, network.heads, network.capacities], flow)
-    return {"from": graph.directory.ids_at(tails), "to": graph.directory.ids_at(heads), "flow": flow}
+    ends, (_, flow) = _in_order(graph, network.tails, network.heads, network.capacities, flow)
+    return ends | {"flow": flow}
+
+
+def _in_order(
+    graph: Graph, tails: np.ndarray, heads: np.ndarray, *columns: np.ndarray
+) -> tuple[Table, list[np.ndarray]]:
+    """The arcs' ids and other columns, sorted over all ranks by tail, head and the first column.
+
+    One short key sorts several times as fast as three, and few arcs are parallel.
+    """
+    vertices = np.uint64(graph.vertices)
+    pairs, *ordered = sort_rows(graph.world, [tails * vertices + heads], *columns)
+    starts = run_starts([pairs])
+    parallel = np.flatnonzero(~(starts & np.roll(starts, -1)))
+    order = np.arange(len(pairs))
+    order[parallel] = parallel[local_order([pairs[parallel], ordered[0][parallel]])]
+    tails = pairs // vertices
+    ends = {"from": graph.directory.ids_at(tails), "to": graph.directory.ids_at(pairs - tails * vertices)}
+    return ends, [column.take(order) for column in ordered]

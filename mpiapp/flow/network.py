@@ -53,8 +53,8 @@ def _find(graph: Graph, names: Terminals, role: str) -> np.ndarray:
         option = "-s" if role == "source" else "-t"
         raise InputError(f"{graph.name} names no {role}: give one with {option}")
     found = graph.directory.find(names)
-    preferred, other = found.T if role == "source" else found.T[::-1]
-    positions = np.where(preferred >= 0, preferred, other)
+    space = int(role == "sink")
+    positions = np.where(found[:, space] >= 0, found[:, space], found[:, 1 - space])
     if len(missing := np.flatnonzero(positions < 0)):
         raise InputError(f"unknown {role}: {graph.name} has no vertex {names[missing[0]]}")
     return positions

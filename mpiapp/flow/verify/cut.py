@@ -145,7 +145,7 @@ def _require_conserved(graph: Graph, network: Network, flow: np.ndarray, allowed
     )
     gain = (high + (low >> 32)) * 2.0**32 + (low & 0xFFFFFFFF)
     terminal = marks(world, problem.vertices, np.concatenate([problem.sources, problem.sinks]))
-    balanced = _by_vertex(graph, network, terminal | (np.abs(gain) <= allowed)).all(axis=1)
+    balanced = np.all(_by_vertex(graph, network, terminal | (np.abs(gain) <= allowed)), axis=1)
     fault = "the flow is not conserved at vertex {}" + ", or passes its capacity" * network.split
     checks.require_of_vertices(graph.directory, balanced, fault)
     source = marks(world, problem.vertices, problem.sources)
@@ -175,7 +175,7 @@ def _require_near_optimum(
     """Every cut holds at least what was sent, less all that arcs carry above their given capacities."""
     with np.errstate(over="ignore", under="ignore"):
         above = exact_sum(world, np.maximum(flow - np.ldexp(given, -scale.exponent), 0))
-    at_least = max(0, sent - above) * Fraction(2) ** scale.exponent
+    at_least = max(Fraction(0), sent - above) * Fraction(2) ** scale.exponent
     near = value <= at_least * (1 + Fraction(checks.TOLERANCE))
     checks.require(world, near, "the cut is not within 1e-9 of the maximum flow")
 
