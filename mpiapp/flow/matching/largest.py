@@ -70,7 +70,9 @@ def _from_greedy_start(graph: Graph, settings: FlowSettings, control: Control) -
     lefts, rights = (keys >> np.uint64(32)).astype(np.uint32), keys.astype(np.uint32)
     mate, marked = greedy_start(vertices, left_count, lefts, rights)
 
-    rows, remainder = np.flatnonzero(marked.take(rights)), np.flatnonzero(marked)
+    # If no free left vertex is marked, no augmenting path is left, and the marks are the sink side already.
+    undecided = marked & (marked[:left_count] & (mate[:left_count] == FREE)).any()
+    rows, remainder = np.flatnonzero(undecided.take(rights)), np.flatnonzero(undecided)
     lefts, rights = lefts.take(rows), rights.take(rows)
     paired = mate.take(lefts) == rights
     number = np.empty(vertices, np.uint32)
