@@ -53,6 +53,14 @@ def without_loss(world: World, values: np.ndarray) -> tuple[np.ndarray, Scale] |
     return None if places is None else (as_whole(values, places), Scale(places))
 
 
+def exact_capacities(world: World, problem: FlowProblem) -> tuple[np.ndarray, Scale] | None:
+    """As `without_loss`, but None for decimals so long that a finite cut could outweigh an INFINITE arc."""
+    exact = without_loss(world, problem.capacities)
+    if exact is None or problem.capacities.dtype == np.int64 or not world.any(is_infinite(exact[0]).any()):
+        return exact
+    return exact if flow_bound(world, replace(problem, capacities=exact[0])) < INFINITE else None
+
+
 def reported(value: Fraction, scale: Scale, dtype: np.dtype) -> tuple[int | float, str] | None:
     """A total of `dtype` values as a number and as text, or None if the type cannot hold it."""
     if dtype == np.int64:
@@ -69,7 +77,7 @@ def solve_given(
     world: World, problem: FlowProblem, settings: FlowSettings, control: Control, *, flows: bool = False
 ) -> Solution:
     """The minimum cut of a problem whose capacities are int64 or float64, and may be infinite."""
-    exact = without_loss(world, problem.capacities)
+    exact = exact_capacities(world, problem)
     if exact is None:
         return _solve_rounded(world, problem, settings, control, flows)
     capacities, scale = exact

@@ -198,6 +198,19 @@ def test_refusals(world, sources, sinks, weights, fault):
         minimum_cut(graph_of(world, [0, 1, 0], [1, 2, 2], weights), sources, sinks, roomy(), Control())
 
 
+@pytest.mark.parametrize("bottleneck", [np.inf, 1.5])
+def test_long_decimals_whose_units_pass_int64(world, bottleneck):
+    count, capacity = 6000, 1.999999999999999
+    graph = graph_of(
+        world, [0] * count + [1, 0], [1] * count + [2, 2], [capacity] * count + [bottleneck, 0.5]
+    )
+    answer, _ = minimum_cut(graph, [0], [2], roomy(), Control(), flows=True)
+    assert answer.summary["flow_value"] == pytest.approx(min(count * capacity, bottleneck) + 0.5, rel=1e-15)
+    verify_cut(
+        graph, as_stored(graph, answer.summary, whole_tables(world, answer)), [0], [2], roomy(), Control()
+    )
+
+
 def test_unit_ignores_unusable_weights(world):
     graph = graph_of(world, [0, 0, 1], [1, 1, 2], [0, 9, 9])
     graph.weight_fault = "g.txt, line 1: a negative capacity"

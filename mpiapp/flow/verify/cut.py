@@ -10,7 +10,7 @@ from mpiapp.answer import Answer
 from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.errors import InputError, VerificationError
-from mpiapp.flow.arithmetic import Scale, reported, solve_given, without_loss
+from mpiapp.flow.arithmetic import Scale, exact_capacities, reported, solve_given
 from mpiapp.flow.closure import leads_to_cycle, reached
 from mpiapp.flow.columns import marks, respread, sums_at, values_at
 from mpiapp.flow.network import Network, Terminals, build_network
@@ -40,7 +40,7 @@ def verify_cut(
     stored_flow = _stored_flow(graph, network, stored, control) if "flows" in stored.tables else None
 
     # The proof is in whole numbers. Floats that are not exact are rounded, and the loss is checked below.
-    exact, settings = without_loss(world, problem.capacities), substage(settings, "proof")
+    exact, settings = exact_capacities(world, problem), substage(settings, "proof")
     if exact is None:
         solution = solve_given(world, problem, settings, control, flows=True)
         capacities, scale, flow = solution.capacities, solution.scale, solution.cut.flows
