@@ -1,1 +1,42 @@
-"""k-core decomposition and exact minimum cuts of large graphs, under MPI."""
+"""k-core decomposition and exact minimum cuts of large graphs, under MPI.
+
+Names are imported on first use, so importing the package starts no MPI and loads no compiler.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mpiapp.errors import InputError, Stopped, VerificationError
+from mpiapp.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from mpiapp.api.cores import densest, extract, kcore, screen  # noqa: F401
+    from mpiapp.api.flows import match, mincut  # noqa: F401
+    from mpiapp.api.graphs import convert, from_arrays, generate, read  # noqa: F401
+    from mpiapp.api.verify import verify  # noqa: F401
+    from mpiapp.results.stored import load_result  # noqa: F401
+
+_HOMES = {
+    "api.graphs": ("read", "from_arrays", "convert", "generate"),
+    "api.cores": ("kcore", "screen", "densest", "extract"),
+    "api.flows": ("mincut", "match"),
+    "api.verify": ("verify",),
+    "api.doctor": ("doctor",),
+    "api.views": ("show", "export", "report"),
+    "results.result": ("Result",),
+    "results.stored": ("load_result", "StoredResult"),
+    "shards.graph": ("Graph",),
+}
+_LAZY = {name: module for module, names in _HOMES.items() for name in names}
+
+__all__ = ["InputError", "Stopped", "VerificationError", "__version__", *_LAZY]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'mpiapp' has no attribute {name!r}")
+    return getattr(import_module(f"mpiapp.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -19,14 +19,21 @@ class State:
     tables: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
 
 
-class Control:
-    """Progress and checkpoints. This one shows nothing and saves nothing."""
+class Progress:
+    """Where a run says how far it is. This one shows nothing."""
+
+    def note(self, text: str) -> None:
+        """Something that the user should know. Not collective."""
 
     def phase(self, name: str, total: int | None = None, unit: str = "") -> None:
         """A new phase begins, which will take `total` units if that is known. Not collective."""
 
     def advance(self, done: int) -> None:
         """`done` units of the phase are finished. Cheap enough for every superstep. Not collective."""
+
+
+class Control(Progress):
+    """Progress and checkpoints. This one shows nothing and saves nothing."""
 
     def wants_pause(self) -> bool:
         """Whether this rank wants a checkpoint now. Ranks differ: put it in the superstep's vote."""

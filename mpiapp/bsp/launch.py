@@ -1,12 +1,84 @@
-"""Starting MPI."""
+"""Starting and ending MPI, and what the launcher says about this process."""
 
-from typing import Any
+import os
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
-from mpiapp.bsp.world import World
+from mpiapp.errors import InputError
+
+if TYPE_CHECKING:
+    from mpiapp.bsp.world import World
+
+#: Not SLURM_NTASKS, which a serial command in a batch script also sees.
+_SIZE_AND_RANK = (
+    ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"),
+    ("PMI_SIZE", "PMI_RANK"),
+    ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
+)
 
 
-def connect(comm: Any = None) -> World:
+def launched() -> tuple[int, int]:
+    """How many processes the launcher says it started, and which of them this is."""
+    for size, rank in _SIZE_AND_RANK:
+        if os.environ.get(size, "").isdecimal():
+            return int(os.environ[size]), int(os.environ.get(rank) or 0)
+    return 1, 0
+
+
+def _started() -> Any:
+    """mpi4py's MPI module, if this process has started MPI."""
+    return sys.modules.get("mpi4py.MPI")
+
+
+def is_first() -> bool:
+    """Whether this process is the one that speaks for the job. It does not start MPI."""
+    mpi = _started()
+    return mpi.COMM_WORLD.Get_rank() == 0 if mpi and mpi.COMM_WORLD.Get_size() > 1 else launched()[1] == 0
+
+
+def _start() -> Any:
+    if int(os.environ.get("MPI_LOCALNRANKS", "1")) > (os.cpu_count() or 1):
+        # MPICH spins while it waits, which starves the other ranks of an oversubscribed node.
+        os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
+        os.environ.setdefault("MPIR_CVAR_POLLS_BEFORE_YIELD", "1")
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError):
+        raise InputError(
+            "no MPI library was found. On a cluster, load the site's (`module load openmpi`, or set "
+            'MPI4PY_LIBMPI to its libmpi.so); elsewhere, `pip install "mpiapp[mpich]"` or `pip install mpich`'
+        ) from None
+    return MPI
+
+
+def connect(comm: Any = None) -> "World":
     """The ranks of an mpi4py communicator; by default, all that were launched."""
-    from mpi4py import MPI
+    from mpiapp.bsp.world import World
 
-    return World(MPI.COMM_WORLD if comm is None else comm)
+    if comm is None:
+        mpi = _start()
+        comm = mpi.COMM_WORLD
+        if comm.Get_size() == 1 < launched()[0]:
+            raise InputError(
+                f"the launcher started {launched()[0]} processes, but each sees itself as the only rank: it "
+                f"does not match the MPI library ({mpi.get_vendor()[0]}). Use that library's own mpirun, or "
+                "`srun --mpi=pmi2` for MPICH and `srun --mpi=pmix` for Open MPI"
+            )
+    return World(comm)
+
+
+def leave() -> None:
+    """End MPI in good order. A launcher may kill all ranks when one fails, so none leaves before the rest."""
+    with suppress(InputError):
+        mpi = _start() if launched()[0] > 1 else _started()
+        if mpi:
+            mpi.COMM_WORLD.Barrier()
+            mpi.Finalize()
+
+
+def abort(status: int) -> int:
+    """End every rank at once, for a failure that the others cannot be told of."""
+    if (mpi := _started()) and mpi.COMM_WORLD.Get_size() > 1:
+        mpi.COMM_WORLD.Abort(status)
+    return status

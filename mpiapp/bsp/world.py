@@ -190,9 +190,23 @@ class World:
                 return
             self.comm.send(block, 0)
 
-    def abort(self, status: int) -> None:
-        """End every rank at once, for a failure that the others cannot be told of. Not collective."""
-        self.comm.Abort(status)
+    def deal(self, blocks_for: Callable[[int], Iterable[T]]) -> list[T]:
+        """The reverse of `funnel`: rank 0 makes each rank's blocks, one at a time, and sends them there."""
+        with self.agree():
+            if not self.is_root:
+                blocks = []
+                while (block := self.comm.recv(source=0)) is not None:
+                    blocks.append(block)
+            else:
+                try:
+                    for rank in range(1, self.size):
+                        for block in blocks_for(rank):
+                            self.comm.send(block, rank)
+                finally:
+                    for rank in range(1, self.size):
+                        self.comm.send(None, rank)
+                blocks = list(blocks_for(0))
+        return blocks
 
 
 def _bytes(rows: np.ndarray) -> np.ndarray:

@@ -51,7 +51,9 @@ class TypeCodes:
 
     def _check(self, count: int) -> None:
         if count > MOST_TYPES:
-            raise InputError(f"there are more than {MOST_TYPES:,} {self._what} types; is that the right column?")
+            raise InputError(
+                f"there are more than {MOST_TYPES:,} {self._what} types; is that the right column?"
+            )
 
 
 def common_weight_type(world: World, columns: list[np.ndarray | None]) -> type | None:

@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from mpiapp.answer import Table
-from mpiapp.bsp import Route, World
+from mpiapp.bsp import World
 from mpiapp.edges.chunks import Ids
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.partition import Partition
+from mpiapp.shards.transfer import fetch
 
 
 @dataclass
@@ -65,9 +66,7 @@ class Directory:
 
     def values_at(self, column: Ids, positions: np.ndarray) -> Ids:
         """The entries of a per-vertex column at any positions. Collective."""
-        owners, indices = self.blocks.locate(positions)
-        route = Route(self.world, owners)
-        return id_columns.reply(route, column.take(route.send(indices)))
+        return fetch(self.world, self.blocks, column, positions)
 
     def ids_at(self, positions: np.ndarray) -> Ids:
         """Collective."""

@@ -64,7 +64,9 @@ def _same_bytes(ours: np.ndarray, our_start: int, theirs: np.ndarray, their_star
 
 
 @kernel
-def _number(slots: np.ndarray, count: int, hashes: np.ndarray, numbers: np.ndarray, text: tuple | None) -> int:
+def _number(
+    slots: np.ndarray, count: int, hashes: np.ndarray, numbers: np.ndarray, text: tuple | None
+) -> int:
     """Give each id its number, and new ones the next. A slot holds a hash and a number plus one, or zeros."""
     mask, last = u64(len(slots) // 2 - 1), len(hashes) - 1
     if text is not None:
@@ -92,7 +94,9 @@ def _number(slots: np.ndarray, count: int, hashes: np.ndarray, numbers: np.ndarr
                 if text is None:
                     break
                 begin = kept_offsets[number]
-                if kept_offsets[number + 1] - begin == length and _same_bytes(kept, begin, data, start, length):
+                if kept_offsets[number + 1] - begin == length and _same_bytes(
+                    kept, begin, data, start, length
+                ):
                     break
             slot = (slot + u64(1)) & mask
         numbers[i] = number

@@ -80,7 +80,9 @@ class _Intake:
             self._add_vertices(chunk)
         if self.memory_limit is not None:
             held = self.held_bytes + self.numbering.table_bytes
-            refuse_unless_fits(held, self.memory_limit, f"reading the first {self.records:,} records of a rank")
+            refuse_unless_fits(
+                held, self.memory_limit, f"reading the first {self.records:,} records of a rank"
+            )
 
     def _add_edges(self, chunk: EdgeChunk) -> None:
         self.weight_fault = self.weight_fault or chunk.weight_fault
@@ -109,7 +111,10 @@ class _Intake:
         self.numbering.finish()
         attach_vertex_rows(directory, self.vertex_rows, self.vertex_types)
         blocks = self.blocks or [Links(np.empty(0, np.uint32), np.empty(0, np.uint32))]
-        if dtype := common_weight_type(world, [block.weights for block in blocks]):
+        if weight_fault := next(filter(None, world.everyone(self.weight_fault)), None):
+            for block in blocks:
+                block.weights = None
+        elif dtype := common_weight_type(world, [block.weights for block in blocks]):
             for block in blocks:
                 block.weights = as_weights(block.weights, len(block), dtype, 1)
         link_types: tuple[str, ...] = ()
@@ -127,7 +132,7 @@ class _Intake:
             link_types=link_types,
             sources=stream.sources,
             sinks=stream.sinks,
-            weight_fault=next(filter(None, world.everyone(self.weight_fault)), None),
+            weight_fault=weight_fault,
             files=stream.files,
         )
 

@@ -75,12 +75,25 @@ def sum_by_key(world: World, keys: list[np.ndarray], *values: np.ndarray) -> lis
         sums = [np.add.reduceat(column, firsts) for column in columns[len(keys) :]]
         return [column[firsts] for column in columns[: len(keys)]] + sums
 
-    order = local_order(keys)
-    own = added([column[order] for column in (*keys, *values)])
+    if (
+        len(keys) == 1
+        and keys[0].dtype.kind == "i"
+        and 0 <= keys[0].min(initial=0) <= keys[0].max(initial=0) < 1 << 16
+    ):
+        met = np.flatnonzero(np.bincount(keys[0]))  # few small keys: no need to sort
+        own = [met.astype(keys[0].dtype)]
+        for column in values:
+            sums = np.zeros(1 << 16, np.add.reduce(column[:0]).dtype)
+            np.add.at(sums, keys[0], column)
+            own.append(sums[met])
+    else:
+        order = local_order(keys)
+        own = added([column[order] for column in (*keys, *values)])
     return added(sort_rows(world, own[: len(keys)], *own[len(keys) :]))
 
 
-def _distinct_rows(keys: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
+def distinct_rows(keys: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
+    """This rank's distinct rows, sorted, and each row's place among them. Not collective."""
     order = local_order(keys)
     starts = run_starts([key[order] for key in keys])
     places = np.empty(len(order), np.int64)
@@ -90,9 +103,9 @@ def _distinct_rows(keys: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray
 
 def dense_ranks(world: World, keys: list[np.ndarray]) -> np.ndarray:
     """For each row, how many distinct rows on all ranks come before it."""
-    own, own_places = _distinct_rows(keys)
+    own, own_places = distinct_rows(keys)
     route = _route_by_keys(world, own)
-    met, places = _distinct_rows([route.send(key) for key in own])
+    met, places = distinct_rows([route.send(key) for key in own])
     return route.reply(places + world.before(len(met[0])))[own_places]
 
 

@@ -1,0 +1,5 @@
+"""`python -m mpiapp`."""
+
+from mpiapp.cli import main
+
+main()

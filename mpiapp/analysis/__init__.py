@@ -1,0 +1,1 @@
+"""Findings that build on core numbers and cuts."""

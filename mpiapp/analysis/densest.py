@@ -1,0 +1,81 @@
+"""The densest subgraph: cores prune the graph, and minimum cuts settle what is left.
+
+Removing a vertex with fewer neighbours than the density would raise it. So if some subgraph has density d,
+every densest subgraph lies in the ceil(d)-core.
+"""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from mpiapp.answer import Answer
+from mpiapp.control import Control
+from mpiapp.cores.features import shells
+from mpiapp.cores.shard import CoreShard
+from mpiapp.errors import VerificationError
+from mpiapp.flow.density import densest_part
+from mpiapp.flow.problem import FlowSettings
+from mpiapp.flow.verify import verify_density
+from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.partition import Partition
+from mpiapp.shards.transfer import fetch, to_owners
+
+
+class _Pruned:
+    """The subgraph on the kept vertices, numbered from 0, with each edge once."""
+
+    def __init__(self, shard: Adjacency, kept: np.ndarray) -> None:
+        inner, numbers = shard.within(kept.astype(np.int64) - 1)[0], shard.renumber(kept).astype(np.uint32)
+        tails, heads = (
+            np.repeat(numbers[: shard.size], np.diff(inner.offsets)),
+            numbers.take(inner.neighbours),
+        )
+        once = np.flatnonzero((tails < heads) ^ ((tails ^ heads) & 1).astype(np.bool_))  # either end, evenly
+        self.tails, self.heads = tails.take(once), heads.take(once)
+        self.numbers = numbers[: shard.size][kept]
+        self.vertices = shard.world.total(len(self.numbers))
+        self.blocks = Partition("block", self.vertices, shard.world.size)
+
+
+def densest_subgraph(shard: CoreShard, core: np.ndarray, settings: FlowSettings, control: Control) -> Answer:
+    """Collective."""
+    world, lists = shard.graph.world, shard.adjacency
+    _, sizes, edges = (
+        np.cumsum(world.replicate(x)[::-1]).tolist() for x in shells(lists, lists.with_ghosts(core))
+    )
+    density = max(map(Fraction, edges, sizes))
+    member = core >= math.ceil(density)
+    if density:
+        pruned = _Pruned(lists, member)
+        chosen, density = densest_part(
+            world, pruned.vertices, pruned.tails, pruned.heads, settings, control, at_least=density
+        )
+        member[member.copy()] = fetch(world, pruned.blocks, chosen, pruned.numbers)
+    return _describe(shard, member, density)
+
+
+def _describe(shard: CoreShard, member: np.ndarray, density: Fraction) -> Answer:
+    size = shard.graph.world.total(np.count_nonzero(member))
+    summary = {"density": float(density), "densest_size": size, "densest_edges": int(density * size)}
+    return Answer(shard.summary | summary, {"vertices": shard.to_directory(member=member)})
+
+
+def prove_densest(
+    shard: CoreShard, core: np.ndarray, member: np.ndarray, settings: FlowSettings, control: Control
+) -> Answer:
+    """Prove, given proven cores, that `member` is the answer; returns the result that goes with it."""
+    world, lists = shard.graph.world, shard.adjacency
+    size = world.total(np.count_nonzero(member))
+    if not size:
+        raise VerificationError("the densest subgraph has no member")
+    density = Fraction(world.total(len(lists.within(member.astype(np.int64) - 1)[0].neighbours)), 2 * size)
+    kept = core >= math.ceil(density)
+    if world.any((member & ~kept).any()):
+        raise VerificationError(
+            "a member has too few neighbours among the others: the set is denser without it"
+        )
+    pruned = _Pruned(lists, kept)
+    claimed = to_owners(world, pruned.blocks, {"position": pruned.numbers, "member": member[kept]})["member"]
+    verify_density(world, pruned.vertices, pruned.tails, pruned.heads, claimed, density, settings, control)
+    return _describe(shard, member, density)

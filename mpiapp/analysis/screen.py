@@ -1,0 +1,76 @@
+"""Vertices whose degree does not fit their core: many neighbours, few of whom are well connected."""
+
+import numpy as np
+
+from mpiapp.answer import Answer, Table
+from mpiapp.bsp import World
+from mpiapp.shards import ids as id_columns
+from mpiapp.shards.directory import Directory
+from mpiapp.shards.graph import Graph
+from mpiapp.shards.ordering import distinct_rows, run_starts, sort_rows, sum_by_key
+from mpiapp.shards.subgraph import as_set, ends_of, own_members
+
+
+def screen_cores(graph: Graph, cores: Answer, factor: float) -> Answer:
+    """A `screen` result from a `kcore` result. Collective."""
+    world, directory, vertices = graph.world, graph.directory, cores.tables["vertices"]
+    core, degree = vertices["core"], vertices["degree"]
+    kind = np.zeros(len(core), np.uint16) if directory.types is None else directory.types
+    kinds = max(1, len(directory.type_names))
+
+    deepest, limits = np.zeros((2, kinds), np.int64)
+    np.maximum.at(deepest, kind, core)
+    inner = np.flatnonzero(core == world.reduce(deepest, "max")[kind])
+    np.maximum.at(limits, kind[inner], degree[inner])
+    world.reduce(limits, "max")
+    flagged = degree / np.maximum(limits[kind], 1) > factor  # a quotient, so that 1.1 x 10 is exactly 11
+    counts = world.reduce(np.bincount(kind[flagged], minlength=kinds))
+
+    rows = np.arange(kinds * world.is_root)
+    by_type = {"core": deepest[rows], "limit_degree": limits[rows], "flagged": counts[rows]}
+    if directory.types is not None:
+        by_type = {"type": id_columns.as_text(directory.type_names).take(rows), **by_type}
+    vertices = vertices | {"flagged": flagged, "anomaly_score": _anomaly_scores(world, core, degree)}
+    summary = {"limit_degree": int(limits[deepest == deepest.max()].max()), "flagged": int(counts.sum())}
+    tables = {"vertices": vertices, "limits": by_type, "ranked": _ranked(directory, vertices, kind, limits)}
+    return Answer(cores.summary | summary, cores.tables | tables)
+
+
+def _log_mean_ranks(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For rows of a histogram, the logarithm of their key's rank: 1 for the largest, ties averaged."""
+    order = np.argsort(keys)
+    starts = run_starts([keys[order]])
+    tied = np.add.reduceat(counts[order], np.flatnonzero(starts))
+    ranks = np.empty(len(keys))
+    ranks[order] = (counts.sum() - np.cumsum(tied) + (tied + 1) / 2)[np.cumsum(starts) - 1]
+    return np.log(ranks)
+
+
+def _anomaly_scores(world: World, core: np.ndarray, degree: np.ndarray) -> np.ndarray:
+    """Core-A with its sign. Few pairs of core and degree occur, so every rank can hold their histogram."""
+    (own_cores, own_degrees), places = distinct_rows([core, degree])
+    own = own_cores << 32 | own_degrees
+    pairs, counts = map(world.replicate, sum_by_key(world, [own], np.bincount(places)))
+    scores = _log_mean_ranks(pairs, counts) - _log_mean_ranks(pairs & 0xFFFFFFFF, counts)
+    return scores[np.searchsorted(pairs, own)][places]
+
+
+def _ranked(directory: Directory, vertices: Table, kind: np.ndarray, limits: np.ndarray) -> Table:
+    """The flagged vertices, highest score first."""
+    rows = np.flatnonzero(vertices["flagged"])
+    keys = [-vertices["anomaly_score"][rows], directory.start + rows]
+    others = (kind[rows], vertices["degree"][rows], vertices["core"][rows])
+    score, positions, kind, degree, core = sort_rows(directory.world, keys, *others)
+    table = {"id": directory.ids_at(positions)}
+    if directory.left_count is not None:
+        table["side"] = (positions >= directory.left_count).astype(np.uint8)
+    if directory.types is not None:
+        table["type"] = id_columns.as_text(directory.type_names).take(kind)
+    return table | {"degree": degree, "core": core, "limit_degree": limits[kind], "anomaly_score": -score}
+
+
+def unsuspected(graph: Graph, flagged: np.ndarray) -> np.ndarray:
+    """Which of this rank's vertices are neither flagged nor next to one that is. Collective."""
+    suspects = as_set(graph.directory, flagged)
+    touching = [b.take(suspects.contains(b.tails) | suspects.contains(b.heads)) for b in graph.blocks]
+    return ~(flagged | own_members(graph.directory, ends_of(graph, touching)))

@@ -1,0 +1,177 @@
+"""The commands that peel."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mpiapp.answer import Answer
+from mpiapp.api.graphs import check_graph_output, write_stream
+from mpiapp.api.job import Job
+from mpiapp.api.options import PathLike, require_choice
+from mpiapp.cores.decompose import Cores, decompose
+from mpiapp.cores.features import describe_cores
+from mpiapp.cores.kernels import LAYERED, ORDERED, UNTIMED
+from mpiapp.cores.shard import DIRECTIONS, CoreShard, shard_for_cores
+from mpiapp.errors import InputError
+from mpiapp.results.result import Result
+from mpiapp.shards.fingerprint import simple_fingerprint
+from mpiapp.shards.graph import Graph
+from mpiapp.shards.load import load_graph
+from mpiapp.shards.subgraph import graph_stream
+
+
+def load_shard(
+    job: Job,
+    kind: str,
+    *,
+    direction: str | None = None,
+    weighted: bool = False,
+    for_writing: bool = False,
+    **asked: Any,
+) -> CoreShard:
+    """Read the graph and build its shards. `asked` are the other options that change the answer."""
+    if direction is not None:
+        require_choice("direction", direction, DIRECTIONS)
+    graph = job.load(weights=weighted or for_writing)
+    with job.clock("load"):
+        shard = shard_for_cores(
+            graph,
+            job.control,
+            direction=direction,
+            weighted=weighted,
+            partition=job.options.partition,
+            memory_limit=job.memory_limit,
+            consume=job.owns_graph and not for_writing and not graph.link_types,
+        )
+    asked |= {"direction": direction, "weighted": weighted}
+    job.identify(kind, graph, lambda: simple_fingerprint(graph.directory, shard.adjacency), **asked)
+    return shard
+
+
+def peel(job: Job, shard: CoreShard, timing: int = UNTIMED, thresholds: np.ndarray | None = None) -> Cores:
+    return decompose(shard.adjacency, shard.partition, job.control, job.memory_limit, timing, thresholds)
+
+
+def _finish(job: Job, shard: CoreShard, cores: Cores, answer: Answer, method: str = "peel") -> Result:
+    lists = shard.adjacency
+    sizes = {"vertices": lists.size, "arcs": len(lists.neighbours), "ghosts": len(lists.ghosts)}
+    answer.tables["run/shards"] = {name: np.array([size]) for name, size in sizes.items()}
+    answer.run |= {"method": method, "partition": shard.partition.name, **cores.notes}
+    answer.run["records"] = sum(shard.summary.values()) - shard.summary["vertices"]
+    return job.result(answer, keep_identity=True)
+
+
+def kcore(
+    graph: Any,
+    *,
+    direction: str | None = None,
+    weighted: bool = False,
+    onion: bool = False,
+    order: bool = False,
+    output: PathLike | None = None,
+    **options: Any,
+) -> Result:
+    """The core number of every vertex, and the graph's main features."""
+    job = Job(graph, options, output)
+    shard = load_shard(job, "kcore", direction=direction, weighted=weighted, onion=onion, order=order)
+    with job.clock("solve"):
+        cores = peel(job, shard, LAYERED if onion else ORDERED if order else UNTIMED)
+    job.control.phase("summarising")
+    with job.clock("write"):
+        answer = describe_cores(shard, cores, onion=onion, order=order)
+    return _finish(job, shard, cores, answer)
+
+
+def screen(
+    graph: Any,
+    *,
+    factor: float = 2.0,
+    cleaned: PathLike | None = None,
+    output: PathLike | None = None,
+    **options: Any,
+) -> Result:
+    """Flag the vertices whose degree is over `factor` times the limit degree. A flag is a lead, not a verdict."""
+    from mpiapp.analysis.screen import screen_cores, unsuspected
+
+    if not 0 < factor < math.inf:
+        raise InputError(f"--factor must be a number above 0, not {factor}")
+    job = Job(graph, options, output, cleaned)
+    if cleaned is not None:
+        check_graph_output(job, cleaned, None)
+    shard = load_shard(job, "screen", for_writing=cleaned is not None, factor=float(factor))
+    with job.clock("solve"):
+        cores = peel(job, shard)
+    job.control.phase("summarising")
+    with job.clock("write"):
+        answer = screen_cores(shard.graph, describe_cores(shard, cores), factor)
+    if cleaned is not None:
+        kept = unsuspected(shard.graph, answer.tables["vertices"]["flagged"])
+        write_stream(job, graph_stream(shard.graph, kept), cleaned, None)
+    return _finish(job, shard, cores, answer)
+
+
+def densest(graph: Any, *, output: PathLike | None = None, **options: Any) -> Result:
+    """The largest set of vertices with the most edges a vertex."""
+    from mpiapp.analysis.densest import densest_subgraph
+    from mpiapp.flow.problem import FlowSettings
+
+    job = Job(graph, options, output)
+    shard = load_shard(job, "densest")
+    with job.clock("solve"):
+        cores = peel(job, shard)
+        answer = densest_subgraph(shard, cores.core, FlowSettings(job.memory_limit), job.control)
+    return _finish(job, shard, cores, answer, "peel and cut")
+
+
+def extract(
+    graph: Any,
+    output: PathLike | None = None,
+    *,
+    core: float | str | None = None,
+    shell: float | str | None = None,
+    crust: float | str | None = None,
+    corona: float | str | None = None,
+    min_degree: Mapping[str, int] | None = None,
+    direction: str | None = None,
+    weighted: bool = False,
+    output_format: str | None = None,
+    **options: Any,
+) -> Graph | dict[str, Any]:
+    """One part of the graph, with its own ids, weights and types: loaded or, given `output`, written."""
+    from mpiapp.analysis.extract import members_by_core, type_thresholds
+
+    parts = {"core": core, "shell": shell, "crust": crust, "corona": corona}
+    levels = {part: _level(part, level) for part, level in parts.items() if level is not None}
+    if len(levels) + bool(min_degree) != 1:
+        raise InputError("give one of --core, --shell, --crust, --corona and --min-degree")
+    if min_degree and (weighted or not all(0 <= k < 1 << 30 and k == int(k) for k in min_degree.values())):
+        raise InputError("--min-degree counts neighbours: it takes whole numbers from 0, and no --weighted")
+    job = Job(graph, options, output)
+    if output is not None:
+        check_graph_output(job, output, output_format)
+    minima = {"min_degree": sorted((min_degree or {}).items())}
+    shard = load_shard(job, "extract", direction=direction, weighted=weighted, for_writing=True, **minima)
+    with job.clock("solve"):
+        if min_degree:
+            member = peel(job, shard, thresholds=type_thresholds(shard, min_degree)).core < 0
+        else:
+            member = members_by_core(shard, peel(job, shard), *levels.popitem())
+    with job.clock("write"):
+        stream = graph_stream(shard.graph, shard.to_directory(member=member)["member"])
+    if output is None:
+        part = load_graph(job.world, stream)
+        job.control.finish()
+        return part
+    written = write_stream(job, stream, output, output_format)
+    return job.report(written | {"vertices": job.world.total(np.count_nonzero(member))})
+
+
+def _level(part: str, level: float | str) -> float | str:
+    try:
+        if level == "max" or 0 <= (level := int(level) if str(level).isdecimal() else float(level)) < 2**63:
+            return level
+    except ValueError:
+        pass
+    raise InputError(f"--{part} takes a number from 0, or max, not {level!r}")

@@ -1,0 +1,104 @@
+"""Getting graphs in and out."""
+
+import csv
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from mpiapp.api.job import Job
+from mpiapp.api.options import PathLike, RunOptions
+from mpiapp.edges.chunks import EdgeStream
+from mpiapp.files import replacing
+from mpiapp.shards.graph import Graph
+from mpiapp.shards.subgraph import graph_stream
+
+
+def read(source: Any, *more: PathLike, **options: Any) -> Graph:
+    """Load files (paths, or a list of them), or a SciPy, NetworkX, igraph, Arrow, pandas or Polars object.
+
+    Every rank passes the same paths, or its own part of an object (or None). Takes the input options.
+    """
+    return Job([source, *more] if more else source, options).load(weights=True)
+
+
+def from_arrays(
+    tails: Any,
+    heads: Any,
+    weights: Any = None,
+    *,
+    link_types: Any = None,
+    bipartite: bool = False,
+    undirected: bool = False,
+    comm: Any = None,
+) -> Graph:
+    """A graph of the edges that all ranks pass, each its own part, which may be empty.
+
+    The graph refers to `weights` without copying it: leave that array unchanged while the graph is in use.
+    """
+    from mpiapp.edges.objects import array_stream
+
+    job = Job(None, {"comm": comm})
+    extras = {"link_types": link_types, "bipartite": bipartite, "undirected": undirected}
+    return job.load_stream(lambda: array_stream(job.world, tails, heads, weights, **extras))
+
+
+def check_graph_output(job: Job, output: PathLike, output_format: str | None) -> None:
+    from mpiapp.edges import writers
+
+    job.world.on_root(lambda: writers.output_format(output, output_format))
+
+
+def write_stream(
+    job: Job, stream: EdgeStream, output: PathLike, output_format: str | None, **extras: Any
+) -> dict:
+    from mpiapp.edges import writers
+
+    job.control.phase("writing")
+    with job.clock("write"):
+        return writers.write_graph(job.world, stream, output, format=output_format, **extras)
+
+
+def convert(
+    graph: Any, output: PathLike, *, output_format: str | None = None, renumber: bool = False, **options: Any
+) -> dict[str, Any]:
+    """Write the graph in the format that the output's extension names. Returns a summary."""
+    job = Job(graph, options, None, output)
+    check_graph_output(job, output, output_format)
+    loaded = job.load(weights=True)
+    written = write_stream(job, graph_stream(loaded), output, output_format, renumbered_ok=renumber)
+    return job.report({"vertices": loaded.vertices} | written)
+
+
+def generate(
+    family: str,
+    output: PathLike | None = None,
+    *,
+    seed: int = 1,
+    truth: PathLike | None = None,
+    output_format: str | None = None,
+    **options: Any,
+) -> Graph | dict[str, Any]:
+    """A synthetic graph, the same at any rank count: loaded or, given `output`, written and summarised.
+
+    The options are the family's parameters, and the run options. What a family plants is listed in the CSV
+    file `truth`, by default NAME.truth.csv beside the output.
+    """
+    from mpiapp.edges import generators
+
+    running = {option.name: options.pop(option.name, None) for option in fields(RunOptions)}
+    planted = generators.ground_truth(family, seed=seed, **options)
+    if planted is not None and truth is None and output is not None:
+        truth = Path(output).with_name(f"{Path(output).name.partition('.')[0]}.truth.csv")
+    job = Job(None, running, None, output, truth)
+    stream = generators.generate(job.world, family, seed=seed, **options)
+    written = None if output is None else write_stream(job, stream, output, output_format)
+    if planted is not None and truth is not None:
+        job.world.on_root(lambda: _write_table(truth, planted))
+    if written is None:
+        return job.load_stream(lambda: stream)
+    return job.report(written | {"files": written["files"] + [str(truth)] * (planted is not None)})
+
+
+def _write_table(path: PathLike, columns: dict[str, list]) -> None:
+    with replacing(path) as temporary, open(temporary, "w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([list(columns), *zip(*columns.values(), strict=True)])

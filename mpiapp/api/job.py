@@ -1,0 +1,154 @@
+"""One run of one command: its ranks, limits, clocks, input and outputs."""
+
+import functools
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mpiapp.answer import Answer
+from mpiapp.api.options import PathLike, parse_size, split_options
+from mpiapp.api.pauses import Pauses
+from mpiapp.api.record import Traffic, describe_run
+from mpiapp.bsp import connect
+from mpiapp.bsp.machine import default_memory_limit, peak_memory
+from mpiapp.edges.chunks import EdgeStream
+from mpiapp.edges.options import ReadOptions
+from mpiapp.errors import InputError
+from mpiapp.files import check_output
+from mpiapp.results.result import Result
+from mpiapp.shards.graph import Graph
+from mpiapp.shards.load import load_graph
+
+#: Input options that leave the meaning of a file as it is, or that name another file.
+_NOT_STORED = ("load", "vertices")
+
+
+class Job:
+    """`source` is a Graph, or anything that `read` takes. Every method is collective."""
+
+    def __init__(
+        self, source: Any, options: dict[str, Any], output: PathLike | None = None, *others: PathLike | None
+    ) -> None:
+        self.options, self.reading = split_options(options)
+        self.source, self.output = source, output
+        #: Whether the graph is this job's own, to take apart as it likes.
+        self.owns_graph = not isinstance(source, Graph)
+        if self.reading and not self.owns_graph:
+            raise TypeError(
+                f"{next(iter(self.reading))!r} is an option of read(), and the graph is already read"
+            )
+        self.world = world = connect(self.options.comm) if self.owns_graph else source.world
+        self._started = time.perf_counter()
+        self.seconds = {"load": 0.0, "solve": 0.0, "write": 0.0}
+        limit = self.options.memory_limit
+        self.memory_limit = default_memory_limit(world) if limit is None else parse_size(limit)
+        checkpoint = self.options.checkpoint or (None if output is None else f"{os.fspath(output)}.ckpt")
+        self._outputs = [path for path in (output, *others, checkpoint) if path is not None]
+        self.protect([*_paths(source), *filter(None, [self.reading.get("vertices")])])
+        self.control = Pauses(world, self.options, None if checkpoint is None else Path(checkpoint))
+        self._traffic = Traffic(world)
+
+    def protect(self, inputs: list[str] | tuple[str, ...]) -> None:
+        """Refuse outputs that cannot be written, or that would replace these inputs or each other."""
+
+        def check() -> None:
+            for path in self._outputs:
+                check_output(path, inputs)
+            if len({os.path.realpath(path) for path in self._outputs}) < len(self._outputs):
+                raise InputError(f"each output needs its own name: {', '.join(map(str, self._outputs))}")
+
+        if self._outputs:
+            self.world.on_root(check)
+
+    @contextmanager
+    def clock(self, phase: str) -> Iterator[None]:
+        started = time.perf_counter()
+        if phase == "solve":
+            self._traffic.start()
+        yield
+        if phase == "solve":
+            self._traffic.stop()
+        self.seconds[phase] += max(self.world.everyone(time.perf_counter() - started))
+
+    def load(self, *, weights: bool, bipartite: bool = False) -> Graph:
+        """The graph, read now if it was not before."""
+        if self.owns_graph:
+            reading = self.reading | ({"bipartite": True} if bipartite else {})
+            options = ReadOptions(**reading, weights=weights, memory_limit=self.memory_limit)
+            graph = self.load_stream(lambda: self._open(options))
+            graph.read_options = {name: getattr(options, name) for name in self.reading}
+            return graph
+        self.protect(self.source.files)
+        self.seconds["load"] += self.source.load_seconds
+        self._started -= self.source.load_seconds
+        return self.source
+
+    def load_stream(self, open_stream: Callable[[], EdgeStream]) -> Graph:
+        with self.clock("load"):
+            stream = open_stream()
+            self.protect(stream.files)
+            graph = load_graph(self.world, stream, self.control, self.memory_limit)
+        graph.load_seconds = self.seconds["load"]
+        return graph
+
+    def _open(self, options: ReadOptions) -> EdgeStream:
+        if paths := self.world.broadcast(_paths(self.source)):
+            from mpiapp.edges.readers import open_graph
+
+            return open_graph(self.world, paths, options)
+        from mpiapp.edges.objects import object_stream
+
+        return object_stream(self.world, self.source, options)
+
+    def identify(self, kind: str, graph: Graph, fingerprint: Callable[[], str], **options: Any) -> None:
+        """Say which question is asked of which graph, for /input and for checkpoints."""
+        read_options = {k: v for k, v in graph.read_options.items() if k not in _NOT_STORED}
+        asked = {name: value for name, value in (read_options | options).items() if value not in (None, ())}
+        self._kind, self._graph = kind, graph
+        self.identity = functools.cache(lambda: {"fingerprint": fingerprint(), **asked})
+        self.control.identify(lambda: {"command": kind, **self.identity()})
+
+    def result(self, answer: Answer, keep_identity: bool = False) -> Result:
+        """Finish: put the answer together with its ids and the run's record, and save it if asked to."""
+        graph = self._graph
+        with self.clock("write"):
+            run, run_tables = describe_run(self.world, self._traffic, graph, self.control, self.memory_limit)
+            vertices = graph.directory.columns() | answer.tables["vertices"]
+            tables = answer.tables | {"vertices": vertices} | run_tables
+            identity = self.identity
+            if keep_identity:  # so that the result need not keep the shards alive
+                identity = self.identity().copy
+        result = Result(
+            self.world, self._kind, answer.summary, answer.run | run, tables, identity, graph.files
+        )
+        self._stamp(result.run)
+        if self.output is not None:
+            self.control.phase("writing")
+            with self.clock("write"):
+                result.save(self.output)
+            self._stamp(result.run)
+        self.control.finish()
+        return result
+
+    def report(self, summary: dict[str, Any]) -> dict[str, Any]:
+        """Finish a command whose output is a graph."""
+        run = {"ranks": self.world.size, **self._traffic.totals()}
+        self._stamp(run)
+        self.control.finish()
+        return summary | {"run": run}
+
+    def _stamp(self, run: dict[str, Any]) -> None:
+        totals, peaks = np.array(self.world.everyone((time.perf_counter() - self._started, peak_memory()))).T
+        run["peak_memory_bytes"] = [int(peak) for peak in peaks]
+        run["seconds"] = self.seconds | {"total": float(totals.max())}
+
+
+def _paths(source: Any) -> list[str]:
+    """The files that a source names; none if it is an object."""
+    items = source if isinstance(source, list | tuple) else [source]
+    return [os.fspath(item) for item in items] if all(isinstance(i, str | os.PathLike) for i in items) else []

@@ -1,0 +1,67 @@
+"""The options that every command shares."""
+
+import math
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from mpiapp.control import Progress
+from mpiapp.edges.options import ReadOptions
+from mpiapp.errors import InputError
+
+PARTITIONS = ("auto", "even", "random", "block")
+CHECKPOINT_EVERY = 600.0
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass
+class RunOptions:
+    #: An mpi4py communicator; by default, all ranks.
+    comm: Any = None
+    partition: str = "auto"
+    #: For each rank: bytes, or text such as "4G". By default, its share of the node, cgroup or Slurm job.
+    memory_limit: int | str | None = None
+    #: Where to save the work if the run must stop. By default beside the output, if there is one.
+    checkpoint: PathLike | None = None
+    checkpoint_every: float = CHECKPOINT_EVERY
+    time_limit: float | None = None
+    progress: Progress = field(default_factory=Progress)
+    #: Polled on each rank. Once it gives a reason, the run saves its work and raises Stopped.
+    stop_reason: Callable[[], str | None] = lambda: None
+
+    def __post_init__(self) -> None:
+        require_choice("partition", self.partition, PARTITIONS)
+        for name in ("checkpoint_every", "time_limit"):
+            if not (getattr(self, name) or 0) >= 0:
+                raise InputError(f"--{name.replace('_', '-')} must be a number of seconds, 0 or more")
+
+
+def split_options(options: dict[str, Any]) -> tuple[RunOptions, dict[str, Any]]:
+    """The run options, and the input options that were given. None stands for an option's default."""
+    running = {f.name for f in fields(RunOptions)}
+    reading = {f.name for f in fields(ReadOptions)} - running - {"weights"}
+    if unknown := sorted(set(options) - running - reading):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    given = {name: value for name, value in options.items() if value is not None}
+    if "vertices" in given:
+        given["vertices"] = os.fspath(given["vertices"])
+    return RunOptions(**{n: v for n, v in given.items() if n in running}), {
+        n: v for n, v in given.items() if n in reading
+    }
+
+
+def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"--{option} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def parse_size(size: int | float | str) -> int:
+    """Bytes, from a number or from text such as 512M, 1.5GB or 2GiB. Units are powers of 1024."""
+    match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgt])i?)?b?", str(size).strip().lower())
+    value = float(match[1]) * 1024 ** " kmgt".index(match[2] or " ") if match else 0
+    if not 1 <= value < math.inf:
+        raise InputError(f"--memory-limit must be a size such as 512M or 4G, not {size!r}")
+    return min(int(value), 1 << 62)

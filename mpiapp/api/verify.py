@@ -1,0 +1,128 @@
+"""Proving a stored result: the same graph, a proof of the answer, and every other value recomputed."""
+
+from typing import Any
+
+import numpy as np
+
+from mpiapp.answer import Answer
+from mpiapp.api.cores import load_shard, peel
+from mpiapp.api.job import Job
+from mpiapp.api.options import PathLike
+from mpiapp.bsp import World, connect
+from mpiapp.cores.features import describe_cores
+from mpiapp.cores.kernels import LAYERED, ORDERED
+from mpiapp.cores.verify import prove_cores, prove_layers, prove_order
+from mpiapp.errors import InputError, VerificationError
+from mpiapp.flow.problem import FlowSettings
+from mpiapp.results.compare import read_answer, require_equal
+from mpiapp.results.stored import StoredResult
+from mpiapp.shards.fingerprint import arc_fingerprint
+from mpiapp.shards.graph import Graph
+
+_READING = (
+    "format encoding header delimiter from_column to_column weight_column type_column link_type bipartite ids"
+)
+
+
+def verify(result: PathLike, graph: Any, **options: Any) -> dict[str, Any]:
+    """Prove the result right for the graph and return a summary, or raise VerificationError.
+
+    Terminals and options, input options included, come from the result unless they are given again.
+    """
+    world: World = graph.world if isinstance(graph, Graph) else connect(options.get("comm"))
+    stored = world.on_root(lambda: StoredResult(result))
+    if not isinstance(graph, Graph):
+        earlier = {name: stored.input[name] for name in _READING.split() if name in stored.input}
+        earlier["vertices"] = stored.run.get("vertex_table") or None
+        options = earlier | {name: value for name, value in options.items() if value is not None}
+    job = Job(graph, options)
+    try:
+        if stored.kind in ("kcore", "screen", "densest"):
+            _verify_peeled(job, stored)
+        elif stored.kind in ("mincut", "match"):
+            _verify_flowed(job, stored)
+        else:
+            raise InputError(f"{stored.path}: results of kind {stored.kind!r} need a newer mpiapp")
+    except VerificationError as error:
+        raise VerificationError(f"{stored.path} is wrong: {error}") from None
+    return job.report({"verified": True, "kind": stored.kind})
+
+
+def _claimed(job: Job, stored: StoredResult, graph: Graph) -> Answer:
+    """The stored answer, once it is known to be about this graph's vertices."""
+    if job.identity()["fingerprint"] != stored.input.get("fingerprint"):
+        raise VerificationError(f"its fingerprint is not that of {graph.name}: it is of another graph")
+    job.control.phase("verifying")
+    claimed = read_answer(job.world, stored, graph.vertices)
+    require_equal(job.world, claimed, Answer({}, {"vertices": graph.directory.columns()}))
+    return claimed
+
+
+def _column(claimed: Answer, name: str, dtype: type) -> np.ndarray:
+    column = claimed.tables["vertices"].get(name)
+    if not isinstance(column, np.ndarray) or column.dtype != dtype:
+        raise VerificationError(f"/vertices/{name} is missing, or of the wrong type")
+    return column
+
+
+def _verify_peeled(job: Job, stored: StoredResult) -> None:
+    """A new peel only supplies the witness. Its cores are proven, and the file must then agree with them."""
+    asked = stored.input
+    shard = load_shard(job, "verify", direction=asked.get("direction"), weighted=asked.get("weighted", False))
+    claimed, onion = _claimed(job, stored, shard.graph), asked.get("onion", False)
+    with job.clock("solve"):
+        cores = peel(job, shard, LAYERED if onion else ORDERED)
+        job.control.phase("verifying")
+        prove_cores(shard, cores)
+        if stored.kind == "densest":
+            from mpiapp.analysis.densest import prove_densest
+
+            member = shard.from_directory(_column(claimed, "member", np.bool_))
+            proven = prove_densest(shard, cores.core, member, FlowSettings(job.memory_limit), job.control)
+        else:
+            proven = describe_cores(shard, cores, onion=onion)
+        if stored.kind == "screen":
+            from mpiapp.analysis.screen import screen_cores
+
+            proven = screen_cores(shard.graph, proven, asked["factor"])
+        if onion:
+            prove_layers(shard, cores.core, shard.from_directory(proven.tables["vertices"]["layer"]))
+        _allow_other_listing(proven, claimed, stored)
+        require_equal(job.world, claimed, proven, names=shard.graph.directory.ids)
+        if asked.get("order"):
+            prove_order(shard, cores.core, shard.from_directory(_column(claimed, "order", np.int64)))
+
+
+def _allow_other_listing(proven: Answer, claimed: Answer, stored: StoredResult) -> None:
+    """One simple graph may be listed with other loops and repeats, such as with each edge both ways."""
+    counts = ("edges", "loops_dropped", "duplicates_merged")
+    records = stored.run.get("records")
+    if sum(claimed.summary.get(n, 0) for n in counts) == records != sum(proven.summary[n] for n in counts):
+        del proven.summary["loops_dropped"], proven.summary["duplicates_merged"]
+        proven.tables.pop("core_links", None)
+
+
+def _verify_flowed(job: Job, stored: StoredResult) -> None:
+    from mpiapp.api.flows import require_two_spaces
+    from mpiapp.flow.verify import verify_cut, verify_matching
+
+    asked, matching = stored.input, stored.kind == "match"
+    weighted, undirected = (
+        asked["weighted"] if matching else not asked["unit"],
+        asked.get("undirected", False),
+    )
+    graph = job.load(weights=weighted, bipartite=matching)
+    job.identify("verify", graph, lambda: arc_fingerprint(graph, weighted=weighted, undirected=undirected))
+    claimed = _claimed(job, stored, graph)
+    settings = FlowSettings(
+        job.memory_limit, cut=asked.get("cut", "near-sink"), partition=job.options.partition
+    )
+    with job.clock("solve"):
+        if matching:
+            require_two_spaces(graph)
+            verify_matching(graph, claimed, settings, job.control, weighted=weighted)
+        else:
+            terminals = asked["sources"], asked["sinks"]
+            verify_cut(
+                graph, claimed, *terminals, settings, job.control, undirected=undirected, unit=not weighted
+            )

@@ -1,0 +1,58 @@
+"""What a rank has to work with: its share of the node's memory, and what it has used."""
+
+import os
+import resource
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from mpiapp.bsp.world import World
+
+#: What an idle rank takes, and the share of the rest that estimates may plan with.
+_IDLE_BYTES, _USABLE = 200 << 20, 0.9
+
+
+def host_name() -> str:
+    return os.environ.get("SLURMD_NODENAME") or socket.gethostname()
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has held."""
+    with suppress(OSError):  # unlike ru_maxrss, this does not start from the launcher's own peak
+        for line in Path("/proc/self/status").read_text().splitlines():
+            if line.startswith("VmHWM:"):
+                return int(line.split()[1]) << 10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (0 if sys.platform == "darwin" else 10)
+
+
+def _cgroup_limits(root: Path) -> list[int]:
+    """The memory limits of this process's control group and of those above it, version 1 or 2."""
+    limits = []
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            if not controllers or "memory" in controllers.split(","):
+                base, file = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+                for group in (Path(name), *Path(name).parents):
+                    with suppress(OSError, ValueError):
+                        limits.append(int((root / f"sys/fs/cgroup/{base}{group}" / file).read_text()))
+    return limits
+
+
+def node_memory(root: Path = Path("/")) -> int:
+    """The bytes that this job may use on this node: the least of its memory, its cgroup's and Slurm's."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_cgroup_limits(root)]
+    slurm = {name: int(v) for name, v in os.environ.items() if name.startswith("SLURM_") and v.isdecimal()}
+    per_cpu = slurm.get("SLURM_MEM_PER_CPU", 0) * slurm.get("SLURM_CPUS_ON_NODE", 0)
+    if megabytes := slurm.get("SLURM_MEM_PER_NODE") or per_cpu:
+        limits.append(megabytes << 20)
+    return min(limits)
+
+
+def default_memory_limit(world: World) -> int:
+    """The least that any rank has, if the ranks of a node share its memory evenly. Collective."""
+    nodes = world.everyone((host_name(), node_memory()))
+    hosts = [host for host, _ in nodes]
+    share = min(memory // hosts.count(host) for host, memory in set(nodes))
+    return int(_USABLE * max(share - _IDLE_BYTES, share // 4))

@@ -1,0 +1,86 @@
+"""Options that several commands share. One that is not given is None, which the API takes as its default."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from mpiapp.edges.options import FORMATS, ID_KINDS, LOADS
+
+Decorator = Callable[[Any], Any]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _column(name: str, holds: str) -> Decorator:
+    return click.option(
+        f"--{name}-column", metavar="COLUMN", help=f"The name, or position from 1, of {holds}."
+    )
+
+
+def output(metavar: str, what: str) -> Decorator:
+    return click.option("-o", "--output", required=True, metavar=metavar, help=what)
+
+
+graph_argument = click.argument("graph", nargs=-1, required=True, metavar="GRAPH...")
+result_output = output("R.h5", "The result file.")
+graph_output = _together(
+    output("GRAPH", "The graph file: .txt, .csv, .tsv, .parquet, .mtx, .max or .h5; text also compressed."),
+    click.option("--output-format", metavar="FORMAT", help="Where the output's extension does not say."),
+)
+
+core_options = _together(
+    click.option("--direction", type=click.Choice(["in", "out", "total"]), help="Count distinct arcs."),
+    click.option("--weighted", is_flag=True, help="Peel by summed weight."),
+)
+
+input_options = _together(
+    click.option("--format", type=click.Choice(FORMATS), help="By default the content decides."),
+    click.option("--encoding", metavar="NAME", help="Of text files. [default: UTF-8]"),
+    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    click.option("--delimiter", metavar="CHAR", help="Between fields; also 'tab' or 'space'."),
+    _column("from", "the tails"),
+    _column("to", "the heads"),
+    _column("weight", "the weights or capacities"),
+    _column("type", "the link types"),
+    click.option(
+        "--link-type",
+        multiple=True,
+        metavar="TYPE",
+        callback=lambda context, option, types: types or None,
+        help="Keep only these links. Repeatable.",
+    ),
+    click.option("--bipartite", is_flag=True, default=None, help="The two columns are separate id spaces."),
+    click.option("--ids", type=click.Choice(ID_KINDS), help="Integers if all are, by default."),
+    click.option("--vertices", metavar="FILE", help="A table with id, and optionally type and capacity."),
+    click.option("--load", type=click.Choice(LOADS), help="Whether rank 0 reads, or every rank."),
+)
+
+display_options = _together(
+    click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
+)
+
+limit_options = _together(
+    click.option(
+        "--memory-limit", metavar="SIZE", help="For each rank, as 4G. [default: its share of the node]"
+    ),
+    click.option("--time-limit", type=float, metavar="SECONDS", help="Then save the work and exit with 75."),
+    display_options,
+)
+
+run_options = _together(
+    click.option(
+        "--partition", type=click.Choice(["auto", "even", "random", "block"]), help="Who owns a vertex."
+    ),
+    click.option("--checkpoint", metavar="PATH", help="Where work is saved. [default: OUTPUT.ckpt]"),
+    click.option("--checkpoint-every", type=float, metavar="SECONDS", help="[default: 600]"),
+    limit_options,
+)

@@ -1,0 +1,129 @@
+"""The commands that write a result, and the one that proves it."""
+
+from typing import Any
+
+import click
+
+from mpiapp.cli.options import core_options, graph_argument, input_options, result_output, run_options
+from mpiapp.cli.session import run
+
+
+@click.command()
+@graph_argument
+@result_output
+@core_options
+@click.option("--onion", is_flag=True, help="Also give each vertex's onion layer.")
+@click.option("--order", is_flag=True, help="Also give a removal order.")
+@input_options
+@run_options
+def kcore(**options: Any) -> None:
+    """The core number of every vertex.
+
+    \b
+    Example:
+      mpirun -n 4 mpiapp kcore calls.csv.gz -o cores.h5
+    """
+    run("kcore", **options)
+
+
+@click.command()
+@graph_argument
+@result_output
+@click.option("-s", "--source", multiple=True, metavar="ID", help="Repeatable. DIMACS files name their own.")
+@click.option("-t", "--sink", multiple=True, metavar="ID", help="Repeatable.")
+@click.option("--method", type=click.Choice(["auto", "nested", "sharded"]), default="auto")
+@click.option(
+    "--cut",
+    type=click.Choice(["near-sink", "near-source"]),
+    default="near-sink",
+    show_default=True,
+    help="Which of several minimum cuts.",
+)
+@click.option("--kernel", default="auto", metavar="NAME", help="The local solver, such as push-relabel.")
+@click.option("--flows", is_flag=True, help="Also give a maximum flow on each arc.")
+@click.option("--undirected", is_flag=True, help="Each record is an arc in both directions.")
+@click.option("--unit", is_flag=True, help="Every capacity is 1.")
+@click.option("--trace", metavar="FILE.json", help="Keep snapshots of labels and excess, for `report`.")
+@input_options
+@run_options
+def mincut(**options: Any) -> None:
+    """The minimum s-t cut, and the maximum flow.
+
+    \b
+    Example:
+      mpirun -n 4 mpiapp mincut links.csv -s Lisbon -t Helsinki --undirected -o cut.h5
+    """
+    run("mincut", **options)
+
+
+@click.command()
+@graph_argument
+@result_output
+@click.option(
+    "--factor", type=float, default=2.0, show_default=True, help="Flag above this many limit degrees."
+)
+@click.option(
+    "--cleaned", metavar="GRAPH", help="Write the graph without flagged vertices and their neighbours."
+)
+@input_options
+@run_options
+def screen(**options: Any) -> None:
+    """Vertices whose degree does not fit their core.
+
+    A flag is a lead, not a verdict.
+
+    \b
+    Example:
+      mpiapp screen orders.csv --vertices accounts.csv -o leads.h5
+    """
+    run("screen", **options)
+
+
+@click.command()
+@graph_argument
+@result_output
+@input_options
+@run_options
+def densest(**options: Any) -> None:
+    """The exact densest subgraph.
+
+    \b
+    Example:
+      mpiapp densest contacts.csv -o ring.h5
+    """
+    run("densest", **options)
+
+
+@click.command()
+@graph_argument
+@result_output
+@click.option("--weighted", is_flag=True, help="The heaviest matching, rather than the largest.")
+@input_options
+@run_options
+def match(**options: Any) -> None:
+    """A maximum bipartite matching.
+
+    The first column is the left side, and the second the right.
+
+    \b
+    Example:
+      mpiapp match offers.csv --weighted -o pairs.h5
+    """
+    run("match", **options)
+
+
+@click.command()
+@click.argument("result", metavar="R.h5")
+@graph_argument
+@input_options
+@run_options
+def verify(**options: Any) -> None:
+    """Prove a stored result right, or exit with 1.
+
+    Terminals and options come from the result.
+
+    \b
+    Example:
+      mpirun -n 4 mpiapp verify cores.h5 calls.csv.gz
+    """
+    run("verify", **options)

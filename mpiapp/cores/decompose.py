@@ -1,0 +1,82 @@
+"""Core numbers, with or without weights, in a form that can be paused and resumed."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from mpiapp.control import Control, State
+from mpiapp.cores.kernels import UNTIMED
+from mpiapp.cores.peel import Levels, Peeler
+from mpiapp.cores.state import Peel, start_peel
+from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.partition import Partition
+from mpiapp.shards.transfer import to_owners
+
+_STAGE = "cores"
+#: With weights, each round narrows every vertex's core to one of this many parts of its range.
+_PARTS = 64
+
+
+@dataclass
+class Cores:
+    """A value for each of a shard's own vertices."""
+
+    core: np.ndarray
+    degree: np.ndarray
+    #: Within a core number, the order of removal (see `Peel.stamp`).
+    stamp: np.ndarray
+    notes: dict[str, int]
+
+
+def decompose(
+    shard: Adjacency,
+    partition: Partition,
+    control: Control,
+    memory_limit: int,
+    timing: int = UNTIMED,
+    thresholds: np.ndarray | None = None,
+) -> Cores:
+    """Peel the shard. Given `thresholds`, only remove vertices below theirs: the others keep the core -1.
+
+    Weights may give every vertex a level of its own, and each level costs a superstep. So levels first go in
+    coarse steps, which sorts the vertices into bands. A band's cores depend only on the arcs inside it and on
+    the weight from higher bands, so the next round peels all bands at once, in finer steps.
+    """
+    world, degree = shard.world, shard.degrees()
+    support, base, levels = degree, np.zeros(shard.size, np.int64), Levels()
+    if thresholds is not None:
+        highest = max(world.everyone(int(thresholds.max(initial=0))))
+        support, levels = degree + highest - thresholds, Levels(last=highest - 1)
+    if shard.weights is not None:
+        levels.step = max(1, world.total(degree.sum()) // (8 * int(partition.starts[-1])))
+
+    def snapshot(peel: Peel, levels: Levels) -> State:
+        columns = {"remaining": peel.remaining[: shard.size], "core": peel.core, "stamp": peel.stamp}
+        columns |= {"position": shard.positions} | ({} if shard.weights is None else {"base": base})
+        return State(asdict(levels), {"vertices": columns})
+
+    peeler = Peeler(control, memory_limit, timing, lambda *now: control.pause(_STAGE, lambda: snapshot(*now)))
+    bands = shard
+    if saved := control.resume(_STAGE):
+        columns = to_owners(world, partition, saved.tables["vertices"])
+        levels, base = Levels(**saved.values), columns.get("base", base)
+        if shard.weights is not None:
+            bands, from_below = shard.within(base)
+            support = support - from_below
+        peel = start_peel(bands, columns["remaining"], columns["core"], columns["stamp"])
+    else:
+        peel = start_peel(bands, support)
+
+    while True:
+        control.phase("peeling", int(partition.starts[-1]), "vertices")
+        peeler.run(bands, peel, levels)
+        if levels.step == 1:
+            break
+        base = base + peel.core - (levels.step - 1)
+        bands, from_below = bands.within(base)
+        support = support - from_below
+        levels = Levels(step=-(-levels.step // _PARTS))
+        peel = start_peel(bands, support - base)
+
+    control.keep(_STAGE, lambda: snapshot(peel, levels))
+    return Cores(peel.core if shard.weights is None else base + peel.core, degree, peel.stamp, peeler.notes)

@@ -1,0 +1,115 @@
+"""The main features of a graph, read off its core numbers."""
+
+import numpy as np
+
+from mpiapp.answer import Answer, Table
+from mpiapp.cores.decompose import Cores
+from mpiapp.cores.shard import CoreShard
+from mpiapp.jit import kernel, u64
+from mpiapp.shards import ids as id_columns
+from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.components import count_components
+from mpiapp.shards.directory import Directory
+from mpiapp.shards.graph import Graph
+from mpiapp.shards.ordering import dense_ranks, local_order, run_starts, sum_by_key
+from mpiapp.shards.subgraph import links_within
+
+TOP_VERTICES = 10
+
+
+def describe_cores(shard: CoreShard, cores: Cores, *, onion: bool = False, order: bool = False) -> Answer:
+    """A `kcore` result. Collective."""
+    graph, adjacency, world, spell = shard.graph, shard.adjacency, shard.graph.world, shard.unit.spell
+    core = adjacency.with_ghosts(cores.core)
+    levels, sizes, edges = shells(adjacency, core)
+    innermost = [part for part in world.everyone([x[-1:] for x in (levels, sizes, edges)]) if len(part[0])][
+        -1
+    ]
+    top_level, size, inner_edges = (x.item() for x in innermost)
+
+    columns = {"core": cores.core, "degree": cores.degree}
+    if onion:
+        columns["layer"] = 1 + dense_ranks(world, [cores.core, cores.stamp])
+    if order:
+        columns["order"] = dense_ranks(world, [cores.core, cores.stamp, adjacency.positions])
+    vertices = shard.to_directory(**columns)
+    tables = {"shells": {"core": spell(levels), "vertices": sizes, "edges": edges}}
+    if graph.link_types:
+        tables["core_links"] = _links_by_type(graph, vertices["core"] == top_level)
+    vertices["core"], vertices["degree"] = spell(vertices["core"]), spell(vertices["degree"])
+    tables |= {"vertices": vertices, "top": _top_vertices(graph.directory, vertices)}
+    summary = shard.summary | {
+        "max_core": spell(innermost[0]).item(),
+        "max_core_size": size,
+        "max_core_edges": inner_edges,
+        "max_core_density": inner_edges / size,
+        "max_core_components": count_components(adjacency, core == top_level),
+    }
+    return Answer(summary, tables)
+
+
+@kernel
+def _count_held(lists: tuple, core: np.ndarray, symmetric: bool, held: np.ndarray) -> None:
+    """Count each edge twice, at the end that has the lower core, or once at each if they tie."""
+    offsets, neighbours = lists
+    for vertex in range(len(offsets) - 1):
+        own, higher, equal = core[vertex], 0, 0
+        for arc in range(u64(offsets[vertex]), u64(offsets[vertex + 1])):
+            other = core[neighbours[arc]]
+            higher += other > own
+            equal += other == own
+            if not symmetric:
+                held[neighbours[arc]] += 2 * (other < own)
+        held[vertex] += 2 * higher + (equal if symmetric else 2 * equal)
+
+
+def shells(adjacency: Adjacency, core: np.ndarray) -> list[np.ndarray]:
+    """Sorted across ranks: each core number, its vertices, and the edges that are in no deeper core.
+
+    `core` covers the ghosts too.
+    """
+    held = np.zeros(adjacency.span, np.int64)
+    _count_held((adjacency.offsets, adjacency.neighbours), core, adjacency.symmetric, held)
+    held = held[: adjacency.size] if adjacency.symmetric else adjacency.sum_at_owners(held)
+    ones = np.broadcast_to(np.int64(1), adjacency.size)
+    levels, sizes, twice = sum_by_key(adjacency.world, [core[: adjacency.size]], ones, held)
+    return [levels, sizes, twice // 2]
+
+
+def _links_by_type(graph: Graph, member: np.ndarray) -> Table:
+    """The input's records, loops aside, between members."""
+    counts = np.zeros(len(graph.link_types), np.int64)
+    for block in links_within(graph, member):
+        assert block.types is not None
+        counts += np.bincount(block.types[block.tails != block.heads], minlength=len(counts))
+    rows = np.arange(len(counts) * graph.world.is_root)
+    return {
+        "type": id_columns.as_text(graph.link_types).take(rows),
+        "links": graph.world.reduce(counts)[rows],
+    }
+
+
+def _best_rows(kind: np.ndarray, core: np.ndarray, degree: np.ndarray) -> np.ndarray:
+    """The first few rows of each kind, by core, then degree, then place."""
+    order = local_order([kind, -core, -degree])
+    places = np.arange(len(order))
+    return order[places - np.maximum.accumulate(places * run_starts([kind[order]])) < TOP_VERTICES]
+
+
+def _top_vertices(directory: Directory, vertices: Table) -> Table:
+    world, core, degree = directory.world, vertices["core"], vertices["degree"]
+    kinds = directory.kinds()
+    kind, rows = np.zeros(len(core), np.uint16) if kinds is None else kinds[0], np.arange(len(core))
+    if kinds is None and len(core) > TOP_VERTICES:  # most rows need not be sorted
+        rows = np.flatnonzero(core == core.max())
+        if len(rows) >= TOP_VERTICES:
+            rows = rows[degree[rows] >= np.sort(degree[rows])[-TOP_VERTICES]]
+        else:
+            rows = np.flatnonzero(core >= np.sort(core)[-TOP_VERTICES])
+    rows = rows[_best_rows(kind[rows], core[rows], degree[rows])]
+    kind, core, degree, positions = map(
+        world.collect, (kind[rows], core[rows], degree[rows], directory.start + rows)
+    )
+    best = _best_rows(kind, core, degree)
+    table = {"id": directory.ids_at(positions[best]), "core": core[best], "degree": degree[best]}
+    return table if kinds is None else {"type": id_columns.as_text(kinds[1]).take(kind[best]), **table}

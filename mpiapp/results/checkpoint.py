@@ -1,0 +1,80 @@
+"""The checkpoint file: HDF5, behind a header whose checksum covers every other byte."""
+
+import json
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import h5py
+
+from mpiapp.bsp import World
+from mpiapp.control import State
+from mpiapp.errors import InputError
+from mpiapp.files import replacing
+from mpiapp.results.tables import read_columns, write_tables
+
+FORMAT_VERSION = 1
+_MAGIC = b"mpiapp-checkpoint"
+_HEADER = struct.Struct("<17sII")  # the magic, the format's version, and the CRC-32 of all that follows
+
+
+def _checksum(file: BinaryIO) -> int:
+    file.seek(_HEADER.size)
+    checksum = 0
+    while block := file.read(1 << 22):
+        checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def write_checkpoint(world: World, path: Path, identity: dict[str, Any], states: dict[str, State]) -> None:
+    """Replace the checkpoint with these stages' states, atomically. Collective."""
+    stages = {
+        stage: {"values": state.values, "tables": {name: list(table) for name, table in state.tables.items()}}
+        for stage, state in states.items()
+    }
+    tables = {
+        f"stages/{stage}/{n}": table for stage, state in states.items() for n, table in state.tables.items()
+    }
+
+    @contextmanager
+    def create() -> Iterator[h5py.File]:
+        with replacing(path) as temporary:
+            with h5py.File(temporary, "w", locking=False, userblock_size=512) as file:
+                yield file
+                file["contents"] = json.dumps({"identity": identity, "stages": stages})
+            with open(temporary, "r+b") as raw:
+                header = _HEADER.pack(_MAGIC, FORMAT_VERSION, _checksum(raw))
+                raw.seek(0)
+                raw.write(header)
+
+    write_tables(world, tables, create)
+
+
+def read_contents(path: Path) -> dict[str, Any] | None:
+    """The `identity` and `stages` of an intact checkpoint; None if there is no file. Not collective."""
+    if not os.path.lexists(path):
+        return None
+    try:
+        with open(path, "rb") as raw:
+            magic, version, checksum = _HEADER.unpack(raw.read(_HEADER.size).ljust(_HEADER.size))
+            if magic != _MAGIC or checksum != _checksum(raw):
+                raise InputError(f"{path} is a damaged checkpoint, or none at all; remove it to start afresh")
+        if version != FORMAT_VERSION:
+            raise InputError(f"{path}: checkpoint format {version} needs a newer mpiapp; or remove the file")
+        with h5py.File(path, "r", locking=False) as file:
+            return json.loads(file["contents"][()])
+    except OSError as error:
+        raise InputError(f"cannot read the checkpoint {path}: {error.strerror or error}") from None
+
+
+def read_state(world: World, path: Path, stage: str, entry: dict[str, Any]) -> State:
+    """This rank's slice of one of the `stages`. Collective."""
+    names = {(t, c): f"stages/{stage}/{t}/{c}" for t, columns in entry["tables"].items() for c in columns}
+    read = read_columns(world, path, list(names.values()))
+    return State(
+        entry["values"], {t: {c: read[names[t, c]] for c in cs} for t, cs in entry["tables"].items()}
+    )

@@ -1,0 +1,78 @@
+"""A result while it is still spread over the ranks."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import h5py
+import numpy as np
+
+from mpiapp.answer import Table
+from mpiapp.bsp import Route, World
+from mpiapp.errors import InputError
+from mpiapp.files import check_output, replacing
+from mpiapp.results.stored import FORMAT, FORMAT_VERSION
+from mpiapp.results.tables import write_tables
+from mpiapp.shards import ids as id_columns
+
+
+@dataclass(repr=False)
+class Result:
+    """`summary` and `run` are the same on every rank. The methods are collective."""
+
+    world: World
+    #: The command that made it.
+    kind: str
+    summary: dict[str, Any]
+    run: dict[str, Any]
+    #: This rank's rows of each table.
+    tables: dict[str, Table]
+    #: Gives what goes in /input. It is asked only when needed, since the fingerprint takes a pass.
+    identity: Callable[[], dict[str, Any]]
+    #: Files that `save` may not replace.
+    protected: tuple[str, ...] = ()
+
+    def rows(self, table: str) -> int:
+        return self.world.total(len(next(iter(self.tables[table].values()))))
+
+    def gather(self, table: str = "vertices", limit: int | None = None) -> dict[str, np.ndarray] | None:
+        """On rank 0 the table (or its first rows) by column, with text as `str` objects; else None."""
+        if table not in self.tables:
+            raise InputError(f"there is no table {table!r}; there are {', '.join(self.tables)}")
+        gathered = {}
+        for name, column in self.tables[table].items():
+            if limit is not None:
+                column = column[: max(0, limit - self.world.before(len(column)))]
+            column = id_columns.send(Route(self.world, np.zeros(len(column), np.uint8)), column)
+            gathered[name] = np.array(column.to_pylist(), object) if id_columns.is_text(column) else column
+        return gathered if self.world.is_root else None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the HDF5 file. It appears whole or not at all."""
+        started, identity = time.perf_counter(), self.identity()
+        self.world.on_root(lambda: check_output(path, self.protected))
+
+        def run_so_far() -> dict[str, Any]:
+            seconds = dict(self.run["seconds"])
+            for phase in ("write", "total"):
+                seconds[phase] += time.perf_counter() - started
+            flat = {name: value for name, value in self.run.items() if name != "seconds"}
+            return flat | {f"seconds_{phase}": value for phase, value in seconds.items()}
+
+        @contextmanager
+        def create() -> Iterator[h5py.File]:
+            with replacing(path) as temporary, h5py.File(temporary, "w", locking=False) as file:
+                yield file
+                file.attrs.update(
+                    format=FORMAT, format_version=FORMAT_VERSION, kind=self.kind, **self.summary
+                )
+                file.require_group("input").attrs.update(identity)
+                file.require_group("run").attrs.update(run_so_far())
+
+        write_tables(self.world, self.tables, create)
+
+    def __repr__(self) -> str:
+        return f"<mpiapp {self.kind} result: {self.summary}>"

@@ -1,0 +1,118 @@
+"""A rank's shard of a simple graph: its own vertices' neighbour lists, and the ghosts that they name."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mpiapp.bsp import Route, World
+from mpiapp.jit import kernel
+
+
+@dataclass
+class Adjacency:
+    """Local numbers below `size` are this rank's vertices. Those from `size` on are ghosts of other ranks'."""
+
+    world: World
+    #: The position of each of this rank's vertices.
+    positions: np.ndarray
+    #: Vertex v's list is `neighbours[offsets[v]:offsets[v + 1]]`: int64 offsets, uint32 local numbers.
+    offsets: np.ndarray
+    neighbours: np.ndarray
+    #: int64, beside `neighbours`; None if each arc weighs 1.
+    weights: np.ndarray | None
+    #: uint32, a row for each ghost, in order: its owner, and its local number there.
+    ghosts: np.ndarray
+    #: Whether u lists v exactly as v lists u.
+    symmetric: bool
+
+    @property
+    def size(self) -> int:
+        return len(self.positions)
+
+    @property
+    def span(self) -> int:
+        """The number of local numbers, ghosts included."""
+        return self.size + len(self.ghosts)
+
+    @cached_property
+    def _halo(self) -> tuple[Route, np.ndarray]:
+        """The way to the ghosts' owners, and the own vertices that others hold as ghosts. Collective."""
+        route = Route(self.world, self.ghosts[:, 0])
+        return route, route.send(self.ghosts[:, 1])
+
+    def with_ghosts(self, values: np.ndarray) -> np.ndarray:
+        """A value for each own vertex, followed by the owners' values for the ghosts. Collective."""
+        route, wanted = self._halo
+        return np.concatenate([values, route.reply(values.take(wanted))])
+
+    def degrees(self) -> np.ndarray:
+        """The int64 weight of the arcs that lead to each own vertex. Collective."""
+        if self.symmetric and self.weights is None:
+            return np.diff(self.offsets)
+        arriving = np.zeros(self.span, np.int64)
+        _add_arriving(self.neighbours, self.weights, arriving)
+        return self.sum_at_owners(arriving)
+
+    def sum_at_owners(self, sums: np.ndarray) -> np.ndarray:
+        """Given a sum for each local number, each own vertex's with its ghosts' added in. Collective."""
+        route, wanted = self._halo
+        np.add.at(sums, wanted, route.send(sums[self.size :]))
+        return sums[: self.size]
+
+    def within(self, groups: np.ndarray) -> tuple["Adjacency", np.ndarray]:
+        """Only the arcs inside a group; and for each vertex, the weight that came to it from lower groups.
+
+        `groups` is an int64 for each own vertex. A negative one keeps no arc at all. Collective.
+        """
+        offsets, neighbours = np.zeros_like(self.offsets), np.empty_like(self.neighbours)
+        weights = None if self.weights is None else np.empty_like(self.weights)
+        from_below = np.zeros(self.span, np.int64)
+        kept = _keep_within(
+            (self.offsets, self.neighbours),
+            self.weights,
+            self.with_ghosts(groups),
+            (offsets, neighbours),
+            weights,
+            from_below,
+        )
+        weights = None if weights is None else weights[:kept]
+        inner = replace(self, offsets=offsets, neighbours=neighbours[:kept], weights=weights)
+        inner._halo = self._halo
+        return inner, self.sum_at_owners(from_below)
+
+    def renumber(self, member: np.ndarray) -> np.ndarray:
+        """Numbers from 0 for the members on all ranks, by local number; -1 for the others. Collective."""
+        first = self.world.before(np.count_nonzero(member))
+        return self.with_ghosts(np.where(member, first + np.cumsum(member) - 1, -1))
+
+
+@kernel
+def _add_arriving(neighbours: np.ndarray, weights: np.ndarray | None, arriving: np.ndarray) -> None:
+    for arc in range(len(neighbours)):
+        arriving[neighbours[arc]] += 1 if weights is None else weights[arc]
+
+
+@kernel
+def _keep_within(
+    lists: tuple,
+    weights: np.ndarray | None,
+    groups: np.ndarray,
+    kept_lists: tuple,
+    kept_weights: np.ndarray | None,
+    from_below: np.ndarray,
+) -> int:
+    offsets, neighbours = lists
+    kept_offsets, kept_neighbours = kept_lists
+    kept = 0
+    for vertex in range(len(offsets) - 1):
+        group = groups[vertex]
+        for arc in range(offsets[vertex], offsets[vertex + 1] if group >= 0 else 0):
+            other = neighbours[arc]
+            kept_neighbours[kept] = other
+            if weights is not None and kept_weights is not None:
+                kept_weights[kept] = weights[arc]
+                from_below[other] += weights[arc] * (groups[other] > group)
+            kept += groups[other] == group
+        kept_offsets[vertex + 1] = kept
+    return kept

@@ -1,0 +1,319 @@
+"""From records to adjacency: send each arc to its tail's owner, sort by tail, merge repeats.
+
+The sort has two passes, so that each stays in the cache. Arcs first land in a bucket of neighbouring rows,
+at 6 bytes each. Then each bucket is sorted and compacted in place. Records can be freed as they leave, which
+keeps the peak near 12 bytes an edge.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mpiapp.bsp import World
+from mpiapp.control import Control
+from mpiapp.jit import i64, kernel, u32, u64
+from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.graph import Links
+from mpiapp.shards.memory import refuse_unless_fits
+from mpiapp.shards.numberset import NumberSet, add_member, place_of
+from mpiapp.shards.partition import Partition, locate_all
+
+_STRETCH = 1 << 16  # records located and sent at a time
+_BUCKET_ARCS = 1 << 16
+_MOST_BUCKETS = 256  # but for the bound of 2^16 rows in each
+_BYTES_A_VERTEX = 64  # in this module, and in the peel that follows
+
+
+class _Plan(NamedTuple):
+    """Which arcs a record gives, and in which row of its owner each lands."""
+
+    forward: bool  # the tail lists the head
+    backward: bool  # the head lists the tail
+    split: int  # 1 if a vertex has a row for each direction, so that opposite arcs are not merged; else 0
+    shift: int  # a row's bucket is row >> shift
+
+
+class _Ends(NamedTuple):
+    """Where the ends of a stretch of records live."""
+
+    tail_owners: np.ndarray
+    tail_indices: np.ndarray
+    head_owners: np.ndarray
+    head_indices: np.ndarray
+
+
+@dataclass
+class Built:
+    adjacency: Adjacency
+    #: Over all ranks: distinct edges (or arcs, with a direction), and the records that gave none.
+    edges: int
+    loops: int
+    repeats: int
+
+
+def build_adjacency(
+    world: World,
+    blocks: list[Links],
+    partition: Partition,
+    direction: str | None,
+    memory_limit: int,
+    control: Control,
+) -> Built:
+    """A vertex lists those whose degree it counts in: all neighbours, or for `in` its heads, and so on.
+
+    Weights, which must be int64, are kept if the blocks have them. `blocks` is emptied on the way.
+    """
+    weighted = blocks[0].weights is not None
+    records = world.total(sum(map(len, blocks)))
+    split = int(direction == "total")
+    rows = partition.size(0) << split
+    wanted_buckets = min(_MOST_BUCKETS, 1 + 2 * records // world.size // _BUCKET_ARCS)
+    plan = _Plan(direction != "out", direction != "in", split, min(16, (rows // wanted_buckets).bit_length()))
+
+    control.phase("building shards", records, "records")
+    counts = np.zeros((world.size, (rows >> plan.shift) + 1), np.int64)
+    loops = sum(_count(ends, plan, counts) for ends, _ in _located(list(blocks), partition))
+    loops = world.total(loops)
+    bucket_sizes = world.exchange(counts, np.ones(world.size, np.int64))[0].sum(axis=0)
+    arcs, size = int(bucket_sizes.sum()), partition.size(world.rank)
+    needed = (
+        arcs * (14 if weighted else 6) + _BYTES_A_VERTEX * size + 24 * min(arcs, partition.starts[-1] - size)
+    )
+    refuse_unless_fits(max(world.everyone(int(needed))), memory_limit, "the graph")
+
+    buckets = _Buckets(bucket_sizes, weighted, partition)
+    _send_arcs(world, blocks, partition, plan, buckets, control)
+    adjacency = buckets.finish(world, partition, plan, symmetric=direction in (None, "total"))
+    edges = world.total(len(adjacency.neighbours)) // (plan.forward + plan.backward)
+    return Built(adjacency, edges, loops, records - loops - edges)
+
+
+def _located(blocks: list[Links], partition: Partition) -> Iterator[tuple[_Ends, np.ndarray | None]]:
+    """Stretches of records, with their weights. Each is valid until the next. Empties `blocks`."""
+    scratch = np.empty((4, _STRETCH), np.uint32)
+    blocks.reverse()
+    while blocks:
+        block = blocks.pop()
+        for start in range(0, len(block), _STRETCH):
+            stretch = block.take(slice(start, start + _STRETCH))
+            ends = _Ends(*scratch[:, : len(stretch)])
+            locate_all(partition.layout, stretch.tails, ends.tail_owners, ends.tail_indices)
+            locate_all(partition.layout, stretch.heads, ends.head_owners, ends.head_indices)
+            yield ends, None if stretch.weights is None else np.require(stretch.weights, requirements="CW")
+
+
+@kernel
+def _count(ends: _Ends, plan: _Plan, counts: np.ndarray) -> int:
+    """Add the arcs to `counts[owner, bucket]`, and return the number of loops."""
+    tail_owners, tail_indices, head_owners, head_indices = ends
+    loops = 0
+    for i in range(len(tail_owners)):
+        proper = tail_indices[i] != head_indices[i] or tail_owners[i] != head_owners[i]
+        loops += not proper
+        tail_row, head_row = tail_indices[i] << plan.split, (head_indices[i] << plan.split) + plan.split
+        counts[tail_owners[i], u32(tail_row >> plan.shift)] += proper and plan.forward
+        counts[head_owners[i], u32(head_row >> plan.shift)] += proper and plan.backward
+    return loops
+
+
+def _send_arcs(
+    world: World,
+    blocks: list[Links],
+    partition: Partition,
+    plan: _Plan,
+    buckets: "_Buckets",
+    control: Control,
+) -> None:
+    rounds = max(world.everyone(sum(-(-len(block) // _STRETCH) for block in blocks)))
+    stretches = _located(blocks, partition)
+    leaving, arriving = np.empty(2 * _STRETCH, np.uint64), np.empty(4 * _STRETCH, np.uint64)
+    leaving_weights = None if buckets.weights is None else np.empty(2 * _STRETCH, np.int64)
+    counts, cursors = np.zeros((2, world.size), np.int64)
+    for done in range(rounds):
+        counts[:] = 0
+        if stretch := next(stretches, None):
+            ends, weights = stretch
+            _pack(ends, weights, plan, partition.starts, (counts, cursors), leaving, leaving_weights)
+        arcs = world.exchange(leaving, counts, arriving)[0]
+        weights = None if leaving_weights is None else world.exchange(leaving_weights, counts)[0]
+        _deposit(arcs, weights, plan.shift, buckets.arrays, buckets.weights, buckets.named.words)
+        control.advance(done * _STRETCH * world.size)
+        if done % 64 == 63 and world.any(control.wants_pause()):
+            control.pause("load", None)
+    blocks.clear()
+
+
+@kernel
+def _pack(
+    ends: _Ends,
+    weights: np.ndarray | None,
+    plan: _Plan,
+    starts: np.ndarray,
+    tallies: tuple,
+    arcs: np.ndarray,
+    arc_weights: np.ndarray | None,
+) -> None:
+    """Group arcs by owner. An arc is its row there, above its head's slot: `starts[owner]` plus index."""
+    tail_owners, tail_indices, head_owners, head_indices = ends
+    counts, cursors = tallies
+    for i in range(len(tail_owners)):
+        proper = tail_indices[i] != head_indices[i] or tail_owners[i] != head_owners[i]
+        counts[tail_owners[i]] += proper and plan.forward
+        counts[head_owners[i]] += proper and plan.backward
+    total = 0
+    for owner in range(len(counts)):
+        cursors[owner] = total
+        total += counts[owner]
+    for i in range(len(tail_owners)):
+        tail_slot = starts[tail_owners[i]] + tail_indices[i]
+        head_slot = starts[head_owners[i]] + head_indices[i]
+        if plan.forward and tail_slot != head_slot:
+            at = u64(cursors[tail_owners[i]])
+            cursors[tail_owners[i]] += 1
+            arcs[at] = (i64(tail_indices[i]) << plan.split << 32) | head_slot
+            if weights is not None and arc_weights is not None:
+                arc_weights[at] = weights[i]
+        if plan.backward and tail_slot != head_slot:
+            at = u64(cursors[head_owners[i]])
+            cursors[head_owners[i]] += 1
+            arcs[at] = (((i64(head_indices[i]) << plan.split) + plan.split) << 32) | tail_slot
+            if weights is not None and arc_weights is not None:
+                arc_weights[at] = weights[i]
+
+
+@kernel
+def _deposit(
+    arcs: np.ndarray,
+    weights: np.ndarray | None,
+    shift: int,
+    buckets: tuple,
+    bucket_weights: np.ndarray | None,
+    named: np.ndarray,
+) -> None:
+    cursors, rows, heads = buckets
+    for i in range(len(arcs)):
+        row, head = u32(arcs[i] >> u64(32)), u32(arcs[i])
+        at = u64(cursors[u32(row >> shift)])
+        cursors[u32(row >> shift)] += 1
+        rows[at], heads[at] = row & ((1 << shift) - 1), head
+        if weights is not None and bucket_weights is not None:
+            bucket_weights[at] = weights[i]
+        add_member(named, head)
+
+
+class _Buckets:
+    """This rank's arcs as they arrive: the low bits of the row, the head's slot, and the weight."""
+
+    def __init__(self, sizes: np.ndarray, weighted: bool, partition: Partition) -> None:
+        self.bounds = np.concatenate([[0], np.cumsum(sizes)])
+        total = int(self.bounds[-1])
+        self.arrays = (self.bounds[:-1].copy(), np.empty(total, np.uint16), np.empty(total, np.uint32))
+        self.weights = np.empty(total, np.int64) if weighted else None
+        #: The slots that any arc here leads to.
+        self.named = NumberSet(int(partition.starts[-1]))
+
+    def finish(self, world: World, partition: Partition, plan: _Plan, symmetric: bool) -> Adjacency:
+        _, rows, heads = self.arrays
+        del self.arrays
+        first, stop = partition.starts[world.rank : world.rank + 2].tolist()
+        size, ghosts, weights = stop - first, self.named, self.weights
+        ghosts.discard_range(first, stop)
+        ghosts.close()
+        widest = int(np.diff(self.bounds).max())
+        sorted_heads, row_ends = np.empty(widest, np.uint32), np.empty(1 << plan.shift, np.int64)
+        sorted_weights = None if weights is None else np.empty(widest, np.int64)
+        offsets = np.zeros((size << plan.split) + 1, np.int64)
+        marks = np.zeros(size + len(ghosts), np.uint32)
+        for bucket in range(len(self.bounds) - 1):
+            part = slice(self.bounds[bucket], self.bounds[bucket + 1])
+            _localise(heads[part], first, size, ghosts.words, ghosts.before)
+            part_weights = None if weights is None else weights[part]
+            _sort_by_row(rows[part], heads[part], part_weights, row_ends, sorted_heads, sorted_weights)
+            first_row = bucket << plan.shift
+            ends = row_ends[: max(0, len(offsets) - 1 - first_row)]
+            _merge(ends, sorted_heads, sorted_weights, first_row, marks, (offsets, heads), weights)
+        del rows, marks
+        slots = ghosts.members()
+        addresses = np.empty((len(slots), 2), np.uint32)
+        owners = np.repeat(np.arange(world.size), np.diff(np.searchsorted(slots, partition.starts)))
+        addresses[:, 0], addresses[:, 1] = owners, slots - partition.starts[owners]
+        kept = int(offsets[-1])
+        return Adjacency(
+            world,
+            partition.positions(world.rank),
+            np.ascontiguousarray(offsets[:: 1 + plan.split]),
+            heads[:kept],
+            None if weights is None else weights[:kept],
+            addresses,
+            symmetric,
+        )
+
+
+@kernel
+def _localise(heads: np.ndarray, first: int, size: int, words: np.ndarray, before: np.ndarray) -> None:
+    """Turn slots into local numbers."""
+    for i in range(len(heads)):
+        own, ghost = i64(heads[i]) - first, size + place_of(words, before, heads[i])
+        foreign = -i64(u64(own) >= u64(size))  # a mask, since a branch here could not be predicted
+        heads[i] = own ^ ((own ^ ghost) & foreign)
+
+
+@kernel
+def _sort_by_row(
+    rows: np.ndarray,
+    heads: np.ndarray,
+    weights: np.ndarray | None,
+    row_ends: np.ndarray,
+    sorted_heads: np.ndarray,
+    sorted_weights: np.ndarray | None,
+) -> None:
+    for row in range(len(row_ends)):
+        row_ends[row] = 0
+    for i in range(len(rows)):
+        row_ends[rows[i]] += 1
+    total = 0
+    for row in range(len(row_ends)):
+        row_ends[row], total = total, total + row_ends[row]
+    for i in range(len(rows)):
+        at = u64(row_ends[rows[i]])
+        row_ends[rows[i]] += 1
+        sorted_heads[at] = heads[i]
+        if weights is not None and sorted_weights is not None:
+            sorted_weights[at] = weights[i]
+
+
+@kernel
+def _merge(
+    row_ends: np.ndarray,
+    heads: np.ndarray,
+    weights: np.ndarray | None,
+    first_row: int,
+    marks: np.ndarray,
+    lists: tuple,
+    list_weights: np.ndarray | None,
+) -> None:
+    """Append a sorted bucket to the lists, without repeats, whose weights add.
+
+    Without weights, a vertex's mark is the last row that listed it, plus one. With them, it is its place in
+    that row, which is believed only if the vertex is really there.
+    """
+    offsets, neighbours = lists
+    kept, start = offsets[min(first_row, len(offsets) - 1)], 0
+    for row in range(len(row_ends)):
+        row_start, mark = kept, u32(first_row + row + 1)
+        for i in range(u64(start), u64(row_ends[row])):
+            head = heads[i]
+            if weights is not None and list_weights is not None:
+                at = row_start + marks[head]
+                if at < kept and neighbours[at] == head:
+                    list_weights[at] += weights[i]
+                else:
+                    neighbours[kept], list_weights[kept], marks[head] = head, weights[i], kept - row_start
+                    kept += 1
+            else:
+                neighbours[u64(kept)] = head
+                kept += marks[head] != mark
+                marks[head] = mark
+        offsets[first_row + row + 1], start = kept, row_ends[row]

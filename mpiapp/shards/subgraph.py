@@ -1,0 +1,93 @@
+"""A loaded graph, or a part of it, as a stream again: with its own ids, weights and types."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.shards import ids as id_columns
+from mpiapp.shards.directory import Directory
+from mpiapp.shards.graph import Graph, Links
+from mpiapp.shards.numberset import NumberSet
+
+_CHUNK = 1 << 18
+
+
+def as_set(directory: Directory, member: np.ndarray) -> NumberSet:
+    """The positions of the members, on every rank, from a bool for each of this rank's vertices."""
+    members = NumberSet(directory.count)
+    members.add((directory.start + np.flatnonzero(member)).astype(np.uint32))
+    return members.unite(directory.world)
+
+
+def ends_of(graph: Graph, blocks: list[Links]) -> NumberSet:
+    """The positions that these records name. Not collective."""
+    ends = NumberSet(graph.vertices)
+    for block in blocks:
+        ends.add(block.tails)
+        ends.add(block.heads)
+    return ends
+
+
+def own_members(directory: Directory, members: NumberSet) -> np.ndarray:
+    """The reverse of `as_set`, for a set that each rank has added to."""
+    return members.unite(directory.world).contains(directory.blocks.positions(directory.world.rank))
+
+
+def links_within(graph: Graph, member: np.ndarray) -> list[Links]:
+    """This rank's records that have both ends among the members. Collective."""
+    members = as_set(graph.directory, member)
+    return [
+        b.take(np.flatnonzero(members.contains(b.tails) & members.contains(b.heads))) for b in graph.blocks
+    ]
+
+
+def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
+    """The whole graph, or the subgraph on the members. Collective."""
+    directory = graph.directory
+    blocks = graph.blocks if member is None else links_within(graph, member)
+    named = ends_of(graph, blocks).close()
+    names = directory.ids_at(named.members())
+    declared = np.ones(len(directory), np.bool_)
+    if directory.types is None and directory.capacities is None:
+        declared = ~own_members(directory, ends_of(graph, blocks))
+    if member is not None:
+        declared &= member
+
+    def ids_of(positions: np.ndarray) -> np.ndarray:
+        places = positions.copy()
+        named.replace_by_places(places)
+        return names.take(places)
+
+    def chunks() -> Iterator[Chunk]:
+        yield from _vertex_chunks(directory, declared)
+        for block in blocks:
+            for start in range(0, len(block), _CHUNK):
+                part = block.take(slice(start, start + _CHUNK))
+                types = None if part.types is None else id_columns.as_text(graph.link_types).take(part.types)
+                ends = ids_of(part.tails), ids_of(part.heads)
+                yield EdgeChunk(*ends, part.weights, types, part.undirected, graph.weight_fault)
+
+    return EdgeStream(
+        chunks(),
+        graph.name,
+        bipartite=directory.left_count is not None,
+        text_ids=id_columns.is_text(directory.ids),
+        sources=graph.sources if member is None else (),
+        sinks=graph.sinks if member is None else (),
+        files=graph.files,
+    )
+
+
+def _vertex_chunks(directory: Directory, declared: np.ndarray) -> Iterator[VertexChunk]:
+    for side in (0, 1):
+        everyone = np.flatnonzero(declared & (directory.sides() == side))
+        for start in range(0, len(everyone), _CHUNK):
+            rows = everyone[start : start + _CHUNK]
+            types, capacities = directory.types, directory.capacities
+            yield VertexChunk(
+                directory.ids.take(rows),
+                side,
+                None if types is None else id_columns.as_text(directory.type_names).take(types[rows]),
+                None if capacities is None else capacities[rows],
+            )
