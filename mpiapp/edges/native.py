@@ -1,0 +1,230 @@
+"""The native graph file: blocks of columns in plain HDF5, which load with no parsing. See docs/graphs.md.
+
+Each block is a group, and each of its datasets has the narrowest type that its values need, so the writer
+never has to know what is yet to come. Every dataset carries the CRC-32 of its bytes.
+"""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+
+from mpiapp.bsp import World
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.columns import ChunkMaker, to_text
+from mpiapp.edges.columns.text import buffers
+from mpiapp.edges.options import ReadOptions
+from mpiapp.errors import InputError
+
+FORMAT, VERSION = "mpiapp-graph", 1
+TABLES = ("vertices", "edges")
+
+
+class Block(NamedTuple):
+    table: str
+    #: By path within the block's group: the values and their checksum.
+    datasets: dict[str, tuple[np.ndarray, int]]
+    attributes: dict[str, int | str]
+    rows: int
+
+
+# Writing
+
+
+def _narrow(values: np.ndarray) -> np.ndarray:
+    low, high = int(values.min(initial=0)), int(values.max(initial=0))
+    kind = (
+        np.uint32 if low >= 0 and high < 2**32 else np.int32 if -(2**31) <= low <= high < 2**31 else np.int64
+    )
+    return np.ascontiguousarray(values, kind)
+
+
+def _flatten(columns: dict[str, Any]) -> dict[str, tuple[np.ndarray, int]]:
+    arrays = {}
+    for name, column in columns.items():
+        if isinstance(column, np.ndarray):
+            arrays[name] = _narrow(column) if column.dtype.kind == "i" else np.ascontiguousarray(column)
+        elif column is not None:
+            if name == "type":
+                coded = column.dictionary_encode()
+                arrays["type/code"], column = coded.indices.to_numpy().astype(np.uint16), coded.dictionary
+            offsets, data = buffers(column.cast("large_string"))
+            arrays[f"{name}/offsets"] = _narrow(offsets - offsets[0])
+            arrays[f"{name}/bytes"] = data[offsets[0] : offsets[-1]]
+    return {name: (values, zlib.crc32(values.data)) for name, values in arrays.items()}
+
+
+def encode(chunk: Chunk) -> Block:
+    if isinstance(chunk, VertexChunk):
+        columns = {"id": chunk.ids, "type": chunk.types, "capacity": chunk.capacities}
+        return Block(
+            "vertices", _flatten(columns), {"side": -1 if chunk.side is None else chunk.side}, len(chunk)
+        )
+    columns = {"from": chunk.tails, "to": chunk.heads, "weight": chunk.weights, "type": chunk.link_types}
+    everywhere = bool(np.all(chunk.undirected))
+    if np.any(chunk.undirected) and not everywhere:
+        columns["undirected"] = chunk.undirected
+    fault = {"weight_fault": chunk.weight_fault} if chunk.weight_fault else {}
+    return Block("edges", _flatten(columns), {"undirected": int(everywhere), **fault}, len(chunk))
+
+
+def _store(group: h5py.Group, datasets: dict[str, tuple[np.ndarray, int]]) -> None:
+    for name, (values, checksum) in datasets.items():
+        group.create_dataset(name, data=values).attrs["crc32"] = np.uint32(checksum)
+
+
+@contextmanager
+def creating(path: Path, stream: EdgeStream) -> Iterator[Callable[[Block], None]]:
+    """A new file for the stream, and a function that adds a Block to it."""
+    counts = dict.fromkeys(TABLES, 0)
+
+    def add(block: Block) -> None:
+        if block.rows or "weight_fault" in block.attributes:
+            group = file[block.table].create_group(f"{counts[block.table]:06}")
+            group.attrs.update(block.attributes)
+            _store(group, block.datasets)
+            counts[block.table] += 1
+
+    # HDF5 1.8's layout has checksums on its own structures. Writing through Python makes a full disk an OSError.
+    with open(path, "w+b") as raw, h5py.File(raw, "w", libver=("v108", "v108")) as file:
+        file.attrs.update(format=FORMAT, format_version=VERSION)
+        file.attrs.update(bipartite=int(stream.bipartite), text_ids=int(stream.text_ids))
+        terminals = {"sources": _terminal_column(stream.sources), "sinks": _terminal_column(stream.sinks)}
+        _store(file.create_group("terminals"), _flatten(terminals))
+        for table in TABLES:
+            file.create_group(table)
+        yield add
+        for table, count in counts.items():
+            file[table].attrs["blocks"] = count
+
+
+def _terminal_column(ids: Sequence[int | str]) -> Any:
+    if any(isinstance(name, str) for name in ids):
+        return to_text(np.array([str(name) for name in ids], object))
+    return np.array(ids, np.int64)
+
+
+# Reading
+
+
+@dataclass(frozen=True)
+class _Contents:
+    path: str
+    size: int
+    bipartite: bool
+    text_ids: bool
+    sources: list
+    sinks: list
+    #: The paths of the blocks' groups.
+    blocks: list[str]
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            yield file
+    except (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"cannot read {path}: {os.strerror(error.errno)}") from None
+        raise InputError(f"{path}: the file is damaged, or is not a native graph: {error}") from None
+
+
+def _array(dataset: h5py.Dataset) -> np.ndarray:
+    if (
+        dataset.ndim != 1
+        or dataset.dtype.kind not in "biuf"
+        or dataset.nbytes > dataset.id.get_storage_size()
+    ):
+        raise ValueError(f"{dataset.name} is not a stored column of numbers")
+    values = dataset[()]
+    if zlib.crc32(values.data) != dataset.attrs["crc32"]:
+        raise ValueError(f"{dataset.name} does not match its checksum")
+    return (
+        values.astype(np.int64, copy=False) if values.dtype.kind in "iu" and values.itemsize > 1 else values
+    )
+
+
+def _column(node: Any) -> Any:
+    if isinstance(node, h5py.Dataset):
+        return _array(node)
+    import pyarrow as pa
+
+    offsets, data = _array(node["offsets"]), _array(node["bytes"])
+    text = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+    text.validate(full=True)
+    return text.take(_array(node["code"])) if "code" in node else text
+
+
+def _chunk(group: h5py.Group, weights: bool) -> Chunk:
+    columns = {name: _column(group[name]) for name in group if weights or name not in ("weight", "capacity")}
+    if len(set(map(len, columns.values()))) > 1:
+        raise ValueError(f"the columns of {group.name} differ in length")
+    if "id" in columns:
+        side = int(group.attrs["side"])
+        return VertexChunk(columns["id"], None if side < 0 else side, *map(columns.get, ("type", "capacity")))
+    undirected = columns.get("undirected", bool(group.attrs["undirected"]))
+    fault = group.attrs.get("weight_fault") if weights else None
+    return EdgeChunk(
+        columns["from"], columns["to"], columns.get("weight"), columns.get("type"), undirected, fault
+    )
+
+
+def _contents(path: str) -> _Contents:
+    with _opened(path) as file:
+        kind = file.attrs.get("format")
+        if kind == "mpiapp-result":
+            raise InputError(f"{path} is a result, not a graph; give the graph that it was computed from")
+        if kind != FORMAT:
+            raise InputError(f"{path} is an HDF5 file, but not a graph that `mpiapp convert` wrote")
+        if (version := int(file.attrs["format_version"])) > VERSION:
+            raise InputError(
+                f"{path} has format version {version}, past this mpiapp's {VERSION}; upgrade mpiapp"
+            )
+        sources, sinks = (_column(file["terminals"][name]).tolist() for name in ("sources", "sinks"))
+        blocks = [f"{table}/{index:06}" for table in TABLES for index in range(file[table].attrs["blocks"])]
+        bipartite, text_ids = (bool(file.attrs[name]) for name in ("bipartite", "text_ids"))
+        return _Contents(path, os.path.getsize(path), bipartite, text_ids, sources, sinks, blocks)
+
+
+def _visible(contents: _Contents) -> bool:
+    return os.access(contents.path, os.R_OK) and os.path.getsize(contents.path) == contents.size
+
+
+def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> EdgeStream:
+    """The graph in one or more native files. Collective. Each rank reads a run of each file's blocks."""
+    files = world.on_root(lambda: [_contents(os.fspath(path)) for path in paths])
+    name = files[0].path if len(files) == 1 else f"{files[0].path} and {len(files) - 1} more"
+    if len({file.bipartite or options.bipartite for file in files}) > 1:
+        raise InputError(f"{name}: some of the files have two id spaces and some have one; give --bipartite")
+    master = options.load == "master" or world.any(not all(map(_visible, files)))
+    readers = 1 if master else world.size
+    maker = ChunkMaker(options)
+
+    def chunks() -> Iterator[Chunk]:
+        for turn, contents in enumerate(files if world.rank < readers else ()):
+            share, count = (world.rank + turn) % readers, len(contents.blocks)
+            with _opened(contents.path) as file:
+                for block in contents.blocks[share * count // readers : (share + 1) * count // readers]:
+                    chunk = _chunk(file[block], options.weights)
+                    if isinstance(chunk, VertexChunk) and not contents.bipartite:
+                        chunk = replace(chunk, side=None if options.bipartite else 0)
+                    yield maker.refine(chunk, contents.path)
+
+    return EdgeStream(
+        chunks(),
+        name,
+        bipartite=files[0].bipartite or options.bipartite,
+        master=master,
+        text_ids=options.ids == "text" or (options.ids == "auto" and any(file.text_ids for file in files)),
+        sources=tuple(dict.fromkeys(source for file in files for source in file.sources)),
+        sinks=tuple(dict.fromkeys(sink for file in files for sink in file.sinks)),
+        files=tuple(file.path for file in files),
+        finish=lambda: maker.check_link_types(world, name),
+    )

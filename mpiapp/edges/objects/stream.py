@@ -1,0 +1,134 @@
+"""Sparse matrices, graphs and tables as a stream. Their classes are known by name."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mpiapp.bsp import World
+from mpiapp.edges.chunks import Chunk, EdgeStream, VertexChunk
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
+from mpiapp.edges.columns.text import to_arrow
+from mpiapp.edges.objects.arrays import on_rank
+from mpiapp.edges.objects.graphs import from_igraph, from_networkx, graph_chunks
+from mpiapp.edges.options import ReadOptions
+from mpiapp.errors import InputError
+
+_ROWS_A_CHUNK = 1 << 20
+
+
+def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream:
+    """The union of each rank's part, which may be None. Collective.
+
+    The parts of a matrix have the shape of the whole. Its ids are its row and column numbers, from 0.
+    """
+    with world.agree():
+        kind = _kind(source)
+    parts = set(world.everyone((kind, source.shape if kind == "matrix" else None) if kind else None)) - {None}
+    if len(parts) > 1:
+        raise InputError("the ranks' parts must be of one kind and, if they are matrices, of one shape")
+    whole, shape = (parts.pop() if parts else None) or ("graph", None)
+    if shape and shape[0] != shape[1]:
+        options = replace(options, bipartite=True)
+    name, maker = f"the {whole}", ChunkMaker(options)
+    part = name + on_rank(world)
+
+    chunks: list[Chunk] = []
+    with world.agree():
+        if kind == "matrix":
+            chunks += _entries(source, maker, part)
+        elif kind == "table":
+            from mpiapp.edges.readers import table_chunks
+
+            chunks += table_chunks(_arrow_table(source), options, part, maker)
+        elif kind:
+            graph = from_networkx(source) if kind == "NetworkX graph" else from_igraph(source)
+            chunks += graph_chunks(graph, maker, part)
+        files = _read_vertex_table(maker, chunks) if world.is_root else ()
+    maker.check_link_types(world, name)
+
+    def with_rows_and_columns() -> Iterator[Chunk]:
+        for side, count in enumerate(shape[: 1 + options.bipartite] if shape else ()):
+            for start in range(world.rank * _ROWS_A_CHUNK, count, world.size * _ROWS_A_CHUNK):
+                yield VertexChunk(np.arange(start, min(start + _ROWS_A_CHUNK, count)), side)
+        yield from chunks
+
+    files = world.broadcast(files)
+    return EdgeStream(
+        with_rows_and_columns(), name, options.bipartite, False, options.ids == "text", files=files
+    )
+
+
+def _is_a(source: Any, library: str, name: str) -> bool:
+    return any(
+        (kind.__module__.split(".")[0], kind.__name__) == (library, name) for kind in type(source).__mro__
+    )
+
+
+def _kind(source: Any) -> str | None:
+    if source is None:
+        return None
+    if hasattr(source, "tocoo") and source.ndim == 2:
+        return "matrix"
+    if _is_a(source, "networkx", "Graph"):
+        return "NetworkX graph"
+    if _is_a(source, "igraph", "Graph"):
+        return "igraph graph"
+    if _is_a(source, "pandas", "DataFrame") or (
+        hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
+    ):
+        return "table"
+    raise InputError(
+        f"cannot take a {type(source).__name__} for a graph; pass a SciPy sparse matrix, a NetworkX or igraph "
+        "graph, or an Arrow, pandas or Polars table, or give its columns to from_arrays"
+    )
+
+
+def _entries(matrix: Any, maker: ChunkMaker, name: str) -> Iterator[Chunk]:
+    stored = matrix.tocoo()
+    for start in range(0, stored.nnz, _ROWS_A_CHUNK):
+        yield _entry_chunk(
+            *(column[start:][:_ROWS_A_CHUNK] for column in (stored.row, stored.col, stored.data)), maker, name
+        )
+
+
+def _entry_chunk(
+    row: np.ndarray, column: np.ndarray, values: np.ndarray, maker: ChunkMaker, name: str
+) -> Chunk:
+    rows = Rows({0: row, 1: column, 2: values}, lambda at: f"{name}, entry ({row[at]}, {column[at]})")
+    return maker.refine(maker.edges(rows, EdgeColumns(weight=2)), name)
+
+
+def _arrow_table(source: Any) -> Any:
+    import pyarrow as pa
+
+    if _is_a(source, "pandas", "DataFrame"):
+        names = list(source.columns)
+        if names in ([0, 1], [0, 1, 2]):  # the columns have no names, as in an edge list
+            names = ["source", "target", "weight"][: len(names)]
+        columns = [
+            to_arrow(np.asarray(c) if isinstance(c.dtype, np.dtype) else pa.array(c))
+            for _, c in source.items()
+        ]
+        return pa.table(columns, names=list(map(str, names)))
+    table = pa.table(source)
+    kinds = [pa.large_string() if kind == pa.string_view() else kind for kind in table.schema.types]
+    return table.cast(pa.schema(zip(table.schema.names, kinds, strict=True)))
+
+
+def _read_vertex_table(maker: ChunkMaker, chunks: list[Chunk]) -> tuple[str, ...]:
+    """Add the rows of `options.vertices` to the chunks, and return the paths of its files."""
+    if not maker.options.vertices:
+        return ()
+    from mpiapp.edges.readers.layout import Piece
+    from mpiapp.edges.readers.recognise import recognise_vertices
+    from mpiapp.edges.readers.sources import find_sources
+
+    sources = find_sources(str(maker.options.vertices), maker.options.encoding)
+    for source in sources:
+        source.look()
+        layout = recognise_vertices(source, maker.options)
+        source.read_once_more()
+        chunks += layout.read(Piece(), maker)
+    return tuple(source.path for source in sources)

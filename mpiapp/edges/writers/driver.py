@@ -1,0 +1,106 @@
+"""Writing a stream: first its vertices, then its edges. All ranks encode; rank 0 stores their blocks in turn."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from mpiapp.bsp import World
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.writers.base import Layout, Writer
+from mpiapp.edges.writers.formats import output_format, vertex_table_path, writer_class
+from mpiapp.edges.writers.output import Output
+from mpiapp.edges.writers.renumber import shifted
+from mpiapp.edges.writers.source import Source
+from mpiapp.files import check_output
+
+
+def write_graph(
+    world: World,
+    stream: EdgeStream,
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    renumbered_ok: bool = False,
+) -> dict[str, Any]:
+    """Write the graph, and a vertex table beside it if the format needs one. Collective.
+
+    Returns the `format`, the numbers of `records` and `declared_vertices`, the `files` written, and `notes` on
+    whatever the graph file does not say. `renumbered_ok` lets formats whose ids start at 1 shift the ids.
+
+    On each rank the vertex chunks come first. The chunks of each kind agree on their `Layout`.
+    """
+    path, format = Path(path), output_format(path, format)
+    world.on_root(lambda: check_output(path, stream.files))
+    kind, notes = writer_class(format), []
+    with ExitStack() as stack:
+        if renumbered_ok and kind.holds_isolated:
+            stream, shift = stack.enter_context(shifted(world, stream))
+            notes += [f"renumbered: each id in the file is the original {shift:+}"] * bool(shift)
+        source, writer = Source(world, stream), kind(world, stream, path)
+        outputs = [stack.enter_context(closing(Output(world, path, writer.open)))]
+
+        vertex_layout = source.layout(VertexChunk)
+        writer.layout = vertex_layout or Layout()
+        if writer.holds_vertices:
+            outputs[0].write(_blocks(writer, source.take(VertexChunk)))
+        elif vertex_layout and (vertex_layout.types or vertex_layout.weights or not writer.holds_isolated):
+            outputs.append(table := _write_vertex_table(source, writer, stack))
+            notes.append(
+                f"types, capacities and isolated vertices are in {table.path}; read it with --vertices"
+            )
+        else:
+            with world.agree():
+                for chunk in source.take(VertexChunk):
+                    writer.declare(chunk)
+
+        writer.layout = source.layout(EdgeChunk) or Layout(writer.layout.text_ids)
+        writer.begin()
+        outputs[0].write(_blocks(writer, source.take(EdgeChunk)))
+        stream.finish()
+        writer.end()
+        for output in outputs:
+            output.commit()
+    return {
+        "format": format,
+        "records": world.total(source.rows[EdgeChunk]),
+        "declared_vertices": world.total(source.rows[VertexChunk]),
+        "files": [str(output.path) for output in outputs],
+        "notes": notes + writer.notes + ([] if writer.holds_vertices else source.notes()),
+    }
+
+
+def _blocks(writer: Writer, chunks: Iterator[Chunk]) -> Iterator[Any]:
+    for chunk in chunks:
+        if writer.holds_vertices:
+            yield writer.encode(chunk)
+        elif len(chunk):
+            assert Layout.of(chunk) | writer.layout == writer.layout, (
+                "a chunk has a column that the first lacked"
+            )
+            yield writer.encode(chunk)
+        else:
+            yield b""
+
+
+def _write_vertex_table(source: Source, writer: Writer, stack: ExitStack) -> Output:
+    """Show the vertices to the writer, and put them in a table beside its file. Collective."""
+    from mpiapp.edges.writers.tables import VertexTable
+
+    world, layout, inputs = writer.world, writer.layout, writer.stream.files
+
+    def declared() -> Iterator[Chunk]:
+        for chunk in source.take(VertexChunk):
+            writer.declare(chunk)
+            yield chunk
+
+    path = world.on_root(lambda: vertex_table_path(writer.path, inputs))
+    world.on_root(lambda: check_output(path, inputs))
+    table = VertexTable(world, writer.stream, path)
+    table.layout = layout
+    table.begin()
+    output = stack.enter_context(closing(Output(world, path, table.open)))
+    output.write(_blocks(table, declared()))
+    table.end()
+    return output

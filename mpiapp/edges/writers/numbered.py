@@ -1,0 +1,136 @@
+"""Matrix Market and DIMACS: a header with the counts, then records whose ids run from 1."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mpiapp.bsp import World
+from mpiapp.edges.chunks import INFINITE, Chunk, EdgeChunk, EdgeStream, Ids, VertexChunk
+from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
+
+#: Programs that read these formats index with 32 bits. It also bounds the bitmaps of used ids, at 256 MiB.
+LARGEST_ID = 2**31 - 1
+
+
+class _Numbered(TextWriter):
+    holds_isolated = header_is_late = True
+
+    def __init__(self, world: World, stream: EdgeStream, path: Path) -> None:
+        super().__init__(world, stream, path)
+        self.records = 0
+        #: For each id space, the largest id and a bit for each id in use.
+        self._largest = [0] * (1 + stream.bipartite)
+        self._used = [np.zeros(0, np.uint8) for _ in self._largest]
+
+    def begin(self) -> None:
+        if self.layout.types:
+            raise self.refusal("link types")
+
+    def declare(self, chunk: Chunk) -> None:
+        assert isinstance(chunk, VertexChunk)
+        self._count(chunk.ids, chunk.side or 0)
+
+    def _count(self, ids: Ids, side: int) -> None:
+        if not len(ids):
+            return
+        if not isinstance(ids, np.ndarray):
+            raise self.refusal("text ids")
+        if (least := int(ids.min())) < 1:
+            raise self.refusal(
+                f"the id {least}, as its ids start at 1 (--renumber shifts them)", ".txt or .h5"
+            )
+        if (most := int(ids.max())) > LARGEST_ID:
+            raise self.refusal(f"the id {most}, as its ids end at {LARGEST_ID}", ".txt or .h5")
+        space = side if self.stream.bipartite else 0
+        self._largest[space] = max(self._largest[space], most)
+        np.bitwise_or.at(self._bitmap(space, most), ids >> 3, (1 << (ids & 7)).astype(np.uint8))
+
+    def _bitmap(self, space: int, largest: int) -> np.ndarray:
+        if (short := largest // 8 + 1 - len(self._used[space])) > 0:
+            self._used[space] = np.pad(self._used[space], (0, short))
+        return self._used[space]
+
+    def count_records(self, chunk: EdgeChunk) -> None:
+        self._count(chunk.tails, 0)
+        self._count(chunk.heads, 1)
+        self.records += len(chunk)
+
+    def declared_sizes(self) -> list[int]:
+        """The size of each id space, which the header declares whole, gaps included. Collective."""
+        sizes = np.max(self.world.everyone(self._largest), axis=0).tolist()
+        bitmaps = [self.world.reduce(self._bitmap(space, size), "or") for space, size in enumerate(sizes)]
+        used = sum(int(np.bitwise_count(bitmap).sum()) for bitmap in bitmaps)
+        if (unused := sum(sizes) - used) > max(1_000_000, 10 * used):
+            raise self.refusal(f"ids so far apart without adding {unused:,} vertices", ".txt or .h5")
+        if unused:
+            self.notes.append(
+                f"{self.title} declares every id from 1 to the largest: "
+                f"{unused:,} that the graph does not use will be read as isolated vertices"
+            )
+        return sizes
+
+
+class MatrixMarket(_Numbered):
+    title = "a Matrix Market file"
+    _real = False
+
+    def encode(self, chunk: EdgeChunk) -> bytes:
+        self.count_records(chunk)
+        rows, columns = chunk.tails, chunk.heads
+        self.count_directions(chunk)
+        if np.any(chunk.undirected) and not self.stream.bipartite:  # the lower triangle stands for both
+            rows, columns = np.maximum(rows, columns), np.minimum(rows, columns)
+        fields = [spelled(rows), spelled(columns)]
+        if chunk.weights is not None:
+            self._real |= chunk.weights.dtype.kind == "f" or bool((chunk.weights == INFINITE).any())
+            fields.append(spelled_weights(chunk.weights))
+        return self.lines(fields)
+
+    def end(self) -> None:
+        sizes = self.declared_sizes()
+        records, symmetry = self.world.total(self.records), "symmetric" if self.is_symmetric() else "general"
+        self.note_terminals()
+        if sizes[0] == sizes[-1]:
+            self.note_id_spaces()
+        field = "real" if self.world.any(self._real) else "integer" if self.layout.weights else "pattern"
+        self.header = (
+            f"%%MatrixMarket matrix coordinate {field} {symmetry}\n{sizes[0]} {sizes[-1]} {records}\n"
+        )
+
+
+class Dimacs(_Numbered):
+    title = "a DIMACS file"
+    _doubled = False
+
+    def begin(self) -> None:
+        super().begin()
+        if self.stream.bipartite:
+            raise self.refusal("two id spaces", ".txt, .mtx or .h5")
+        terminals: list[Any] = [*self.stream.sources, *self.stream.sinks]
+        if any(isinstance(name, str) for name in terminals):
+            raise self.refusal("text ids")
+        self._count(np.array(terminals, np.int64), 0)
+
+    def encode(self, chunk: EdgeChunk) -> bytes:
+        tails, heads = chunk.tails, chunk.heads
+        weights = np.ones(len(chunk), np.int64) if chunk.weights is None else chunk.weights
+        self.count_records(chunk)
+        if np.any(chunk.undirected):
+            back = np.flatnonzero((tails != heads) & chunk.undirected)
+            tails, heads = np.append(tails, heads[back]), np.append(heads, tails[back])
+            weights = np.append(weights, weights[back])
+            self.records += len(back)
+            self._doubled = True
+        return self.lines([word("a"), spelled(tails), spelled(heads), spelled_weights(weights)])
+
+    def end(self) -> None:
+        (vertices,) = self.declared_sizes()
+        if self.world.any(self._doubled):
+            self.notes.append("a DIMACS file holds only arcs: each undirected record is written as two")
+        ends = [f"n {name} s\n" for name in self.stream.sources] + [
+            f"n {name} t\n" for name in self.stream.sinks
+        ]
+        self.header = (
+            f"p {'max' if ends else 'sp'} {vertices} {self.world.total(self.records)}\n{''.join(ends)}"
+        )

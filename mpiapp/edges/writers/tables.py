@@ -1,0 +1,144 @@
+"""Tables with named columns: CSV, TSV, Parquet, and the vertex table that goes beside a graph."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mpiapp.edges.chunks import EdgeChunk, Ids, VertexChunk
+from mpiapp.edges.writers.base import Layout, Writer
+from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
+
+ENDPOINTS = ("source", "target")
+
+
+def _attributes(layout: Layout) -> list[str]:
+    """The columns after the endpoints. `type` is Gephi's: Directed or Undirected."""
+    return ["weight"] * bool(layout.weights) + ["link_type"] * layout.types + ["type"] * layout.directions
+
+
+def _directions(chunk: EdgeChunk) -> Any:
+    return pc.if_else(np.full(len(chunk), chunk.undirected), word("Undirected"), word("Directed"))
+
+
+def _cells(column: Any) -> Any:
+    """Quoted where a value could be taken for a delimiter, a line's end or a comment."""
+    text = spelled(column)
+    if isinstance(column, np.ndarray):
+        return text
+    awkward = pc.match_substring_regex(text, r'[",;:|\x01\t\r\n]|^[#%]')
+    if not pc.any(awkward).as_py():
+        return text
+    quoted = pc.binary_join_element_wise(
+        word('"'), pc.replace_substring(text, '"', '""'), word('"'), word("")
+    )
+    return pc.if_else(awkward, quoted, text)
+
+
+class _Table(TextWriter):
+    """Readers skip a row whose ids repeat the header, so the header takes names that no row has."""
+
+    delimiter = ","
+    #: Choices for the names of the id columns.
+    id_names: tuple[tuple[str, ...], ...]
+
+    def name_columns(self, others: list[str]) -> None:
+        self.header_is_late = self.layout.text_ids
+        self._headers = {names: self.delimiter.join([*names, *others]) + "\n" for names in self.id_names}
+        self.header = self._headers[self.id_names[0]]
+
+    def id_cells(self, *columns: Ids) -> list[Any]:
+        for names in list(self._headers) if self.layout.text_ids else ():
+            if pc.any(reduce(pc.and_, map(pc.equal, columns, map(word, names)))).as_py():
+                del self._headers[names]
+        return list(map(_cells, columns))
+
+    def end(self) -> None:
+        everywhere = set.intersection(*self.world.everyone(set(self._headers)))
+        if not (free := [names for names in self.id_names if names in everywhere]):
+            raise self.refusal("ids that repeat every header that it could have", ".h5")
+        self.header = self._headers[free[0]]
+
+
+class Csv(_Table):
+    title = "a CSV file"
+    id_names = (ENDPOINTS, ("from", "to"), ("SRC", "DST"), ("Origin_", "Destination_"))
+
+    def begin(self) -> None:
+        self.note_terminals()
+        self.note_id_spaces()
+        self.name_columns(_attributes(self.layout))
+
+    def encode(self, chunk: EdgeChunk) -> bytes:
+        fields = self.id_cells(chunk.tails, chunk.heads)
+        if chunk.weights is not None:
+            fields.append(spelled_weights(chunk.weights))
+        if self.layout.types:
+            fields.append(_cells(chunk.link_types))
+        if self.layout.directions:
+            fields.append(_directions(chunk))
+        return self.lines(fields, self.delimiter)
+
+
+class Tsv(Csv):
+    title, delimiter = "a TSV file", "\t"
+
+
+class Parquet(Writer):
+    title = "a Parquet file"
+
+    def begin(self) -> None:
+        self.note_terminals()
+        self.note_id_spaces()
+        text = pa.large_string()
+        kinds = {"weight": pa.float64() if self.layout.weights == "f" else pa.int64()}
+        kinds |= dict.fromkeys(ENDPOINTS, text if self.layout.text_ids else pa.int64())
+        names = [*ENDPOINTS, *_attributes(self.layout)]
+        self._schema = pa.schema([(name, kinds.get(name, text)) for name in names])
+
+    def encode(self, chunk: EdgeChunk) -> Any:
+        columns = [chunk.tails, chunk.heads]
+        if self.layout.weights:
+            columns.append(chunk.weights)
+        if self.layout.types:
+            columns.append(spelled(chunk.link_types))
+        if self.layout.directions:
+            columns.append(_directions(chunk))
+        # Serialized, because a pickle of a slice holds all of the array that it was cut from.
+        return pa.record_batch(columns, schema=self._schema).serialize()
+
+    @contextmanager
+    def open(self, temporary: Path) -> Iterator[Callable[[Any], None]]:
+        import pyarrow.parquet as pq
+
+        def add(block: Any) -> None:
+            if len(block):
+                file.write_batch(pa.ipc.read_record_batch(block, self._schema))
+
+        repetitive = ["link_type", "type"]
+        with pq.ParquetWriter(temporary, self._schema, compression="zstd", use_dictionary=repetitive) as file:
+            yield add
+
+
+class VertexTable(_Table):
+    title = "a vertex table"
+    id_names = (("id",), ("ID",), ("Id_",), ("_iD_",))
+
+    def begin(self) -> None:
+        has = {"type": self.layout.types, "capacity": self.layout.weights, "side": self.stream.bipartite}
+        self.name_columns([name for name in has if has[name]])
+
+    def encode(self, chunk: VertexChunk) -> bytes:
+        fields = self.id_cells(chunk.ids)
+        if self.layout.types:
+            fields.append(word("") if chunk.types is None else _cells(chunk.types))
+        if self.layout.weights:
+            fields.append(word("inf") if chunk.capacities is None else spelled_weights(chunk.capacities))
+        if self.stream.bipartite:
+            fields.append(word("" if chunk.side is None else str(chunk.side)))
+        return self.lines(fields, ",")

@@ -1,0 +1,85 @@
+"""What the text formats share: spelling columns, joining them into lines, and compressing."""
+
+import bz2
+import gzip
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mpiapp.edges.chunks import INFINITE, EdgeChunk
+from mpiapp.edges.columns.text import buffers
+from mpiapp.edges.writers.base import Writer
+
+# Each block is compressed by the rank that made it. A run of such members is a valid file of each kind.
+_COMPRESSORS: dict[str, Callable[[Any], bytes]] = {
+    ".gz": lambda data: gzip.compress(data, 3, mtime=0),
+    ".bz2": bz2.compress,
+    ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+
+
+def word(text: str) -> Any:
+    return pa.scalar(text, pa.large_string())
+
+
+def spelled(column: Any) -> Any:
+    """Integers in full, and floats in the fewest digits that give the same float back."""
+    return (pa.array(column) if isinstance(column, np.ndarray) else column).cast(pa.large_string())
+
+
+def spelled_weights(weights: np.ndarray) -> Any:
+    if weights.dtype.kind == "i" and (infinite := weights == INFINITE).any():
+        return pc.if_else(infinite, word("inf"), spelled(weights))
+    return spelled(weights)
+
+
+class TextWriter(Writer):
+    #: The lines above the records.
+    header = ""
+    #: The header is known only at the `end`, so the records wait in a file of their own until then.
+    header_is_late = False
+    _directed = _undirected = False
+
+    def count_directions(self, chunk: EdgeChunk) -> None:
+        self._directed |= not np.all(chunk.undirected)
+        self._undirected |= bool(np.any(chunk.undirected))
+
+    def is_symmetric(self) -> bool:
+        """For formats that have one direction flag for all records: whether to set it. Collective."""
+        directed, undirected = self.world.any(self._directed), self.world.any(self._undirected)
+        if undirected and self.stream.bipartite:
+            self.notes.append("undirected records between two id spaces are written as arcs to the second")
+            return False
+        if directed and undirected:
+            raise self.refusal("both directed and undirected records")
+        return undirected
+
+    def lines(self, fields: Sequence[Any], delimiter: str = " ") -> bytes:
+        """The block with a line for each row of the fields, which are text columns or words."""
+        *first, last = fields
+        ended = pc.binary_join_element_wise(last, word(""), word("\n"))
+        offsets, data = buffers(pc.binary_join_element_wise(*first, ended, word(delimiter)))
+        return self._packed(data[offsets[0] : offsets[-1]].data)
+
+    def _packed(self, data: Any) -> bytes:
+        return _COMPRESSORS.get(self.path.suffix.lower(), bytes)(data)
+
+    @contextmanager
+    def open(self, temporary: Path) -> Iterator[Callable[[Any], Any]]:
+        with open(temporary, "wb") as file:
+            if not self.header_is_late:
+                file.write(self._packed(self.header.encode()))
+                yield file.write
+                return
+            with tempfile.TemporaryFile(dir=temporary.parent) as records:
+                yield records.write
+                file.write(self._packed(self.header.encode()))
+                records.seek(0)
+                shutil.copyfileobj(records, file, 1 << 22)

@@ -1,0 +1,211 @@
+"""What is written reads back as the same graph, or is refused, or is named in a note."""
+
+import os
+import resource
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import scipy.io
+
+from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.readers import open_graph
+from mpiapp.edges.writers import output_format, source, write_graph
+from mpiapp.errors import InputError
+from tests.edges.streams import contents, text
+
+TAILS, HEADS = np.array([1, 2, 3, 3, 4]), np.array([2, 3, 1, 3, 1])
+AWKWARD = text(
+    "#a", "%b", "x,y", 'say "hi"', "a;b|c", "two\nlines", "tab\tbed", "商户 1", "007", "NA", "sep=;"
+)
+WORDS = text("source", "007", "a,b", "x;y", '"q"', "商户", "shop#1", "p")
+TABLES = ["csv", "tsv", "parquet", "h5"]
+ALL = [*TABLES, "txt", "mtx", "max"]
+
+GRAPHS = {
+    "unweighted": (EdgeChunk(TAILS, HEADS), [*TABLES, "txt", "mtx"]),
+    "whole": (EdgeChunk(TAILS, HEADS, np.array([0, 2**62 + 1, INFINITE, 1250, 7])), ALL),
+    "floats": (EdgeChunk(TAILS, HEADS, np.array([0.1, 5e-324, np.inf, 1e300, 1 / 3])), ALL),
+    "like-thousands": (EdgeChunk(TAILS, HEADS, np.full(5, 1.125)), ALL),
+    "compressed": (EdgeChunk(TAILS, HEADS, TAILS), ["txt.gz", "csv.bz2", "mtx.zst", "max.gz"]),
+    "wide-ids": (
+        EdgeChunk(np.array([-(2**63), -1, 2**31]), np.array([2**63 - 1, 0, 2**32])),
+        [*TABLES, "txt"],
+    ),
+    "awkward": (EdgeChunk(AWKWARD, AWKWARD[::-1], link_types=AWKWARD.dictionary_encode()), TABLES),
+    "words": (EdgeChunk(WORDS, text("target", *WORDS.tolist()[:-1])), [*TABLES, "txt"]),
+    "headers": (EdgeChunk(text("source", "from"), text("target", "to"), np.array([1, 2])), [*TABLES, "txt"]),
+    "undirected": (EdgeChunk(TAILS, HEADS, TAILS, undirected=True), [*TABLES, "txt", "mtx"]),
+    "mixed": (EdgeChunk(TAILS, HEADS, None, text("a", "", "b", "a", "a"), TAILS > 2), TABLES),
+}
+
+
+def stream_of(world, *chunks, **fields):
+    """Chunks of two rows each, dealt out from the last rank, so that rank 0 often has none."""
+
+    def cut(chunk, start):
+        columns = {
+            name: part[start : start + 2] for name, part in vars(chunk).items() if hasattr(part, "take")
+        }
+        return replace(chunk, **columns)
+
+    pieces = [cut(chunk, start) for chunk in chunks for start in range(0, len(chunk), 2)]
+    return EdgeStream(iter(pieces[world.size - 1 - world.rank :: world.size]), "test", **fields)
+
+
+def read(world, path, **options):
+    return open_graph(world, [str(path)], ReadOptions(**options))
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_round_trip(world, shared_tmp, name):
+    chunk, extensions = GRAPHS[name]
+    expected = contents(world, stream_of(world, chunk))[0]
+    for extension in extensions:
+        path = shared_tmp / f"g.{extension}"
+        report = write_graph(world, stream_of(world, chunk), path)
+        assert (report["records"], report["files"], report["notes"]) == (len(chunk), [str(path)], [])
+        assert contents(world, read(world, path))[0] == expected, extension
+
+
+def test_other_libraries_read_the_files(world, shared_tmp, monkeypatch):
+    monkeypatch.setattr(source, "MOST_ROWS", 1)
+    for name in ("g.csv.gz", "g.parquet"):
+        write_graph(world, stream_of(world, GRAPHS["awkward"][0]), shared_tmp / name)
+    for table in (
+        pd.read_csv(shared_tmp / "g.csv.gz", na_filter=False),
+        pd.read_parquet(shared_tmp / "g.parquet"),
+    ):
+        assert sorted(table["source"]) == sorted(AWKWARD.tolist())
+    write_graph(world, stream_of(world, GRAPHS["undirected"][0]), shared_tmp / "g.mtx")
+    expected = [[0, 1, 3, 4], [1, 0, 2, 0], [3, 2, 3, 0], [4, 0, 0, 0]]
+    assert scipy.io.mmread(shared_tmp / "g.mtx").toarray().tolist() == expected
+
+
+@pytest.mark.parametrize("extension", ["txt", "mtx", "h5", "csv"])
+def test_two_id_spaces_and_the_vertex_table(world, shared_tmp, extension):
+    left = VertexChunk(np.array([1, 5]), 0, text("user", ""), np.array([2.5, np.inf]))
+    right = VertexChunk(np.array([1]), 1, text("a, shop"), np.array([0.0]))
+    chunks, path = (left, right, EdgeChunk(TAILS, HEADS)), shared_tmp / f"g.{extension}"
+    report = write_graph(world, stream_of(world, *chunks, bipartite=True), path)
+    assert report["files"][1:] == ([] if extension == "h5" else [str(shared_tmp / "g.vertices.csv")])
+    needs_flag = any("--bipartite" in note for note in report["notes"])
+    assert needs_flag == (extension == "csv")
+    stream = read(world, path, vertices=next(iter(report["files"][1:]), None), bipartite=needs_flag)
+    edges, vertices = contents(world, stream)
+    assert stream.bipartite
+    described = {vertex for vertex in vertices if vertex[2] is not None}
+    assert (edges, described) == contents(world, stream_of(world, *chunks, bipartite=True))
+
+
+def test_isolated_vertices(world, shared_tmp):
+    chunks = VertexChunk(text("id", "New York", "#1")), EdgeChunk(text("a"), text("b"))
+    table = write_graph(world, stream_of(world, *chunks), shared_tmp / "g.csv")["files"][1]
+    assert contents(world, read(world, shared_tmp / "g.csv", vertices=table)) == contents(
+        world, stream_of(world, *chunks)
+    )
+    report = write_graph(
+        world, stream_of(world, VertexChunk(np.array([6])), EdgeChunk(TAILS, HEADS)), shared_tmp / "g.mtx"
+    )
+    assert (len(report["files"]), (shared_tmp / "g.mtx").read_text().splitlines()[1]) == (1, "6 6 5")
+    assert "1 that the graph does not use" in report["notes"][0]
+
+
+def test_no_input_is_replaced(world, shared_tmp):
+    table = shared_tmp / "g.vertices.csv"
+    world.on_root(lambda: table.write_text("mine"))
+    chunks = VertexChunk(np.array([9])), EdgeChunk(TAILS, HEADS)
+    report = write_graph(world, stream_of(world, *chunks, files=(str(table),)), shared_tmp / "g.txt")
+    assert report["files"][1] == str(shared_tmp / "g.txt.vertices.csv")
+    with pytest.raises(InputError, match="is an input"):
+        write_graph(world, stream_of(world, *chunks, files=(str(table),)), table)
+    assert table.read_text() == "mine"
+
+
+def test_terminals(world, shared_tmp):
+    for extension in ("max", "h5", "csv"):
+        stream = stream_of(world, GRAPHS["whole"][0], sources=(1, 2), sinks=(4,))
+        notes = write_graph(world, stream, shared_tmp / f"g.{extension}")["notes"]
+        back = read(world, shared_tmp / f"g.{extension}")
+        if extension == "csv":
+            assert notes[0].endswith("-s 1 -s 2 -t 4")
+        else:
+            assert (back.sources, back.sinks, notes) == ((1, 2), (4,), [])
+
+
+def test_dimacs_writes_an_undirected_record_as_two_arcs(world, shared_tmp):
+    chunk = EdgeChunk(np.array([1, 2, 2]), np.array([2, 3, 2]), undirected=np.array([True, False, True]))
+    assert "two" in write_graph(world, stream_of(world, chunk), shared_tmp / "g.gr")["notes"][0]
+    arcs = Counter((tail, head, 1, None, False) for tail, head in ("12", "21", "23", "22"))
+    assert contents(world, read(world, shared_tmp / "g.gr"))[0] == arcs
+
+
+def test_renumbering_shifts_ids_and_terminals(world, shared_tmp):
+    stream = stream_of(world, EdgeChunk(TAILS - 4, HEADS - 4, TAILS), sources=(-3,), sinks=(0,))
+    assert "+4" in write_graph(world, stream, shared_tmp / "g.max", renumbered_ok=True)["notes"][0]
+    back = read(world, shared_tmp / "g.max")
+    assert contents(world, back)[0] == contents(world, stream_of(world, EdgeChunk(TAILS, HEADS, TAILS)))[0]
+    assert (back.sources, back.sinks) == ((1,), (4,))
+
+
+def test_text_ids_that_look_like_numbers(world, shared_tmp):
+    chunk = EdgeChunk(text("1", "1.0"), text("2", "3"))
+    assert "--ids text" in write_graph(world, stream_of(world, chunk), shared_tmp / "g.csv")["notes"][0]
+    assert not write_graph(world, stream_of(world, chunk), shared_tmp / "g.h5")["notes"]
+    assert read(world, shared_tmp / "g.h5").text_ids
+
+
+def test_a_graph_with_no_edges(world, shared_tmp):
+    for extension in ALL:
+        write_graph(world, stream_of(world), shared_tmp / f"g.{extension}")
+        assert contents(world, read(world, shared_tmp / f"g.{extension}")) == (Counter(), set())
+
+
+@pytest.mark.parametrize(
+    ("chunk", "extension", "message"),
+    [
+        (EdgeChunk(TAILS - 1, HEADS), "mtx", "the id 0.*--renumber"),
+        (EdgeChunk(TAILS << 31, HEADS), "max", "ids end at"),
+        (EdgeChunk(TAILS << 20, HEADS), "mtx", "so far apart"),
+        (EdgeChunk(WORDS, WORDS), "max", "text ids"),
+        (EdgeChunk(text("a", "b", "#c"), text("a", "b", "c")), "txt", "'#c'.*csv"),
+        (EdgeChunk(text("a"), text("b c")), "txt", "'b c'.*csv"),
+        (GRAPHS["mixed"][0], "txt", "link types"),
+        (GRAPHS["mixed"][0], "mtx", "link types"),
+        (EdgeChunk(TAILS, HEADS, undirected=TAILS > 2), "txt", "both directed and undirected"),
+    ],
+)
+def test_a_refusal_leaves_the_earlier_file(world, shared_tmp, chunk, extension, message):
+    path = shared_tmp / f"g.{extension}"
+    world.on_root(lambda: path.write_text("earlier"))
+    with pytest.raises(InputError, match=message):
+        write_graph(
+            world, stream_of(world, VertexChunk(chunk.heads, types=pa.repeat("t", len(chunk))), chunk), path
+        )
+    assert world.on_root(lambda: (os.listdir(shared_tmp), path.read_text())) == ([path.name], "earlier")
+
+
+@pytest.mark.parametrize("extension", ["txt", "mtx", "parquet", "h5"])
+def test_running_out_of_room(world, shared_tmp, extension):
+    ids = np.random.default_rng(0).integers(1, 10**5, 10**5)
+    stream = EdgeStream(iter([EdgeChunk(ids, ids)] * 3), "test")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
+    try:
+        with pytest.raises(InputError, match=r"cannot write.*too large"):
+            write_graph(world, stream, shared_tmp / f"g.{extension}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert world.on_root(lambda: os.listdir(shared_tmp)) == []
+
+
+def test_output_formats():
+    assert [output_format(name) for name in ("a.b.TXT", "g.csv.zst", "g.h5")] == ["edgelist", "csv", "h5"]
+    assert output_format("graph", "mtx") == "mtx"
+    for name, format in (("graph", None), ("g.gz", None), ("g.h5.gz", None), ("g.txt", "metis")):
+        with pytest.raises(InputError):
+            output_format(name, format)
