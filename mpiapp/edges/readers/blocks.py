@@ -8,7 +8,7 @@ import numpy as np
 
 from mpiapp.edges.readers.sources import Source
 from mpiapp.errors import InputError
-from mpiapp.jit import kernel, u64
+from mpiapp.jit import kernel, u32, u64
 
 BLOCK_BYTES = 1 << 22
 #: For a look at a few lines.
@@ -107,8 +107,10 @@ def next_line_start(source: Source, offset: int) -> int:
 
 @kernel
 def count_lines(text: np.ndarray, size: int) -> int:
-    lines = 0
+    lines = u32(0)
     for at in range(size):
         here, following = text[u64(at)], text[u64(at + 1)]
-        lines += (here == LF) | ((here == CR) & (following != LF))
+        lines = u32(
+            lines + ((here == LF) | ((here == CR) & (following != LF)))
+        )  # narrow sums vectorise better
     return lines

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpiapp.edges.chunks import EdgeChunk
+from mpiapp.edges.chunks import INFINITE, EdgeChunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
@@ -39,6 +39,10 @@ class Metis(Numbered):
                 lines=len(tokens.counts), records=len(tails), loops=int((tails == heads).sum())
             )
             piece.tally["unpaired"] += _imbalance(tails, heads)
+            if chunk.weights is None:
+                piece.tally["unweighted"] += 1
+            else:
+                piece.tally["unequal"] += _imbalance(tails, heads, chunk.weights)
             once = np.flatnonzero(tails <= heads)
             if chunk.weights is not None:
                 chunk.weights = chunk.weights[once]
@@ -77,11 +81,15 @@ class Metis(Numbered):
             raise InputError(
                 f"{self.source.name}: some edge is not listed from both of its ends, as METIS requires"
             )
+        if tally["unequal"] % 2**64 and not tally["unweighted"]:
+            raise InputError(f"{self.source.name}: some edge has another weight at each of its ends")
 
 
-def _imbalance(tails: np.ndarray, heads: np.ndarray) -> int:
+def _imbalance(tails: np.ndarray, heads: np.ndarray, weights: np.ndarray | None = None) -> int:
     """A sum of hashes, modulo 2^64, in which an entry and its reverse cancel."""
     mixed = (np.minimum(tails, heads) << 32 | np.maximum(tails, heads)).view(np.uint64)
+    if weights is not None:
+        mixed += np.where(weights == INFINITE, np.inf, weights).view(np.uint64)
     for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
         mixed *= np.uint64(factor)
         mixed ^= mixed >> np.uint64(29)

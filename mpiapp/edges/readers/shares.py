@@ -101,7 +101,7 @@ def divide(inputs: list[Input], layouts: list[Layout], ranks: int) -> list[dict[
             shares[entry.reader][index] = Piece()
             continue
         if not layout.splittable or not size:
-            shares[(passed + size // 2) * ranks // (total + 1)][index] = Piece()
+            shares[(passed + size // 2) * ranks // (total + 1) if passed else 0][index] = Piece()
         else:
             for rank in range(max(0, passed * ranks // total - 1), ranks):
                 start, end = (min(max(total * cut // ranks - passed, 0), size) for cut in (rank, rank + 1))

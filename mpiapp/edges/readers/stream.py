@@ -33,8 +33,7 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     _survey(world, layouts, pieces)
 
     def chunks() -> Iterator[Chunk]:
-        for chunk in native.chunks if native else ():
-            yield maker.refine(chunk, name)
+        yield from native.chunks if native else ()
         for index, piece in pieces.items():
             layouts[index].source.read_once_more()
             for chunk in layouts[index].read(piece, maker):
@@ -42,15 +41,16 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
                     yield chunk
 
     def finish() -> None:
-        if native:
-            native.finish()
         tallies: list[Counter] = [Counter() for _ in layouts]
         for found in world.everyone({index: piece.tally for index, piece in pieces.items() if piece.tally}):
             for index, tally in found.items():
                 tallies[index].update(tally)
         for layout, tally in zip(layouts, tallies, strict=True):
             layout.check(tally)
-        maker.check_link_types(world, name)
+        if native:
+            native.finish()
+        else:
+            maker.check_link_types(world, name)
         name_terminals(tallies)
 
     def name_terminals(tallies: list[Counter]) -> None:
@@ -59,7 +59,7 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
         stream.sources, stream.sinks = (native.sources, native.sinks) if native else (sources, sinks)
 
     master = not any(shares[1:]) and (native is None or native.master)
-    text_ids = options.ids == "text" or (options.ids == "auto" and native is not None and native.text_ids)
+    text_ids = native.text_ids if native else options.ids == "text"
     stream = EdgeStream(chunks(), name, bipartite, master, text_ids, files=files, finish=finish)
     name_terminals([Counter() for _ in layouts])
     return stream

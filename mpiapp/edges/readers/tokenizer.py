@@ -1,10 +1,13 @@
 """The tokenizer of all formats whose fields stand between spaces and tabs."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from mpiapp.edges.columns import Rows
 from mpiapp.edges.columns.text import plain_integer, text_array
@@ -83,6 +86,18 @@ def _spelled(block: Block, spans: np.ndarray) -> Any:
     return text_array(offsets, data[: offsets[-1]])
 
 
+@intrinsic
+def _load_word(typing_context: Any, text: Any, at: Any) -> Any:
+    """The eight bytes from `text[at]`, the first of them lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.gep(context.make_array(text)(context, builder, arguments[0]).data, [arguments[1]])
+        word = builder.load(builder.bitcast(first, context.get_data_type(types.uint64).as_pointer()), align=1)
+        return word if sys.byteorder == "little" else builder.bswap(word)
+
+    return types.uint64(text, types.int64), generate
+
+
 @inline
 def _is_blank(byte: int) -> bool:
     return (byte == _SPACE) | (byte == _TAB)
@@ -101,10 +116,8 @@ def _ends_field(byte: int) -> bool:
 @inline
 def _digits(text: np.ndarray, at: int) -> tuple[int, int]:
     """The value and the count of the digits that the eight bytes from `at` begin with."""
-    word = u64(0)
-    for place in range(8):  # compiles to one load
-        word |= u64(text[u64(at) + u64(place)]) << u64(8 * place)
-    word ^= u64(0x3030303030303030)
+    text[u64(at + 7)]  # costs nothing, and lets a run with bounds checks see the load
+    word = _load_word(text, at) ^ u64(0x3030303030303030)
     count = trailing_zeros((word + u64(0x7676767676767676) | word) & u64(0x8080808080808080)) >> 3
     word = word << u64(32 - 4 * count) << u64(32 - 4 * count)  # zeros lead; a shift of 64 is not defined
     word = (word * u64(10 << 8 | 1) >> u64(8)) & u64(0x00FF00FF00FF00FF)
@@ -128,6 +141,30 @@ def _integer(text: np.ndarray, start: int) -> tuple[int, int, bool]:
     return number, end, plain
 
 
+@inline
+def _short_pairs(
+    text: np.ndarray, size: int, at: int, row: int, values: np.ndarray, counts: np.ndarray, starts: np.ndarray
+) -> tuple[int, int]:
+    """Take lines for as long as they are the commonest kind: two numbers of up to 8 digits, one blank apart."""
+    while at < size:
+        tail, digits = _digits(text, at)
+        second = at + digits + 1
+        head, more = _digits(text, second)
+        end = second + more
+        if text[u64(end)] != LF:
+            end += 1
+            if text[u64(end - 1)] != CR or text[u64(end)] != LF:
+                break
+        if digits == 0 or more == 0 or not _is_blank(text[u64(second - 1)]):
+            break
+        if (text[u64(at)] == _ZERO and digits > 1) or (text[u64(second)] == _ZERO and more > 1):
+            break
+        values[u64(row)], values[u64(row + len(counts))] = tail, head
+        counts[u64(row)], starts[u64(row)] = 2, at
+        at, row = end + 1, row + 1
+    return at, row
+
+
 @kernel
 def _tokenize(
     text: np.ndarray,
@@ -146,8 +183,12 @@ def _tokenize(
     """
     flat = wanted == -1
     stride, shift = (1, 0) if flat else (len(counts), 1)
-    at = row = slot = 0
+    at = row = slot = count = 0
     while at < size:
+        if count == 2 and wanted == 0b11 and not spelled:
+            at, row = _short_pairs(text, size, at, row, values, counts, starts)
+            count = 0
+            continue
         byte = text[u64(at)]
         if not _ZERO <= byte <= _ZERO + 9:
             while _is_blank(byte):
