@@ -91,7 +91,7 @@ def creating(path: Path, stream: EdgeStream) -> Iterator[Callable[[Block], None]
             _store(group, block.datasets)
             counts[block.table] += 1
 
-    # HDF5 1.8's layout has checksums on its own structures. Writing through Python makes a full disk an OSError.
+    # HDF5 1.8's layout checksums its own structures. Writing through Python makes a full disk an OSError.
     with open(path, "w+b") as raw, h5py.File(raw, "w", libver=("v108", "v108")) as file:
         file.attrs.update(format=FORMAT, format_version=VERSION)
         file.attrs.update(bipartite=int(stream.bipartite), text_ids=int(stream.text_ids))

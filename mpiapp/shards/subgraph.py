@@ -53,6 +53,7 @@ def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
         declared = ~own_members(directory, ends_of(graph, blocks))
     if member is not None:
         declared &= member
+    directions = graph.world.any(any(len(block) and np.any(block.undirected) for block in blocks))
 
     def ids_of(positions: np.ndarray) -> np.ndarray:
         places = positions.copy()
@@ -66,7 +67,8 @@ def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
                 part = block.take(slice(start, start + _CHUNK))
                 types = None if part.types is None else id_columns.as_text(graph.link_types).take(part.types)
                 ends = ids_of(part.tails), ids_of(part.heads)
-                yield EdgeChunk(*ends, part.weights, types, part.undirected, graph.weight_fault)
+                undirected = np.full(len(part), part.undirected) if directions else False  # in all, or none
+                yield EdgeChunk(*ends, part.weights, types, undirected, graph.weight_fault)
 
     return EdgeStream(
         chunks(),

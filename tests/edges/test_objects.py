@@ -39,7 +39,8 @@ def test_integer_arrays_need_no_arrow():
         import sys, numpy as np
         from mpiapp.bsp import connect
         from mpiapp.edges.objects import array_stream
-        print(len(next(array_stream(connect(), np.arange(3), [1, 2, 3], np.ones(3)).chunks)), "pyarrow" in sys.modules)
+        (chunk,) = array_stream(connect(), np.arange(3), [1, 2, 3], np.ones(3)).chunks
+        print(len(chunk), "pyarrow" in sys.modules)
     """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["3", "False"]
 

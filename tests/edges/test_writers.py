@@ -16,6 +16,8 @@ from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
 from mpiapp.edges.writers import output_format, source, write_graph
 from mpiapp.errors import InputError
+from mpiapp.shards.load import load_graph
+from mpiapp.shards.subgraph import graph_stream
 from tests.edges.streams import contents, text
 
 TAILS, HEADS = np.array([1, 2, 3, 3, 4]), np.array([2, 3, 1, 3, 1])
@@ -209,3 +211,18 @@ def test_output_formats():
     for name, format in (("graph", None), ("g.gz", None), ("g.h5.gz", None), ("g.txt", "metis")):
         with pytest.raises(InputError):
             output_format(name, format)
+
+
+def test_a_loaded_graph_keeps_directions_that_only_a_later_file_has(world, shared_tmp):
+    parts = {"a.txt": "1 2 5\n", "b.txt": "% sym posweighted\n2 3 6\n"}
+    world.on_root(lambda: [(shared_tmp / name).write_text(lines) for name, lines in parts.items()])
+    graph = load_graph(world, open_graph(world, [str(shared_tmp / name) for name in parts], ReadOptions()))
+    write_graph(world, graph_stream(graph), shared_tmp / "g.csv")
+    edges = contents(world, read(world, shared_tmp / "g.csv"))[0]
+    assert edges == Counter([("1", "2", 5, None, False), ("2", "3", 6, None, True)])
+
+
+def test_unusable_weights_are_left_out_whole(world, shared_tmp):
+    chunk = EdgeChunk(TAILS[:1], HEADS[:1], np.array([1]), weight_fault="a.txt, line 9: negative")
+    assert "line 9" in write_graph(world, stream_of(world, chunk), shared_tmp / "g.txt")["notes"][0]
+    assert (shared_tmp / "g.txt").read_text() == "1 2\n"

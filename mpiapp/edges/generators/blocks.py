@@ -13,7 +13,7 @@ BLOCK = 1 << 20
 
 
 class Arrays(NamedTuple):
-    """A whole graph. Families with no terminals have None for them, and for their weights if they have none."""
+    """A whole graph. Only flow networks have weights and terminals."""
 
     tails: Ids
     heads: Ids
@@ -73,7 +73,7 @@ def random(seed: int, purpose: str, place: int = 0) -> np.random.Generator:
 
 
 def heavy_tailed(rng: np.random.Generator, size: int, count: int, slope: float, flat: float) -> np.ndarray:
-    """`size` draws below `count`, in which i has a weight of about (i + flat) ** -slope. The slope is under 1."""
+    """`size` draws below `count`, in which i has a weight of about (i + flat) ** -slope; slope < 1."""
     power = 1 - slope
     places = rng.uniform(flat**power, (count + flat) ** power, size) ** (1 / power) - flat
     return places.astype(np.int64).clip(0, count - 1)

@@ -1,4 +1,4 @@
-"""The families and their parameters. The command builds its options from this table, which imports no kernel."""
+"""The families and their parameters. The command builds its options from this table."""
 
 import os
 from dataclasses import dataclass

@@ -13,7 +13,7 @@ from mpiapp.errors import InputError
 UNIT = 100
 #: The grey levels of the background and of the objects, in a range from 0 to 1.
 DARK, LIGHT = 0.3, 0.7
-#: A photograph has little noise, so that its data terms alone would settle most pixels unless links are strong.
+#: A photograph has little noise: with weaker links, its data terms alone would settle most pixels.
 PICTURE_SMOOTHNESS = 50
 #: Pixels whose noise has one seed.
 TILE = 1 << 14

@@ -1,7 +1,7 @@
 """A typed marketplace: honest heavy-tailed trade, with fake-order shops and collusion rings hidden in it.
 
-The planted shops have a few real customers, and the rings' members shop like anyone else. Ids are shuffled, so
-that nothing but the links gives them away.
+The planted shops have a few real customers, and the rings' members shop like anyone else. Ids are
+shuffled, so that nothing but the links gives them away.
 """
 
 from functools import partial

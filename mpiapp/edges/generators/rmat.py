@@ -19,7 +19,7 @@ CELL_BITS = 2 * LEVELS
 @cache
 def _alias_table() -> np.ndarray:
     """For each cell, `threshold << CELL_BITS | alias`: a 52-bit draw under the threshold keeps the cell."""
-    chances = np.ones((1, 1))
+    chances: np.ndarray = np.ones((1, 1))
     for _ in range(LEVELS):
         chances = np.kron(chances, QUADRANTS)
     mass = (chances.ravel() * chances.size).tolist()

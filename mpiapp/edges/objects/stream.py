@@ -37,7 +37,7 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
     chunks: list[Chunk] = []
     with world.agree():
         if kind == "matrix":
-            chunks += _entries(source, maker, part)
+            chunks.append(_entries(source, maker, part))
         elif kind == "table":
             from mpiapp.edges.readers import table_chunks
 
@@ -80,23 +80,15 @@ def _kind(source: Any) -> str | None:
     ):
         return "table"
     raise InputError(
-        f"cannot take a {type(source).__name__} for a graph; pass a SciPy sparse matrix, a NetworkX or igraph "
-        "graph, or an Arrow, pandas or Polars table, or give its columns to from_arrays"
+        f"cannot take a {type(source).__name__} for a graph; pass a SciPy sparse matrix, a NetworkX or "
+        "igraph graph, or an Arrow, pandas or Polars table, or give its columns to from_arrays"
     )
 
 
-def _entries(matrix: Any, maker: ChunkMaker, name: str) -> Iterator[Chunk]:
+def _entries(matrix: Any, maker: ChunkMaker, name: str) -> Chunk:
     stored = matrix.tocoo()
-    for start in range(0, stored.nnz, _ROWS_A_CHUNK):
-        yield _entry_chunk(
-            *(column[start:][:_ROWS_A_CHUNK] for column in (stored.row, stored.col, stored.data)), maker, name
-        )
-
-
-def _entry_chunk(
-    row: np.ndarray, column: np.ndarray, values: np.ndarray, maker: ChunkMaker, name: str
-) -> Chunk:
-    rows = Rows({0: row, 1: column, 2: values}, lambda at: f"{name}, entry ({row[at]}, {column[at]})")
+    columns = {0: stored.row, 1: stored.col, 2: stored.data}
+    rows = Rows(columns, lambda at: f"{name}, entry ({stored.row[at]}, {stored.col[at]})")
     return maker.refine(maker.edges(rows, EdgeColumns(weight=2)), name)
 
 

@@ -1,4 +1,4 @@
-"""Writing a stream: first its vertices, then its edges. All ranks encode; rank 0 stores their blocks in turn."""
+"""Writing a stream: its vertices, then its edges. All ranks encode; rank 0 stores their blocks in turn."""
 
 import os
 from collections.abc import Iterator
@@ -26,8 +26,8 @@ def write_graph(
 ) -> dict[str, Any]:
     """Write the graph, and a vertex table beside it if the format needs one. Collective.
 
-    Returns the `format`, the numbers of `records` and `declared_vertices`, the `files` written, and `notes` on
-    whatever the graph file does not say. `renumbered_ok` lets formats whose ids start at 1 shift the ids.
+    Returns the `format`, the numbers of `records` and `declared_vertices`, the `files` written, and `notes`
+    on what the graph file does not say. `renumbered_ok` lets formats whose ids start at 1 shift the ids.
 
     On each rank the vertex chunks come first. The chunks of each kind agree on their `Layout`.
     """

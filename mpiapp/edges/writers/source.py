@@ -15,19 +15,23 @@ from mpiapp.edges.writers.base import Layout
 MOST_ROWS = 1 << 21
 
 
+def _without_unusable_weights(chunk: Chunk) -> Chunk:
+    return replace(chunk, weights=None) if isinstance(chunk, EdgeChunk) and chunk.weight_fault else chunk
+
+
 class Source:
     def __init__(self, world: World, stream: EdgeStream) -> None:
         self.world = world
         #: The rows of each kind that this rank has given.
         self.rows: dict[type, int] = {VertexChunk: 0, EdgeChunk: 0}
-        self._chunks = stream.chunks
+        self._chunks = map(_without_unusable_weights, stream.chunks)
         self._ahead: list[Chunk] = []
         self._layout = Layout()
         self._weight_fault: str | None = None
         self._text = self._named = False
 
     def _peek(self, kind: type) -> Chunk | None:
-        """The first chunk of this kind that has rows. Empty ones keep their places, and so the ranks' turns."""
+        """The first chunk of this kind that has rows. Empty ones stay, to keep the ranks' turns."""
         while all(isinstance(chunk, kind) and not len(chunk) for chunk in self._ahead):
             if (chunk := next(self._chunks, None)) is None:
                 return None
