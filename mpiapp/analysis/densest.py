@@ -12,6 +12,7 @@ import numpy as np
 from mpiapp.answer import Answer
 from mpiapp.control import Control
 from mpiapp.cores.features import shells
+from mpiapp.cores.highlights import drawing
 from mpiapp.cores.shard import CoreShard
 from mpiapp.errors import VerificationError
 from mpiapp.flow.density import densest_part
@@ -58,7 +59,9 @@ def densest_subgraph(shard: CoreShard, core: np.ndarray, settings: FlowSettings,
 def _describe(shard: CoreShard, member: np.ndarray, density: Fraction) -> Answer:
     size = shard.graph.world.total(np.count_nonzero(member))
     summary = {"density": float(density), "densest_size": size, "densest_edges": int(density * size)}
-    return Answer(shard.summary | summary, {"vertices": shard.to_directory(member=member)})
+    vertices = shard.to_directory(member=member, degree=shard.adjacency.degrees())
+    tables = {"vertices": vertices, "drawing": drawing(shard, vertices["member"], vertices["degree"])}
+    return Answer(shard.summary | summary, tables)
 
 
 def prove_densest(

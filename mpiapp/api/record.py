@@ -1,5 +1,6 @@
 """The record of a run, for /run: supersteps, traffic, ranks and versions."""
 
+import os
 import sys
 import time
 from datetime import UTC, datetime
@@ -52,12 +53,14 @@ def describe_run(
     }
     ranks = {"bytes_sent": np.array([traffic.bytes_sent]), "peak_memory_bytes": np.array([peak_memory()])}
     libraries = [f"{name} {sys.modules[name].__version__}" for name in ("numpy", "numba", "h5py", "mpi4py")]
+    vertex_table = graph.read_options.get("vertices", "")
     run = {
         "ranks": world.size,
         **traffic.totals(),
         "hosts": sorted(set(world.everyone(host_name()))),
         "graph": graph.name,
-        "vertex_table": graph.read_options.get("vertices", ""),
+        "files": [os.path.abspath(name) for name in graph.files if name != vertex_table],
+        "vertex_table": vertex_table and os.path.abspath(vertex_table),
         "memory_limit": memory_limit,
         "resumed": pauses.resumed,
         "checkpoints": pauses.checkpoints,

@@ -4,17 +4,15 @@ import numpy as np
 
 from mpiapp.answer import Answer, Table
 from mpiapp.cores.decompose import Cores
+from mpiapp.cores.highlights import drawing, top_vertices
 from mpiapp.cores.shard import CoreShard
 from mpiapp.jit import kernel, u64
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.adjacency import Adjacency
 from mpiapp.shards.components import count_components
-from mpiapp.shards.directory import Directory
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.ordering import dense_ranks, local_order, run_starts, sum_by_key
+from mpiapp.shards.ordering import dense_ranks, sum_by_key
 from mpiapp.shards.subgraph import links_within
-
-TOP_VERTICES = 10
 
 
 def describe_cores(shard: CoreShard, cores: Cores, *, onion: bool = False, order: bool = False) -> Answer:
@@ -34,10 +32,15 @@ def describe_cores(shard: CoreShard, cores: Cores, *, onion: bool = False, order
         columns["order"] = dense_ranks(world, [cores.core, cores.stamp, adjacency.positions])
     vertices = shard.to_directory(**columns)
     tables = {"shells": {"core": spell(levels), "vertices": sizes, "edges": edges}}
+    member = vertices["core"] == top_level
+    tables["drawing"] = drawing(shard, member, vertices["degree"])
     if graph.link_types:
-        tables["core_links"] = _links_by_type(graph, vertices["core"] == top_level)
+        tables["core_links"] = _links_by_type(graph, member)
     vertices["core"], vertices["degree"] = spell(vertices["core"]), spell(vertices["degree"])
-    tables |= {"vertices": vertices, "top": _top_vertices(graph.directory, vertices)}
+    tables |= {
+        "vertices": vertices,
+        "top": top_vertices(graph.directory, vertices["core"], vertices["degree"]),
+    }
     summary = shard.summary | {
         "max_core": spell(innermost[0]).item(),
         "max_core_size": size,
@@ -87,29 +90,3 @@ def _links_by_type(graph: Graph, member: np.ndarray) -> Table:
         "type": id_columns.as_text(graph.link_types).take(rows),
         "links": graph.world.reduce(counts)[rows],
     }
-
-
-def _best_rows(kind: np.ndarray, core: np.ndarray, degree: np.ndarray) -> np.ndarray:
-    """The first few rows of each kind, by core, then degree, then place."""
-    order = local_order([kind, -core, -degree])
-    places = np.arange(len(order))
-    return order[places - np.maximum.accumulate(places * run_starts([kind[order]])) < TOP_VERTICES]
-
-
-def _top_vertices(directory: Directory, vertices: Table) -> Table:
-    world, core, degree = directory.world, vertices["core"], vertices["degree"]
-    kinds = directory.kinds()
-    kind, rows = np.zeros(len(core), np.uint16) if kinds is None else kinds[0], np.arange(len(core))
-    if kinds is None and len(core) > TOP_VERTICES:  # most rows need not be sorted
-        rows = np.flatnonzero(core == core.max())
-        if len(rows) >= TOP_VERTICES:
-            rows = rows[degree[rows] >= np.sort(degree[rows])[-TOP_VERTICES]]
-        else:
-            rows = np.flatnonzero(core >= np.sort(core)[-TOP_VERTICES])
-    rows = rows[_best_rows(kind[rows], core[rows], degree[rows])]
-    kind, core, degree, positions = map(
-        world.collect, (kind[rows], core[rows], degree[rows], directory.start + rows)
-    )
-    best = _best_rows(kind, core, degree)
-    table = {"id": directory.ids_at(positions[best]), "core": core[best], "degree": degree[best]}
-    return table if kinds is None else {"type": id_columns.as_text(kinds[1]).take(kind[best]), **table}

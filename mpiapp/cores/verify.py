@@ -35,7 +35,7 @@ def _add_from_later(
 def weight_from_later(
     shard: Adjacency, major: np.ndarray, minor: np.ndarray | int = 0, slack: int = 0
 ) -> np.ndarray:
-    """What each vertex has from neighbours whose (major, minor + slack) is at least its own (major, minor)."""
+    """What each vertex has from neighbours whose (major, minor + slack) is at least its (major, minor)."""
     keys = np.empty((shard.size, 2), np.int64)
     keys[:, 0], keys[:, 1] = major, minor
     sums = np.zeros(shard.span, np.int64)
@@ -67,7 +67,7 @@ def prove_order(shard: CoreShard, core: np.ndarray, order: np.ndarray) -> None:
 
 
 def prove_layers(shard: CoreShard, core: np.ndarray, layer: np.ndarray) -> None:
-    """That each vertex is in the first layer, from 1, at which a peel to these (proven) cores can remove it."""
+    """That each vertex is in the first layer, from 1, in which a peel to these proven cores can take it."""
     world, lists = shard.graph.world, shard.adjacency
     _require(shard, dense_ranks(world, [core, layer]) == layer - 1, "has a layer that does not fit its core")
     _require(shard, weight_from_later(lists, core, layer) <= core, "is in too early a layer")

@@ -1,0 +1,77 @@
+"""Small tables, held by rank 0, that stand for a large graph: its top vertices, and edges to draw."""
+
+import numpy as np
+
+from mpiapp.answer import Table
+from mpiapp.cores.shard import CoreShard
+from mpiapp.shards import ids as id_columns
+from mpiapp.shards.directory import Directory
+from mpiapp.shards.ordering import local_order, run_starts
+
+TOP_VERTICES = 10
+DRAWN_VERTICES, DRAWN_EDGES = 150, 3000
+
+
+def _shortlist(rows: np.ndarray, keys: list[np.ndarray], limit: int) -> np.ndarray:
+    """The first `limit` rows by falling keys, then by place, found without sorting them all."""
+    if len(rows) <= limit or not keys:
+        return rows[:limit]
+    key = keys[0].take(rows)
+    bar = np.sort(key)[-limit]
+    above = rows[key > bar]
+    return np.sort(np.concatenate([above, _shortlist(rows[key == bar], keys[1:], limit - len(above))]))
+
+
+def _ranking(kind: np.ndarray, keys: list[np.ndarray], limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first `limit` rows of each kind, in order, and their places within their kinds."""
+    order = local_order([kind, *(-key for key in keys)])
+    places = np.arange(len(order))
+    places -= np.maximum.accumulate(places * run_starts([kind[order]]))
+    return order[places < limit], places[places < limit]
+
+
+def _best(directory: Directory, rows: np.ndarray, keys: list[np.ndarray], limit: int) -> list[np.ndarray]:
+    """On rank 0, for the best of each kind among all ranks' rows: place, position, kind, and the keys."""
+    if (kinds := directory.kinds()) is None:
+        rows = _shortlist(rows, keys, limit)
+    kind = np.zeros(len(rows), np.uint16) if kinds is None else kinds[0][rows]
+    columns = [directory.start + rows, kind, *(key[rows] for key in keys)]
+    own = _ranking(kind, columns[2:], limit)[0]
+    columns = [directory.world.collect(column[own]) for column in columns]
+    best, places = _ranking(columns[1], columns[2:], limit)
+    return [places, *(column[best] for column in columns)]
+
+
+def _sides(directory: Directory, name: str, positions: np.ndarray) -> Table:
+    left = directory.left_count
+    return {} if left is None else {name: (positions >= left).astype(np.uint8)}
+
+
+def top_vertices(directory: Directory, core: np.ndarray, degree: np.ndarray) -> Table:
+    """Of each type, by core and then degree. Collective."""
+    _, positions, kind, core, degree = _best(directory, np.arange(len(core)), [core, degree], TOP_VERTICES)
+    kinds = directory.kinds()
+    table = {} if kinds is None else {"type": id_columns.as_text(kinds[1]).take(kind)}
+    return table | {"id": directory.ids_at(positions), "core": core, "degree": degree}
+
+
+def drawing(shard: CoreShard, member: np.ndarray, degree: np.ndarray) -> Table:
+    """The edges among the members of highest degree, taken from each type in turn. Collective."""
+    directory, lists, world = shard.graph.directory, shard.adjacency, shard.graph.world
+    places, positions, *_ = _best(directory, np.flatnonzero(member), [degree], DRAWN_VERTICES)
+    chosen = world.broadcast(positions[np.argsort(places, kind="stable")][:DRAWN_VERTICES])
+    owners, indices = shard.partition.locate(chosen)
+    own = np.flatnonzero(owners == world.rank)
+    seats = np.full(lists.size, -1, np.int16)
+    seats[indices[own]] = own
+    seats = lists.with_ghosts(seats)
+    joined = np.zeros((len(chosen), len(chosen) + 1), np.uint8)  # the last column takes all that have no seat
+    for seat, vertex in zip(own, indices[own], strict=True):
+        joined[seat, seats.take(lists.neighbours[lists.offsets[vertex] : lists.offsets[vertex + 1]])] = 1
+    joined = world.reduce(joined, "max")[:, :-1]
+    later, earlier = (
+        chosen[end[: DRAWN_EDGES * world.is_root]] for end in np.tril(joined | joined.T).nonzero()
+    )
+    tails, heads = np.minimum(earlier, later), np.maximum(earlier, later)
+    table = {"from": directory.ids_at(tails), "to": directory.ids_at(heads)}
+    return table | _sides(directory, "from_side", tails) | _sides(directory, "to_side", heads)
