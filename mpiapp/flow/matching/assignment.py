@@ -34,11 +34,13 @@ class Search(NamedTuple):
     slot: np.ndarray
     heap: np.ndarray
     seen: np.ndarray
+    #: Vertices as near as the one being scanned. They skip the heap, which makes ties cheap and paths short.
+    queue: np.ndarray
 
 
 @inline
 def _lift(search: Search, vertex: int, place: int) -> None:
-    distance, _, slot, heap, _ = search
+    distance, slot, heap = search.distance, search.slot, search.heap
     while place and distance[heap[(place - 1) >> 1]] > distance[vertex]:
         heap[place] = heap[(place - 1) >> 1]
         slot[heap[place]] = place
@@ -49,7 +51,7 @@ def _lift(search: Search, vertex: int, place: int) -> None:
 @inline
 def _pop(search: Search, size: int) -> int:
     """Take the nearest vertex from a heap that is left with `size`."""
-    distance, _, slot, heap, _ = search
+    distance, slot, heap = search.distance, search.slot, search.heap
     nearest, place = heap[0], 0
     while 2 * place + 1 < size:
         child = 2 * place + 1
@@ -67,13 +69,13 @@ def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, w
     """Add left vertices from `root` on, until about `work` edges were scanned. Returns the next to add."""
     first, rights, weights = offers
     mate, dual = state
-    distance, parent, slot, heap, seen = search
+    distance, parent, slot, heap, seen, queue = search
     while root < len(first) - 1 and work > 0:
         for edge in range(first[root], first[root + 1]):
             dual[root] = max(dual[root], weights[edge] - dual[rights[edge]])
         # The shortest path so far has length `best`, and makes `end`, a free vertex or FREE, `last`'s mate.
         best, last, end = dual[root], root, FREE
-        left, reach, size, count = root, 0, 0, 0
+        left, reach, size, count, start, stop = root, 0, 0, 0, 0, 0
         while True:
             if dual[left] < best - reach:
                 best, last, end = reach + dual[left], left, FREE
@@ -87,15 +89,24 @@ def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, w
                     best, last, end = length, left, right
                 elif slot[right] == UNSEEN:
                     distance[right], parent[right], seen[count] = length, left, right
-                    _lift(search, right, size)
-                    size, count = size + 1, count + 1
+                    count += 1
+                    if length == reach:
+                        queue[stop], slot[right] = right, _SETTLED
+                        stop += 1
+                    else:
+                        _lift(search, right, size)
+                        size += 1
                 elif length < distance[right]:
                     distance[right], parent[right] = length, left
                     _lift(search, right, slot[right])
-            if size == 0 or distance[heap[0]] >= best:
+            if start < stop and reach < best:
+                right = queue[start]
+                start += 1
+            elif size and distance[heap[0]] < best:
+                size -= 1
+                right = _pop(search, size)
+            else:
                 break
-            size -= 1
-            right = _pop(search, size)
             left, reach = mate[right], distance[right]
 
         dual[root] -= best
