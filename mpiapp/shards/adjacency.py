@@ -11,7 +11,7 @@ from mpiapp.jit import kernel
 
 @dataclass
 class Adjacency:
-    """Local numbers below `size` are this rank's vertices. Those from `size` on are ghosts of other ranks'."""
+    """Local numbers below `size` are this rank's vertices. The rest are ghosts of other ranks' vertices."""
 
     world: World
     #: The position of each of this rank's vertices.
@@ -44,7 +44,7 @@ class Adjacency:
     def with_ghosts(self, values: np.ndarray) -> np.ndarray:
         """A value for each own vertex, followed by the owners' values for the ghosts. Collective."""
         route, wanted = self._halo
-        return np.concatenate([values, route.reply(values.take(wanted))])
+        return np.concatenate([values, route.reply(values.take(wanted, axis=0))])
 
     def degrees(self) -> np.ndarray:
         """The int64 weight of the arcs that lead to each own vertex. Collective."""

@@ -20,7 +20,7 @@ def _root(parent: np.ndarray, vertex: int) -> int:
 
 @kernel
 def _join_locally(lists: tuple, member: np.ndarray, symmetric: bool, parent: np.ndarray) -> None:
-    """Point each local number at the smallest in its set, which is an own vertex unless the set has no arc."""
+    """Point each local number at the smallest in its set: an own vertex, unless the set has no arc."""
     offsets, neighbours = lists
     for vertex in range(len(offsets) - 1):
         if member[vertex]:
@@ -35,7 +35,7 @@ def _join_locally(lists: tuple, member: np.ndarray, symmetric: bool, parent: np.
 
 
 def count_components(shard: Adjacency, member: np.ndarray) -> int:
-    """Of the subgraph on the members, whatever the arcs' direction. `member` covers ghosts too. Collective."""
+    """Of the subgraph on the members, ignoring direction. `member` covers the ghosts too. Collective."""
     world, size = shard.world, shard.size
     parent = np.arange(shard.span, dtype=np.uint32)
     _join_locally((shard.offsets, shard.neighbours), member, shard.symmetric, parent)

@@ -1,4 +1,4 @@
-"""Hashes of ids, and a table that numbers ids exactly. A hash says where to look; it never stands for an id."""
+"""Hashes of ids, and a table that numbers ids exactly. A hash says where to look, and is never the id."""
 
 import numpy as np
 
