@@ -77,6 +77,12 @@ def test_metis(tmp_path, name, text, edges):
     assert (found.edges, found.undirected, len(found.vertices)) == (edges, len(edges), 4)
 
 
+def test_a_metis_cycle_is_told_from_an_edge_list(tmp_path):
+    lines = "".join(f"{(vertex - 1) % 900 + 1} {(vertex + 1) % 900 + 1}\n" for vertex in range(900))
+    assert read(write(tmp_path, f"900 900\n{lines}")).undirected == 900
+    assert read(write(tmp_path, f"900 901\n{lines}")).undirected == 0
+
+
 def test_an_edge_list_with_a_misleading_name(tmp_path):
     for name in ("g.graph", "g.mtx", "g.max", "g.csv", "g.parquet", "g.gz", "g.h5"):
         assert read(write(tmp_path, "1 2\n2 3\n", name)).pairs == [("1", "2"), ("2", "3")]

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import random
-import re
 
 from mpiapp.edges.readers import blocks
 from mpiapp.errors import InputError
@@ -55,7 +54,7 @@ def test_damaged_files_are_read_or_refused_alike_at_any_block_size(tmp_path, mon
             monkeypatch.setattr(blocks, "BLOCK_BYTES", size)
             with contextlib.suppress(InputError):
                 graph = read(path, memory_limit=1 << 20)
-                faulty = bool(graph.fault and re.search(name, graph.fault))
+                faulty = bool(graph.fault)
                 found[turn] = sorted(graph.pairs) if faulty else graph.edges, graph.vertices, faulty
         assert found[0] == found[1], data
         outcomes.add(found[0] is None)

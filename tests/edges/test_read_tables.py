@@ -44,6 +44,7 @@ NAMES = [("a", "b", 5), ("b", "c", 7)]
         ('"from", "to", "weight"\n"a", "b", "5"\n "b" , "c" , 7\n', NAMES),
         (",source,target,weight\n0,a,b,5\n1,b,c,7\n", NAMES),
         (",ego,alter,n\n0,a,b,5\n1,b,c,7\n", NAMES),
+        (",ego,alter\n0,a,b\n", [("a", "b", 1)]),
         ("#,source,target,weight\n1,a,b,5\n2,b,c,7\n", NAMES),
         ('"from" "to" "weight"\n"1" "a" "b" 5\n"2" "b" "c" 7\n', NAMES),
         ('"","V1","V2","V3"\n"1","a","b",5\n"2","b","c",7\n', NAMES),
@@ -55,7 +56,9 @@ NAMES = [("a", "b", 5), ("b", "c", 7)]
         ("Doe, A;Roe, B\nRoe, B;Poe, C\n", [("Doe, A", "Roe, B", 1), ("Roe, B", "Poe, C", 1)]),
         ("1 2 2,5\n2 3 1,5\n", [("1", "2", 2.5), ("2", "3", 1.5)]),
         ("from,to\n#a,#b\nNA,null\n", [("#a", "#b", 1), ("NA", "null", 1)]),
-        ("payer,payee\nann,bo\n", [("ann", "bo", 1)]),
+        ("payee,payer\nbo,ann\n", [("ann", "bo", 1)]),
+        ("from,to,weight\n----,--,------\na,b,5\nb,c,7\n", NAMES),
+        ("% asym positive\n1,2,5\n2,3,7\n", NUMBERS),
         ("node1 node2\nnode2 node3\n", [("node1", "node2", 1), ("node2", "node3", 1)]),
         ("007 7\n-0 0x10\n+1 -5\n", [("+1", "-5", 1), ("-0", "0x10", 1), ("007", "7", 1)]),
         ("p m 4\nc m 4\n", [("c", "m", 4), ("p", "m", 4)]),
@@ -70,7 +73,8 @@ def test_tables_as_people_save_them(tmp_path, text, edges):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [
+    ids=lambda value: repr(value)[:50],
+    argvalues=[
         ("1 2\n2 3\n4\n4 5\n", "g.txt, line 3: found 1 field, expected 2"),
         ("1 2\r\n\r\n# c\r\n2 33 4\r\n4 5\r\n", "line 4: found 3 fields"),
         ("4\n1 2\n2 3\n", "line 1"),
@@ -86,6 +90,10 @@ def test_tables_as_people_save_them(tmp_path, text, edges):
         ("when,kind,x,y\n1,funds,a,b\n", "--from-column"),
         ("id,x,y\n1,5,6\n2,6,7\n", "--from-column"),
         ("2020-01-01,a,b,4\n2020-01-02,b,c,5\n", "--from-column"),
+        ("target,weight\na,5\n", "--from-column"),
+        ("A B C,x\nD E F,x\n", "--delimiter"),
+        ("from,to,type\na,b,Undirected\nb,c,both\n", "line 3.*neither"),
+        ("1" * 10**6 + "x\n", "line 1"),
         ("a knows b\nb knows a\n", "--from-column"),
         ("0,0 0,1\n0,1 1,1\n", "--delimiter"),
         ("from to\n1 2 5\n2 3 6\n", "line 1: the header has 2 fields"),

@@ -16,7 +16,7 @@ from mpiapp.edges.columns.text import (
     to_text,
 )
 
-# 12.0, 1e+05 and 1.200000000000000000e+01. The sign of the exponent sets them apart from names like 2310009E13.
+# 12.0, 1e+05 and 1.200000000000000000e+01. The exponent's sign sets them apart from names like 2310009E13.
 _AS_A_FLOAT = r"-?(0|[1-9]\d*)\.0+|-?\d(\.\d{1,15}0*)?[eE]\+\d{1,3}"
 _GLANCE = 16  # most columns of names show it in their first few
 

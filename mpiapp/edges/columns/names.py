@@ -13,10 +13,11 @@ Sample = Sequence[Sequence[str]]
 
 _FROM = {"source", "src", "from", "origin", "orig", "sender"}
 _TO = {"target", "tgt", "trg", "dst", "dest", "destination", "to", "receiver", "recipient"}
-# Pairs that are endpoints only where they come first, and whose order is that of the columns.
+# Pairs that are endpoints only where they come first. Those listed both ways keep the order of the columns.
 _ROLES = (
-    "start end, head tail, parent child, left right, payer payee, caller callee, buyer seller, buyer shop, "
-    "user item, user product, follower followee, citing cited, subject object, row col, row column, 1 2, a b"
+    "start end, head tail, tail head, parent child, left right, payer payee, caller callee, "
+    "buyer seller, buyer shop, user item, user product, follower followee, citing cited, subject object, "
+    "row col, row column, 1 2, a b"
 )
 _FILLER = "(?:n?id|node|vertex)*"
 _AMOUNT = {"weight", "capacity", "amount", "value", "count", "cost", "price", "rating", "score", "total"}
@@ -24,7 +25,7 @@ _AMOUNT |= {"distance", "length", "duration", "volume", "quantity", "cap", "w"}
 _TIME = {"time", "timestamp", "date", "datetime", "year", "month", "day", "when", "ts"}
 _REMARK = {"type", "kind", "label", "relation", "category", "remarks", "note", "notes", "comment", "currency"}
 
-_NUMBER = re.compile(r"[+\-\u2212]?(\d{1,3}([.,'\s]\d{3})+([.,]\d*)?|\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+\-\u2212]?(\d{1,3}([.,'\s]\d{3})+([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _NOT_FINITE = re.compile(r"[+-]?(inf|infinity|nan)", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d\d?[./]\d\d?[./]\d{4}\b.*")
 _INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # row numbers that pandas or R added
@@ -97,7 +98,7 @@ def is_position(column: int | str) -> bool:
 
 def key(name: str) -> str:
     """A name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", name[:200].casefold())
 
 
 def _words(name: str) -> list[str]:
@@ -133,10 +134,10 @@ def likely_endpoints(names: Sequence[str]) -> tuple[int, int] | None:
     if len(pairs) == 1:
         return pairs[0]
     if not pairs and len(names) > 1:
-        stems = {_stem(name) for name in names[:2]}
-        bare = all(len(key(name)) == 1 for name in names[:2])
-        if not bare and any(stems == set(pair.split()) for pair in _ROLES.split(",")):
-            return 0, 1
+        stems = [_stem(name) for name in names[:2]]
+        roles = [pair.split() for pair in _ROLES.split(",")]
+        if any(len(key(name)) > 1 for name in names[:2]):
+            return (0, 1) if stems in roles else (1, 0) if stems[::-1] in roles else None
     return None
 
 
@@ -170,7 +171,10 @@ def pick_edge_columns(names: Sequence[str] | None, sample: Sample, options: Read
         for column, option in zip(given, ("from", "to", "weight", "type"), strict=True)
     )
     directions = {"directed", "undirected", "mutual"}
-    direction = next((at for at in _named(names, "type") if directions & set(map(key, sample[at]))), None)
+    kinds = {at: set(map(key, sample[at])) - {""} for at in _named(names, "type")}
+    direction = next(
+        (at for at, seen in kinds.items() if "undirected" in seen or set() < seen <= directions), None
+    )
     if link_type is None:
         named = _named(names, "linktype") or (_named(names, "type") if options.link_type else [])
         link_type = named[0] if named else None
@@ -207,7 +211,8 @@ def _endpoints(
         raise InputError("an edge needs two columns; if the fields were not told apart, give --delimiter")
     taken, others = free[:missing], free[missing:]
     ends = [taken.pop(0) if end is None else end for end in (tail, head)]
-    if others and _in_doubt(names, sample, ends, others):
+    is_weight = set(free[:missing]).intersection(_named(names, "weight", "capacity"))
+    if is_weight or (others and _in_doubt(names, sample, ends, others)):
         among = _listed(names) if names else f"the {len(sample)} columns"
         raise InputError(
             f"cannot tell which of {among} are the endpoints; give --from-column and --to-column"
@@ -238,7 +243,7 @@ def _in_doubt(names: Sequence[str] | None, sample: Sample, ends: list[int], othe
         beside_names = not any(map(numeric, ends)) and "id" not in _words(names[at])
         return numeric(at) and (fractions or beside_names or not any(sample[at]))
 
-    numbers_rows = key(names[ends[0]]) in ("id", "index", "no")
+    numbers_rows = any(key(names[at]) in ("id", "index", "no") for at in ends)
     return (
         numbers_rows or any(map(describes, ends)) or not all(describes(at) or measures(at) for at in others)
     )

@@ -11,7 +11,7 @@ from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
 from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.names import EdgeColumns, VertexColumns
 from mpiapp.edges.columns.text import RowError, is_empty, matches, rows_equal_to, shown, to_text
-from mpiapp.edges.columns.weights import DecimalMark, mark_shown_by, to_weights
+from mpiapp.edges.columns.weights import DecimalMark, decimal_point, to_weights
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
 
@@ -26,7 +26,7 @@ class Rows:
     columns: dict[int, Any]
     #: The place of a row, such as "a.csv, line 7". It may be slow.
     where: Callable[[int], str]
-    mark: DecimalMark = mark_shown_by
+    mark: DecimalMark = decimal_point
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -71,7 +71,12 @@ class ChunkMaker:
         if columns.link_type is not None:
             chunk.link_types = rows.read(columns.link_type, to_text)
         if columns.direction is not None:
-            chunk.undirected = matches(rows.read(columns.direction, to_text), r"(?i:undirected|mutual)\.?")
+            directions = rows.read(columns.direction, to_text)
+            chunk.undirected = matches(directions, "(?i:undirected|mutual)")
+            known = chunk.undirected | matches(directions, "(?i:directed)?")
+            if not known.all():
+                row = known.argmin()
+                raise rows.error(row, f"the type {shown(directions[row])} is neither Directed nor Undirected")
         if columns.attributes and columns.weight is not None:
             if len(bare := rows_equal_to(rows.read(columns.weight, to_text), b"{}")) < len(rows):
                 row = np.setdiff1d(np.arange(len(rows)), bare)[0]

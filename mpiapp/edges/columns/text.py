@@ -40,8 +40,8 @@ def to_arrow(column: Any) -> Any:
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if pa.types.is_dictionary(column.type):
-        column = to_arrow(column.dictionary.cast(pa.large_string()).take(column.indices))
-    return column
+        return to_arrow(column.dictionary).take(column.indices)
+    return column.cast(pa.large_string()) if column.type in (pa.string(), pa.string_view()) else column
 
 
 def to_numbers(column: Any) -> np.ndarray | None:
@@ -115,7 +115,7 @@ def first_refused(column: Any, attempt: Any) -> int | None:
 
 
 def buffers(text: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Read-only `offsets` and `data` of a large_string array: value i is `data[offsets[i]:offsets[i + 1]]`."""
+    """Read-only `offsets` and `data` of large strings: value i is `data[offsets[i]:offsets[i + 1]]`."""
     _, starts, characters = text.buffers()
     offsets = (
         np.frombuffer(starts, np.int64, len(text) + 1, 8 * text.offset) if len(text) else np.zeros(1, i64)
@@ -179,5 +179,6 @@ def rows_equal_to(text: Any, value: bytes) -> np.ndarray:
     offsets, data = buffers(text)
     rows = np.flatnonzero(np.diff(offsets) == len(value))
     for place, byte in enumerate(value):
-        rows = rows[data[offsets[rows] + place] == byte]
+        if len(rows):
+            rows = rows[data[offsets[rows] + place] == byte]
     return rows

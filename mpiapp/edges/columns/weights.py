@@ -25,6 +25,11 @@ _GAPS = " \u00a0\u202f'\u2019"  # between thousands, whatever the decimal mark
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[%s]\d{3}"
 
 
+def decimal_point(text: Any) -> str:
+    """The mark of the formats that prescribe one."""
+    return "."
+
+
 def _grouped(mark: str) -> str:
     """The pattern of a number with marks between its thousands (or its lakhs)."""
     other = "." if mark == "," else ","
@@ -32,7 +37,7 @@ def _grouped(mark: str) -> str:
 
 
 def mark_shown_by(text: Any, points_may_group: bool = False) -> str | None:
-    """The decimal mark that the first telling value shows. 1,250 tells nothing; 1.250 tells as a last resort."""
+    """The decimal mark that the first telling value shows. 1,250 never tells; 1.250 as a last resort."""
     for part in (text[:100], text):
         clear = matches(part, ".*[.,].*") & ~matches(part, _EITHER_WAY % ".,")
         telling = {}
@@ -87,9 +92,7 @@ def _parse(text: Any, mark: DecimalMark, empty_is_infinite: bool) -> np.ndarray:
         raise RowError(
             int(huge.argmax()), f"the weight or capacity {shown(text[huge.argmax()])} is too large"
         )
-    if not floats.min() >= 0:
-        return floats
-    if floats.max() < 2.0**53:
+    if not floats.min() >= 0 or floats.max(initial=0, where=floats < np.inf) < 2.0**53:
         return floats
     # Whole numbers past 2^53 keep every digit, whatever stands beside them.
     integers, plain = plain_integers(pc.replace_substring_regex(spelled, r"^\+?0*(\d+)(\.0*)?$", r"\1"))

@@ -1,8 +1,9 @@
 """Tables whose columns have types: Parquet files, and Arrow tables in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from mpiapp.edges.chunks import Chunk, EdgeChunk
@@ -15,6 +16,8 @@ from mpiapp.edges.columns import (
     pick_vertex_columns,
 )
 from mpiapp.edges.columns.names import naming
+from mpiapp.edges.columns.text import to_arrow, to_text
+from mpiapp.edges.columns.weights import DecimalMark, mark_shown_by
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Layout, Piece
 from mpiapp.edges.readers.sources import Source
@@ -30,9 +33,10 @@ def table_chunks(
     """The edges of an Arrow table. Give a `maker` to call its `check_link_types` afterwards."""
     maker = maker or ChunkMaker(options)
     columns = _edge_columns(table, options, name)
+    mark = _mark_of(lambda: table.column(columns.weight)[:ROWS_A_CHUNK])
     for start in range(0, len(table), ROWS_A_CHUNK):
         part = table.slice(start, ROWS_A_CHUNK)
-        yield maker.edges(_rows({at: part.column(at) for at in columns.used}, name, start), columns)
+        yield maker.edges(_rows({at: part.column(at) for at in columns.used}, name, start, mark), columns)
 
 
 def _edge_columns(table: Any, options: ReadOptions, name: str) -> EdgeColumns:
@@ -47,8 +51,15 @@ def _edge_columns(table: Any, options: ReadOptions, name: str) -> EdgeColumns:
     return naming(name, pick_edge_columns, table.schema.names, sample, options)
 
 
-def _rows(columns: dict[int, Any], name: str, before: int) -> Rows:
-    return Rows(columns, lambda row: f"{name}, row {before + row + 1}")
+def _mark_of(first_weights: Callable[[], Any]) -> DecimalMark:
+    """Where weights are stored as text, the table's first chunk settles the decimal mark for all."""
+    settled = cache(lambda: mark_shown_by(to_text(first_weights())))
+    return lambda text: settled()
+
+
+def _rows(columns: dict[int, Any], name: str, before: int, mark: DecimalMark) -> Rows:
+    plain = {at: to_arrow(column) for at, column in columns.items()}
+    return Rows(plain, lambda row: f"{name}, row {before + row + 1}", mark)
 
 
 @dataclass(kw_only=True)
@@ -67,6 +78,8 @@ class Parquet(Layout):
             names = [file.schema_arrow.names[at] for at in used]
             counts = [file.metadata.row_group(group).num_rows for group in range(self.groups)]
             total, passed = sum(counts), 0
+            weight = [file.schema_arrow.names[self.columns.weight or 0]]
+            mark = _mark_of(lambda: next(file.iter_batches(ROWS_A_CHUNK, None, weight, use_threads=False))[0])
             for group, count in enumerate(counts):
                 if count and (piece.start or 0) <= size * (passed + count // 2) // total < (
                     piece.end or size
@@ -74,7 +87,7 @@ class Parquet(Layout):
                     before = passed
                     for batch in file.iter_batches(ROWS_A_CHUNK, [group], names, use_threads=False):
                         columns = {at: batch.column(name) for at, name in zip(used, names, strict=True)}
-                        yield from maker.chunks(_rows(columns, self.source.name, before), self.columns)
+                        yield from maker.chunks(_rows(columns, self.source.name, before, mark), self.columns)
                         before += len(batch)
                 passed += count
 

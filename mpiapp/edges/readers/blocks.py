@@ -1,6 +1,6 @@
 """Text as blocks of whole lines. A line ends at LF, CR LF or CR."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -50,10 +50,10 @@ def read_blocks(
     *,
     small: bool = False,
     whole_records: Callable[[bytearray, int], int] | None = None,
-) -> Iterator[Block]:
+) -> Generator[Block, None, None]:
     """The lines from `start`, where one begins, to `end`, where one ends.
 
-    `line` is the number of lines before `start`, if known; otherwise they are counted when a message needs it.
+    `line` is the number of lines before `start`, if known; else they are counted when a message needs it.
     `whole_records` shortens some bytes of whole lines to those that are whole records.
     """
 
@@ -100,7 +100,7 @@ def read_blocks(
 
 def next_line_start(source: Source, offset: int) -> int:
     """The first offset from `offset` (above 0) at which a line begins; the size, if there is none."""
-    with closing(read_blocks(source, offset - 1, small=True)) as blocks:  # type: ignore[type-var]
+    with closing(read_blocks(source, offset - 1, small=True)) as blocks:
         rest = next((block.split()[0] for block in blocks), b"")
     return min(offset - 1 + len(rest), source.size or 0)
 

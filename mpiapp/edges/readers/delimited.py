@@ -105,8 +105,7 @@ def _without_empty_rows(block: Block, dialect: Dialect) -> Block:
         if not any(cells):
             lines[first:after] = ["\r\n"] * (after - first)
         elif len(cells) != dialect.width:
+            expected = f"{dialect.width} separated by {dialect.delimiter!r}"
             found = f"{len(cells)} field{'s' * (len(cells) > 1)}"
-            raise InputError(
-                f"{block.where(first)}: found {found}, expected {dialect.width} separated by {dialect.delimiter!r}"
-            )
+            raise InputError(f"{block.where(first)}: found {found}, expected {expected}")
     return block.with_text("".join(lines).encode(errors="surrogateescape"))

@@ -20,7 +20,7 @@ _ATTRIBUTES = re.compile(r"\s*\S+[ \t]+\S+[ \t]+\{(\}|'.*\})\s*")
 
 
 def split_records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record's first line (from 0), the line after its last, and its trimmed cells. For a few lines only."""
+    """Each record's first line (from 0), the line after its last, and its trimmed cells. Slow."""
     if delimiter == BLANKS:
         for at, line in enumerate(lines):
             yield at, at + 1, re.findall(r"[^ \t\r\n]+", line)
@@ -53,7 +53,8 @@ def find_delimiter(head: Head, options: ReadOptions) -> str:
         return str(options.delimiter)
     if line := delimiter_line(head):
         return line.text.lstrip('"')[4]
-    if options.format == "konect" or has_attributes(head):
+    konect = options.format == "konect" and any(len(line.text.split()) > 1 for line in head.records)
+    if konect or has_attributes(head):
         return BLANKS
     text = "\n".join(line.text for line in head.records)
     bare, quotes = _QUOTED.subn("q", text)
@@ -78,9 +79,10 @@ def find_delimiter(head: Head, options: ReadOptions) -> str:
     if is_csv(head, options):
         return best
     in_ids = [[best in word for word in line[:2]] for line in words]
-    if share < 0.9 or not any(map(any, in_ids)):
+    numbers = all(is_number(line[-1]) or all(map(is_number, line[:2])) for line in words)
+    if share < 0.9 or (numbers and not any(map(any, in_ids))):
         return blanks
-    if all(map(all, in_ids)) and not quotes:
+    if not any(map(any, in_ids)) or (all(map(all, in_ids)) and not quotes):
         raise head.error(
             head.records[0], f"both {best!r} and spaces could separate the fields; give --delimiter"
         )

@@ -62,6 +62,8 @@ def find_shape(
         return Shape(width, top.line, commented, _columns([top, *below], width))
     while below and below[0].line.is_comment and len(below[0].cells) != len(top.cells):
         del below[0]
+    if below and all(re.fullmatch("-+", cell) for cell in below[0].cells[:2]):  # a rule under the names
+        del below[0]
     first = below[0].line if below else head.end
     below = [row for row in below if row.cells != top.cells]
     width = Counter(len(row.cells) for row in [*below[:1], top, *below[1:]]).most_common(1)[0][0]
@@ -88,6 +90,10 @@ def _columns(rows: list[Row], width: int) -> list[list[str]]:
 
 def _has_number(row: Row) -> bool:
     return any(is_number(cell) and (at > 1 or not cell.isalpha()) for at, cell in enumerate(row.cells))
+
+
+def _counts_rows(cells: list[str]) -> bool:
+    return bool(cells) and any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1))
 
 
 def _is_above_numbers(top: Row, below: list[Row]) -> bool:
@@ -130,7 +136,7 @@ def _count_titles(rows: list[Row], width: int, by_name: list, header: bool | Non
 
 
 def _commented_names(head: Head, first: Line, delimiter: str, width: int, by_name: list) -> list[str] | None:
-    """A header in the last comment counts where the options need it, or the endpoints are not the first two."""
+    """A header in the last comment counts if the options need it, or it puts the endpoints elsewhere."""
     comments = [line.text for line in head.lines[: first.number - 1] if line.is_comment]
     for _, _, names in split_records([text.lstrip("#% ") for text in comments[-1:]], delimiter):
         wanted = bool(by_name) and set(map(key, by_name)) <= set(map(key, names))
@@ -145,7 +151,8 @@ def _is_header(
 ) -> bool:
     if _has_number(top):
         return False
-    if usual_endpoints(top.cells) or _is_above_numbers(top, below):
+    indexed = not top.cells[0] and len(top.cells) > 2 and _counts_rows([row.cells[0] for row in below])
+    if usual_endpoints(top.cells) or _is_above_numbers(top, below) or indexed:
         return True
     if len(top.cells) < 2 or any(len(row.cells) != len(top.cells) for row in below[:1]):
         return False  # reading it as an edge names what is wrong
@@ -169,9 +176,9 @@ def _is_header(
 
 
 def _rows_holding(source: Source, ids: set[str], delimiter: str) -> Iterator[list[str]]:
-    """The lines of a whole file on which one of `ids` may be a cell. Of a pipe, only the start is searched."""
+    """The lines of a whole file on which one of `ids` may be a cell. Of a pipe, only those of its start."""
     end = rf'"? *[\r\n{re.escape(delimiter or " ")}\t]'
-    patterns = [re.compile((re.escape(id) + end).encode(errors="surrogateescape")) for id in ids]
+    patterns = [re.compile((re.escape(id[-200:]) + end).encode(errors="surrogateescape")) for id in ids]
     source.look()
     for block in read_blocks(source, 0, None if source.size else LINE_LIMIT // 2, 0):
         if any(pattern.search(block.buffer, 0, block.size) for pattern in patterns):
@@ -188,7 +195,7 @@ def _fitted_names(head: Head, top: Row, sample: list[list[str]]) -> list[str]:
         return names[:width]
     if len(names) < width and not any(any(column) for column in sample[len(names) :]):
         return names + [""] * (width - len(names))
-    counted = len(sample[0]) > 4 and sample[0] == [str(row + 1) for row in range(len(sample[0]))]
+    counted = len(sample[0]) > 4 and _counts_rows(sample[0])
     if len(names) == width - 1 and (counted or top.line.text.startswith('"')):
         return ["", *names]  # R's write.table leaves its row names without one
     raise head.error(top.line, f"the header has {len(names)} fields, but the records have {width}")

@@ -11,7 +11,9 @@ from mpiapp.edges.readers.blocks import LINE_LIMIT, Block, next_line_start, read
 from mpiapp.edges.readers.sources import Source
 from mpiapp.errors import InputError
 
-_HEAD_LINES, _HEAD_BYTES = 300, 1 << 20
+#: The most lines, blank or comments, that may come before the first record.
+COMMENT_LIMIT = 200_000
+_HEAD_RECORDS, _HEAD_BYTES = 300, 1 << 20
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -38,27 +40,19 @@ class Head:
         self.source = source
         self.lines: list[Line] = []
         #: Whether the file ends with these lines.
-        self.whole = False
+        self.whole = True
         offset = records = record_bytes = 0
-        for block in read_blocks(source, line=0, small=True):
-            for raw in block.split():
-                if (
-                    records >= _HEAD_LINES
-                    or (record_bytes > _HEAD_BYTES and records > 2)
-                    or offset > LINE_LIMIT
-                ):
-                    break
-                mark = len(_BOM) if not offset and raw.startswith(_BOM) else 0
-                text = raw[mark:].rstrip(b"\r\n").decode(errors="surrogateescape")
-                self.lines.append(Line(text, len(self.lines) + 1, offset + mark))
-                offset += len(raw)
-                if self.lines[-1].is_record and text[:2].strip() != "c":  # DIMACS opens a comment with c
-                    records, record_bytes = records + 1, record_bytes + len(raw)
-            else:
-                continue
-            break
-        else:
-            self.whole = True
+        for raw in (raw for block in read_blocks(source, line=0, small=True) for raw in block.split()):
+            enough = records >= _HEAD_RECORDS or (records > 2 and record_bytes > _HEAD_BYTES)
+            if enough or len(self.lines) >= COMMENT_LIMIT or offset > LINE_LIMIT:
+                self.whole = False
+                break
+            mark = len(_BOM) if not offset and raw.startswith(_BOM) else 0
+            text = raw[mark:].rstrip(b"\r\n").decode(errors="surrogateescape")
+            self.lines.append(Line(text, len(self.lines) + 1, offset + mark))
+            offset += len(raw)
+            if self.lines[-1].is_record and text[:2].strip() != "c":  # DIMACS opens a comment with c
+                records, record_bytes = records + 1, record_bytes + len(raw)
         #: Where the next line would begin.
         self.end = Line("", len(self.lines) + 1, offset)
         self.records = [line for line in self.lines if line.is_record]

@@ -113,17 +113,19 @@ def is_metis(head: Head) -> bool:
         return False
     named = head.source.suffix in (".graph", ".metis", ".mgraph", ".chaco")
     ragged = len({len(line.text.split()) for line in head.records}) > 1
-    if named == ragged:
+    vertices, edges, leading, step = header
+    width = len(head.records[0].text.split())
+    regular = vertices > 3 and 2 * edges * step == vertices * (width - leading)  # such as a cycle
+    if named == ragged and (named or not regular):
         return named
-    vertices, _, leading, step = header
     lines = [line for line in head.lines[head.records[0].number :] if not line.is_comment]
     lists = [counts_on(line._replace(text=" ".join(line.text.split()[leading::step]))) for line in lines]
     if None in lists or any(lists[vertices:]) or (not named and head.whole and len(lists) < vertices - 1):
         return False
     entries = {(tail, other) for tail, found in enumerate(lists, 1) for other in found or ()}
-    return all(
-        1 <= other <= vertices and (other > len(lists) or (other, tail) in entries) for tail, other in entries
-    )
+    seen = {(tail, other) for tail, other in entries if other <= len(lists)}
+    mutual = all((other, tail) in seen for tail, other in seen)
+    return mutual and all(other <= vertices for _, other in entries) and (named or ragged or len(seen) > 5)
 
 
 def read_metis_header(head: Head, options: ReadOptions) -> Metis:

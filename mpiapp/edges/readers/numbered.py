@@ -80,7 +80,7 @@ class Numbered(Layout):
         return InputError(f"{place}: the header declares {count} {noun}, but the file {found}")
 
     def require_vertices(self, rows: Rows, *columns: int) -> None:
-        """Make the columns integers, and refuse one that is no vertex. A second column has the last id space."""
+        """Make the columns integers, and refuse one that is no vertex. The second is in the last id space."""
         for at, count in zip(columns, (self.declared[0], self.declared[-1]), strict=False):
             ids = rows.columns[at] = rows.read(at, to_ids, "integer")
             if len(ids) and not 1 <= ids.min() <= ids.max() <= count:

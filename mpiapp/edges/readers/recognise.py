@@ -99,14 +99,14 @@ def _text_head(source: Source) -> Head:
 
 def _konect_kind(head: Head) -> str | None:
     first = next(line.text for line in head.lines if line.text.strip())
-    found = re.fullmatch(r"\s*%\s*(sym|asym|bip)(\s+\w+)?\s*", first)
+    found = re.fullmatch(r"\s*%\s*(sym|asym|bip)(\s+[\w-]+){0,2}\s*", first)
     return found[1] if found else None
 
 
 def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> Layout:
     if not head.records:
         if not head.whole:
-            raise head.error(head.end, "the limit on comments before the first record is reached")
+            raise head.error(head.end, "the comments before the first record are past the limit")
         return Layout(source=head.source)
     delimiter = find_delimiter(head, options)
     konect = options.format == "konect"
@@ -132,7 +132,7 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> L
     comments = comments and not (shape.names and delimiter == "\t")
     layout = _layout(head, shape, columns, Dialect(delimiter, shape.width, comments))
     if isinstance(layout, SpacedTable):
-        layout.ragged = konect or attributes
+        layout.ragged = attributes or (konect and shape.width > 2)
     layout.bipartite = options.bipartite or kind == "bip"
     return layout
 

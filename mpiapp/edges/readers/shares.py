@@ -69,7 +69,7 @@ def _own_part(pattern: str, world: World) -> str:
 
 
 def _in_parallel(world: World, sources: list[Source], options: ReadOptions) -> bool:
-    """`auto` takes a file of the same name on another host for the same file only if its time is the same too."""
+    """Hosts may have different files of one name and size, so `auto` also compares their times."""
     forced = options.load == "parallel"
     if not forced and (
         options.load == "master" or sum(source.size or 0 for source in sources) < PARALLEL_BYTES
@@ -91,7 +91,7 @@ def _in_parallel(world: World, sources: list[Source], options: ReadOptions) -> b
 
 
 def divide(inputs: list[Input], layouts: list[Layout], ranks: int) -> list[dict[int, Piece]]:
-    """Each rank's pieces, by file. The shared files are laid end to end, and their bytes cut into equal runs."""
+    """Each rank's pieces, by file. The shared files are laid end to end and cut into equal runs."""
     shares: list[dict[int, Piece]] = [{} for _ in range(ranks)]
     total = sum(entry.source.size or 0 for entry in inputs if entry.reader is None)
     passed = 0

@@ -90,7 +90,7 @@ class DelimitedTable(TextTable):
 
 @dataclass(kw_only=True)
 class SpacedTable(TextTable):
-    """Fields between blanks. If the dialect has a delimiter, it splits the lines that blanks split wrongly."""
+    """Fields between blanks. The dialect's delimiter, if any, splits the lines that blanks do not."""
 
     #: Whether lines may differ in what follows the ids: in KONECT's optional columns, or in a dictionary.
     ragged: bool = False

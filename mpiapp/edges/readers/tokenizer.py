@@ -145,7 +145,7 @@ def _integer(text: np.ndarray, start: int) -> tuple[int, int, bool]:
 def _short_pairs(
     text: np.ndarray, size: int, at: int, row: int, values: np.ndarray, counts: np.ndarray, starts: np.ndarray
 ) -> tuple[int, int]:
-    """Take lines for as long as they are the commonest kind: two numbers of up to 8 digits, one blank apart."""
+    """Take lines while they are of the commonest kind: two numbers of up to 8 digits, one blank apart."""
     while at < size:
         tail, digits = _digits(text, at)
         second = at + digits + 1
@@ -176,7 +176,7 @@ def _tokenize(
     counts: np.ndarray,
     starts: np.ndarray,
 ) -> tuple[int, int]:
-    """Store field f of each line if bit f of `wanted` is set: as a span if that of `spelled` is, else by value.
+    """Store field f of each line if bit f of `wanted` is set: by value, or as a span if `spelled` has it.
 
     `values` gets a column of len(counts) for each; or, if all are wanted (-1), the fields one after another.
     Returns the rows, and 0; or stops at a field that has no value, and returns its bit in second place.
