@@ -1,92 +1,52 @@
-"""Exact minimum cuts of a `FlowProblem`."""
+"""Exact minimum cuts of a `FlowProblem`.
+
+Every method finds the cut with the smallest sink side. The other one is that of the reversed problem.
+"""
 
 import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control
+from mpiapp.flow.columns import marks, respread
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
-from mpiapp.jit import kernel
+from mpiapp.flow.solver.instance import prepare, remainder
+from mpiapp.flow.solver.job import Job
+from mpiapp.flow.solver.ledger import SOURCE, Ledger
+from mpiapp.flow.solver.local.network import Arcs
+from mpiapp.flow.solver.local.part import SOLVERS
+from mpiapp.flow.solver.plan import Planner
 from mpiapp.shards.partition import Partition
 
-KERNELS = ("push-relabel",)
+__all__ = ["KERNELS", "solve"]
 
-
-@kernel
-def _push_relabel(first, arcs, heads, residual, excess, label, current, queue, target, avoided):  # type: ignore[no-untyped-def]
-    """Move all the excess that can reach `target` there. Ends with exact distances to it in `label`."""
-    n = len(label)
-    while True:
-        for v in range(n):
-            label[v], current[v] = n, first[v]
-        label[target], queue[0], start, end = 0, target, 0, 1
-        while start < end:
-            v = queue[start]
-            start += 1
-            for i in range(first[v], first[v + 1]):
-                w = heads[arcs[i]]
-                if label[w] == n and w != avoided and residual[arcs[i] ^ 1] > 0:
-                    label[w], queue[end] = label[v] + 1, w
-                    end += 1
-        count = 0
-        for i in range(1, end):
-            if excess[queue[i]] > 0:
-                queue[count] = queue[i]
-                count += 1
-        if count == 0:
-            return
-        start, relabels = 0, 0
-        while count and relabels < n:
-            v = queue[start]
-            start, count = (start + 1) % n, count - 1
-            while excess[v] > 0 and label[v] < n:
-                if current[v] == first[v + 1]:
-                    label[v], current[v] = label[v] + 1, first[v]
-                    relabels += 1
-                    if relabels >= n:
-                        break
-                    continue
-                a = arcs[current[v]]
-                w = heads[a]
-                if residual[a] > 0 and label[w] == label[v] - 1:
-                    amount = min(excess[v], residual[a])
-                    if excess[w] == 0 and w != target:
-                        queue[(start + count) % n] = w
-                        count += 1
-                    residual[a] -= amount
-                    residual[a ^ 1] += amount
-                    excess[v] -= amount
-                    excess[w] += amount
-                else:
-                    current[v] += 1
+KERNELS = tuple(SOLVERS)
 
 
 def solve(
     world: World, problem: FlowProblem, settings: FlowSettings, control: Control, *, flows: bool = False
 ) -> Cut:
-    """The minimum cut that `settings.cut` names. Collective."""
-    n = problem.vertices
-    merged = np.arange(n)
-    source, sink = int(problem.sources[0]), int(problem.sinks[0])
-    merged[problem.sources], merged[problem.sinks] = source, sink
-    tails, heads = merged[world.replicate(problem.tails)], merged[world.replicate(problem.heads)]
-    capacities = world.replicate(problem.capacities)
-    if settings.cut == "near-source":
-        tails, heads, source, sink = heads, tails, sink, source
-    starts, ends = np.stack([tails, heads], 1).ravel(), np.stack([heads, tails], 1).ravel()
-    residual = np.zeros(len(starts), np.int64)
-    leaving = (tails == source) & (heads != source)
-    residual[0::2], residual[1::2] = np.where(leaving, 0, capacities), np.where(leaving, capacities, 0)
-    excess, label, current, queue = np.zeros((4, n), np.int64)
-    np.add.at(excess, heads[leaving], capacities[leaving])
-    first = np.concatenate([[0], np.cumsum(np.bincount(starts, minlength=n))])
-    state = (first, np.argsort(starts, kind="stable"), ends, residual, excess, label, current, queue)
-    _push_relabel(*state, sink, source)
-    world.end_superstep(np.zeros(1, np.int64))
-    side = (label[merged] == n) != (settings.cut == "near-source")
-    low, high = Partition("block", n, world.size).starts[world.rank : world.rank + 2]
-    method = "nested" if settings.method == "auto" else settings.method
-    cut = Cut(side[low:high], {"method": method, "partition": "block", "kernel": "push-relabel"})
-    if flows:
-        _push_relabel(*state, source, sink)
-        cut.flows = residual[1::2][world.before(len(problem.tails)) :][: len(problem.tails)].copy()
-    return cut
+    """The minimum cut that `settings.cut` names and, with `flows`, a maximum flow. Collective."""
+    reverse, vertices = settings.cut == "near-source", int(problem.vertices)
+    saved = control.resume(settings.stage)
+    control.phase("cutting", unit="supersteps")
+    if saved is None:
+        partition = Partition(
+            "block" if settings.partition == "auto" else settings.partition, vertices, world.size
+        )
+    else:
+        partition = Partition(saved.values["partition"], vertices, saved.values["ranks"])
+    instance = original = prepare(problem, partition, reverse)
+    verdict = np.zeros(Partition("block", vertices, world.size).size(world.rank), np.uint8)
+    if saved is not None:
+        instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
+        verdict = respread(world, saved.tables["vertices"]["verdict"], len(verdict))
+
+    job = Job(settings, control, Ledger(world, partition, verdict), resumed=saved is not None)
+    planner = Planner(job, [problem.tails, problem.heads, *original.arcs])
+    flow = planner.flow(instance, original) if flows else planner.cut(instance)
+
+    # The terminals had no arcs in any network, so they are on whichever side ties go to.
+    side = (job.ledger.restore_order(job.ledger.verdict) == SOURCE) != reverse
+    side = (side | marks(world, vertices, problem.sources)) & ~marks(world, vertices, problem.sinks)
+    trace = job.trace.as_json() if job.trace and world.is_root else None
+    return Cut(side, job.run | {"partition": partition.name}, job.tables(), flow, trace)

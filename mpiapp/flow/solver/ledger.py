@@ -1,0 +1,64 @@
+"""Which side each vertex is known to be on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpiapp.bsp import Route, World
+from mpiapp.flow.columns import respread
+from mpiapp.flow.solver.instance import renumbered
+from mpiapp.shards.partition import Partition
+
+#: The entries of a verdict, which is a uint8 array.
+OPEN, SOURCE, SINK = range(3)
+
+
+def sides(source_side: np.ndarray) -> np.ndarray:
+    return np.uint8(SINK) - source_side.view(np.uint8)
+
+
+def numbers(verdict: np.ndarray, first: int, total: int) -> np.ndarray:
+    """What each vertex becomes in a remainder of `total` vertices, if the open ones count from `first`."""
+    number = verdict.astype(np.uint32) + np.uint32(total) - np.uint32(SOURCE)
+    undecided = np.flatnonzero(verdict == OPEN)
+    number[undecided] = np.arange(first, first + len(undecided))
+    return number
+
+
+def values_at(world: World, starts: np.ndarray, column: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+    """Entries of a column of which rank r holds the run from `starts[r]` on. Collective."""
+    route = Route(world, np.searchsorted(starts, vertices, "right") - 1)
+    return route.reply(column[route.send(vertices) - starts[world.rank]])
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The open vertices, in order, are those of the instance that is being solved."""
+
+    world: World
+    #: By which the problem's vertices were renumbered. It outlives the rank count that it was made for.
+    partition: Partition
+    #: For this rank's block of the renumbered vertices.
+    verdict: np.ndarray
+
+    def widen(self, column: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Put the instance's values, in rank order, among a value for each of this rank's. Collective."""
+        undecided = self.verdict == OPEN
+        column = respread(self.world, column, int(np.count_nonzero(undecided)))
+        if len(column) == len(others):
+            return column
+        widened = others.copy()
+        widened[undecided] = column
+        return widened
+
+    def after(self, verdict: np.ndarray) -> "Ledger":
+        """With a verdict on the instance's vertices, in rank order. Collective."""
+        return Ledger(self.world, self.partition, self.widen(verdict, self.verdict))
+
+    def restore_order(self, column: np.ndarray) -> np.ndarray:
+        """From this rank's block of renumbered vertices to its block of the problem's. Collective."""
+        if self.partition.name == "block":
+            return column
+        blocks = Partition("block", self.partition.layout.vertices, self.world.size)
+        wanted = renumbered(self.partition, blocks.positions(self.world.rank))
+        return values_at(self.world, blocks.starts, column, wanted)
