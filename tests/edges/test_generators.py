@@ -49,6 +49,12 @@ def test_the_written_file_is_that_of_one_process(world, shared_tmp, small_blocks
     ]
 
 
+def test_flow_families_fit_dimacs(world, shared_tmp):
+    for family in ("rmf", "level", "image", "rmat-flow", "matching"):
+        report = write_graph(world, generate(world, family, **SMALL[family]), shared_tmp / "g.max")
+        assert (report["notes"], report["records"]) == ([], len(whole_graph(family, **SMALL[family]).tails))
+
+
 def test_ranks_share_the_work(world, small_blocks):
     records = sum(len(chunk) for chunk in generate(world, "path", vertices=6001).chunks)
     assert world.everyone(records) == [6000 // world.size] * world.size

@@ -111,10 +111,9 @@ def test_isolated_vertices(world, shared_tmp):
         world, stream_of(world, *chunks)
     )
     report = write_graph(
-        world, stream_of(world, VertexChunk(np.array([6])), EdgeChunk(TAILS, HEADS)), shared_tmp / "g.mtx"
+        world, stream_of(world, VertexChunk(np.array([5])), EdgeChunk(TAILS, HEADS)), shared_tmp / "g.mtx"
     )
-    assert (len(report["files"]), (shared_tmp / "g.mtx").read_text().splitlines()[1]) == (1, "6 6 5")
-    assert "1 that the graph does not use" in report["notes"][0]
+    assert (len(report["files"]), (shared_tmp / "g.mtx").read_text().splitlines()[1]) == (1, "5 5 5")
 
 
 def test_no_input_is_replaced(world, shared_tmp):
@@ -146,12 +145,22 @@ def test_dimacs_writes_an_undirected_record_as_two_arcs(world, shared_tmp):
     assert contents(world, read(world, shared_tmp / "g.gr"))[0] == arcs
 
 
-def test_renumbering_shifts_ids_and_terminals(world, shared_tmp):
-    stream = stream_of(world, EdgeChunk(TAILS - 4, HEADS - 4, TAILS), sources=(-3,), sinks=(0,))
-    assert "+4" in write_graph(world, stream, shared_tmp / "g.max", renumbered_ok=True)["notes"][0]
+def test_renumbering(world, shared_tmp):
+    original = np.array([0, -70, -7, 57, 2_000_000])
+    stream = stream_of(world, EdgeChunk(original[TAILS], original[HEADS], TAILS), sources=(-70,), sinks=(57,))
+    report = write_graph(world, stream, shared_tmp / "g.max", renumbered_ok=True)
+    assert report["files"][1] == str(shared_tmp / "g.ids.csv")
+    assert (shared_tmp / "g.ids.csv").read_text() == "id,original\n1,-70\n2,-7\n3,57\n4,2000000\n"
     back = read(world, shared_tmp / "g.max")
     assert contents(world, back)[0] == contents(world, stream_of(world, EdgeChunk(TAILS, HEADS, TAILS)))[0]
-    assert (back.sources, back.sinks) == ((1,), (4,))
+    assert (back.sources, back.sinks) == ((1,), (3,))
+
+
+def test_renumbering_two_id_spaces(world, shared_tmp):
+    chunks = VertexChunk(np.array([3]), 1), EdgeChunk(np.array([9]), np.array([9]))
+    write_graph(world, stream_of(world, *chunks, bipartite=True), shared_tmp / "g.mtx", renumbered_ok=True)
+    assert (shared_tmp / "g.mtx").read_text().splitlines()[1:] == ["1 2 1", "1 2"]
+    assert (shared_tmp / "g.ids.csv").read_text().split() == ["id,original,side", "1,9,0", "1,3,1", "2,9,1"]
 
 
 def test_text_ids_that_look_like_numbers(world, shared_tmp):
@@ -171,8 +180,8 @@ def test_a_graph_with_no_edges(world, shared_tmp):
     ("chunk", "extension", "message"),
     [
         (EdgeChunk(TAILS - 1, HEADS), "mtx", "the id 0.*--renumber"),
-        (EdgeChunk(TAILS << 31, HEADS), "max", "ids end at"),
-        (EdgeChunk(TAILS << 20, HEADS), "mtx", "so far apart"),
+        (EdgeChunk(TAILS << 31, HEADS), "max", "the id .*--renumber"),
+        (EdgeChunk(TAILS + 5, HEADS), "mtx", "2 unused.*--renumber"),
         (EdgeChunk(WORDS, WORDS), "max", "text ids"),
         (EdgeChunk(text("a", "b", "#c"), text("a", "b", "c")), "txt", "'#c'.*csv"),
         (EdgeChunk(text("a"), text("b c")), "txt", "'b c'.*csv"),

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from mpiapp.edges.chunks import EdgeChunk
+from mpiapp.edges.chunks import EdgeChunk, VertexChunk
 from mpiapp.edges.generators.blocks import Part, Plan, arcs, random
 from mpiapp.edges.generators.shuffle import Shuffle
 from mpiapp.jit import i64, kernel, u64
@@ -75,4 +75,6 @@ def rmat_flow(seed: int, scale: int, edge_factor: int, capacity: int, terminal_c
         fed, drained = (pick(np.arange(start, stop) + first) + 1 for first in (0, size // 10))
         return arcs((source, fed, terminal_capacity), (drained, sink, terminal_capacity))
 
-    return Plan([Part(edge_factor << scale, inner), Part(size // 10, terminal, 2)], source=source, sink=sink)
+    # Many ids are in no record. Declaring them makes this the same graph in DIMACS as in any other format.
+    vertices = [Part(size, lambda start, stop: VertexChunk(np.arange(start, stop) + 1))]
+    return Plan([Part(edge_factor << scale, inner), Part(size // 10, terminal, 2)], vertices, source, sink)

@@ -1,6 +1,7 @@
 """Writing a stream: its vertices, then its edges. All ranks encode; rank 0 stores their blocks in turn."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -9,9 +10,8 @@ from typing import Any
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
 from mpiapp.edges.writers.base import Layout, Writer
-from mpiapp.edges.writers.formats import output_format, vertex_table_path, writer_class
+from mpiapp.edges.writers.formats import output_format, table_path, writer_class
 from mpiapp.edges.writers.output import Output
-from mpiapp.edges.writers.renumber import shifted
 from mpiapp.edges.writers.source import Source
 from mpiapp.files import check_output
 
@@ -27,7 +27,7 @@ def write_graph(
     """Write the graph, and a vertex table beside it if the format needs one. Collective.
 
     Returns the `format`, the numbers of `records` and `declared_vertices`, the `files` written, and `notes`
-    on what the graph file does not say. `renumbered_ok` lets formats whose ids start at 1 shift the ids.
+    on what the graph file does not say. `renumbered_ok` lets formats whose ids start at 1 renumber them.
 
     On each rank the vertex chunks come first. The chunks of each kind agree on their `Layout`.
     """
@@ -35,18 +35,20 @@ def write_graph(
     world.on_root(lambda: check_output(path, stream.files))
     kind, notes = writer_class(format), []
     with ExitStack() as stack:
+        tables = []
         if renumbered_ok and kind.holds_isolated:
-            stream, shift = stack.enter_context(shifted(world, stream))
-            notes += [f"renumbered: each id in the file is the original {shift:+}"] * bool(shift)
+            stream, table = _renumber(world, stream, path, stack)
+            tables.append(table)
+            notes.append(f"the vertices are renumbered; their original ids are in {table.path}")
         source, writer = Source(world, stream), kind(world, stream, path)
-        outputs = [stack.enter_context(closing(Output(world, path, writer.open)))]
+        graph = stack.enter_context(closing(Output(world, path, writer.open)))
 
         vertex_layout = source.layout(VertexChunk)
         writer.layout = vertex_layout or Layout()
         if writer.holds_vertices:
-            outputs[0].write(_blocks(writer, source.take(VertexChunk)))
+            graph.write(_blocks(writer, source.take(VertexChunk)))
         elif vertex_layout and (vertex_layout.types or vertex_layout.weights or not writer.holds_isolated):
-            outputs.append(table := _write_vertex_table(source, writer, stack))
+            tables.append(table := _write_vertex_table(source, writer, stack))
             notes.append(
                 f"types, capacities and isolated vertices are in {table.path}; read it with --vertices"
             )
@@ -57,16 +59,16 @@ def write_graph(
 
         writer.layout = source.layout(EdgeChunk) or Layout(writer.layout.text_ids)
         writer.begin()
-        outputs[0].write(_blocks(writer, source.take(EdgeChunk)))
+        graph.write(_blocks(writer, source.take(EdgeChunk)))
         stream.finish()
         writer.end()
-        for output in outputs:
+        for output in (graph, *tables):
             output.commit()
     return {
         "format": format,
         "records": world.total(source.rows[EdgeChunk]),
         "declared_vertices": world.total(source.rows[VertexChunk]),
-        "files": [str(output.path) for output in outputs],
+        "files": [str(output.path) for output in (graph, *tables)],
         "notes": notes + writer.notes + ([] if writer.holds_vertices else source.notes()),
     }
 
@@ -84,6 +86,17 @@ def _blocks(writer: Writer, chunks: Iterator[Chunk]) -> Iterator[Any]:
             yield b""
 
 
+def _renumber(world: World, stream: EdgeStream, path: Path, stack: ExitStack) -> tuple[EdgeStream, Output]:
+    """The stream with new ids, and the table of the old ones. Collective."""
+    from mpiapp.edges.writers.renumber import Renumbering
+
+    table = Renumbering(world, stream, world.on_root(lambda: table_path(path, "ids", stream.files)))
+    renumbered = table.renumbered(stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+    output = stack.enter_context(closing(Output(world, table.path, table.open)))
+    output.write(table.blocks())
+    return renumbered, output
+
+
 def _write_vertex_table(source: Source, writer: Writer, stack: ExitStack) -> Output:
     """Show the vertices to the writer, and put them in a table beside its file. Collective."""
     from mpiapp.edges.writers.tables import VertexTable
@@ -95,8 +108,7 @@ def _write_vertex_table(source: Source, writer: Writer, stack: ExitStack) -> Out
             writer.declare(chunk)
             yield chunk
 
-    path = world.on_root(lambda: vertex_table_path(writer.path, inputs))
-    world.on_root(lambda: check_output(path, inputs))
+    path = world.on_root(lambda: table_path(writer.path, "vertices", inputs))
     table = VertexTable(world, writer.stream, path)
     table.layout = layout
     table.begin()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mpiapp.edges.writers.base import Writer
 from mpiapp.errors import InputError
+from mpiapp.files import check_output
 
 #: Each format's `module.Class` in this package, and its extensions.
 _FORMATS = {
@@ -46,8 +47,10 @@ def writer_class(format: str) -> type[Writer]:
     return getattr(import_module(f"{__package__}.{module}"), name)
 
 
-def vertex_table_path(path: Path, inputs: tuple[str, ...]) -> Path:
-    """g.vertices.csv for g.txt; or g.txt.vertices.csv, if the first is an input."""
-    short = path.with_name(f"{_uncompressed(path).stem}.vertices.csv")
+def table_path(path: Path, table: str, inputs: tuple[str, ...]) -> Path:
+    """g.TABLE.csv for g.txt; or g.txt.TABLE.csv, if the first is an input. It is checked to be writable."""
+    short = path.with_name(f"{_uncompressed(path).stem}.{table}.csv")
     taken = short.exists() and any(os.path.exists(name) and short.samefile(name) for name in inputs)
-    return path.with_name(f"{path.name}.vertices.csv") if taken else short
+    chosen = path.with_name(f"{path.name}.{table}.csv") if taken else short
+    check_output(chosen, inputs)
+    return chosen

@@ -7,10 +7,9 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import INFINITE, Chunk, EdgeChunk, EdgeStream, Ids, VertexChunk
+from mpiapp.edges.writers.bitmap import LARGEST_ID, Bitmap
 from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
-
-#: Programs that read these formats index with 32 bits. It also bounds the bitmaps of used ids, at 256 MiB.
-LARGEST_ID = 2**31 - 1
+from mpiapp.errors import InputError
 
 
 class _Numbered(TextWriter):
@@ -19,9 +18,7 @@ class _Numbered(TextWriter):
     def __init__(self, world: World, stream: EdgeStream, path: Path) -> None:
         super().__init__(world, stream, path)
         self.records = 0
-        #: For each id space, the largest id and a bit for each id in use.
-        self._largest = [0] * (1 + stream.bipartite)
-        self._used = [np.zeros(0, np.uint8) for _ in self._largest]
+        self._used = [Bitmap() for _ in range(1 + stream.bipartite)]
 
     def begin(self) -> None:
         if self.layout.types:
@@ -36,20 +33,15 @@ class _Numbered(TextWriter):
             return
         if not isinstance(ids, np.ndarray):
             raise self.refusal("text ids")
-        if (least := int(ids.min())) < 1:
-            raise self.refusal(
-                f"the id {least}, as its ids start at 1 (--renumber shifts them)", ".txt or .h5"
-            )
-        if (most := int(ids.max())) > LARGEST_ID:
-            raise self.refusal(f"the id {most}, as its ids end at {LARGEST_ID}", ".txt or .h5")
-        space = side if self.stream.bipartite else 0
-        self._largest[space] = max(self._largest[space], most)
-        np.bitwise_or.at(self._bitmap(space, most), ids >> 3, (1 << (ids & 7)).astype(np.uint8))
+        if (least := int(ids.min())) < 1 or (most := int(ids.max())) > LARGEST_ID:
+            raise self._misnumbered(f"the id {least if least < 1 else most}")
+        self._used[-1 if side else 0].add(ids)
 
-    def _bitmap(self, space: int, largest: int) -> np.ndarray:
-        if (short := largest // 8 + 1 - len(self._used[space])) > 0:
-            self._used[space] = np.pad(self._used[space], (0, short))
-        return self._used[space]
+    def _misnumbered(self, what: str) -> InputError:
+        return InputError(
+            f"cannot write {self.path}: the ids of {self.title} run from 1 with no gaps, and this graph has "
+            f"{what}; write another format, or use `convert --renumber`"
+        )
 
     def count_records(self, chunk: EdgeChunk) -> None:
         self._count(chunk.tails, 0)
@@ -57,17 +49,10 @@ class _Numbered(TextWriter):
         self.records += len(chunk)
 
     def declared_sizes(self) -> list[int]:
-        """The size of each id space, which the header declares whole, gaps included. Collective."""
-        sizes = np.max(self.world.everyone(self._largest), axis=0).tolist()
-        bitmaps = [self.world.reduce(self._bitmap(space, size), "or") for space, size in enumerate(sizes)]
-        used = sum(int(np.bitwise_count(bitmap).sum()) for bitmap in bitmaps)
-        if (unused := sum(sizes) - used) > max(1_000_000, 10 * used):
-            raise self.refusal(f"ids so far apart without adding {unused:,} vertices", ".txt or .h5")
-        if unused:
-            self.notes.append(
-                f"{self.title} declares every id from 1 to the largest: "
-                f"{unused:,} that the graph does not use will be read as isolated vertices"
-            )
+        """The size of each id space. A gap in one would be read as an isolated vertex. Collective."""
+        sizes = [used.unite(self.world) for used in self._used]
+        if gaps := sum(used.largest for used in self._used) - sum(sizes):
+            raise self._misnumbered(f"{gaps:,} unused below its largest")
         return sizes
 
 
