@@ -1,16 +1,56 @@
 """Output files that appear whole or not at all."""
 
+import fcntl
+import glob
 import os
 import secrets
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mpiapp.errors import InputError
 
+_unfinished: set[Path] = set()
 
-def _temporary_name(path: Path) -> Path:
-    return path.with_name(f".{path.name[:60]}.{secrets.token_hex(4)}.part")
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+def remove_unfinished() -> None:
+    """For a process that is about to end at once."""
+    for temporary in list(_unfinished):
+        _remove(temporary)
+
+
+def _claim(descriptor: int) -> bool:
+    """Lock the file, unless a live process has. On a file system without locks, nobody has."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
+@contextmanager
+def _temporary(target: Path) -> Iterator[Path]:
+    """An empty private file beside `target`, in place of any that killed runs left there."""
+    prefix = f".{target.name[:50]}.{zlib.crc32(os.fsencode(target.name)):08x}"
+    for left in target.parent.glob(f"{glob.escape(prefix)}{'?' * 8}.part"):
+        with suppress(OSError), open(left, "r+b") as file:
+            if _claim(file.fileno()):
+                left.unlink()
+    temporary = target.with_name(f"{prefix}{secrets.token_hex(4)}.part")
+    _unfinished.add(temporary)
+    try:
+        with open(temporary, "xb") as file:
+            _claim(file.fileno())
+            yield temporary
+    finally:
+        _remove(temporary)
+        _unfinished.discard(temporary)
 
 
 def _cannot_write(path: Path, error: OSError) -> InputError:
@@ -26,25 +66,21 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLik
                 raise InputError(f"cannot write {path}: it is not a regular file")
             if any(os.path.exists(other) and path.samefile(other) for other in inputs):
                 raise InputError(f"cannot write {path}: it is an input of this run; choose another name")
-        probe = _temporary_name(path.resolve())
-        probe.touch(exist_ok=False)
-        probe.unlink()
+        with _temporary(Path(os.path.realpath(path))):
+            pass
     except OSError as error:
         raise _cannot_write(path, error) from None
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a private name to write to. It becomes `path` only if the block ends well."""
-    target = Path(path).resolve()
-    temporary = _temporary_name(target)
+    """Give the name of an empty private file to write to. It becomes `path` only if the block ends well."""
+    target = Path(os.path.realpath(path))
     try:
-        yield temporary
-        with open(temporary, "rb") as written:
-            os.fsync(written.fileno())
-        os.replace(temporary, target)
+        with _temporary(target) as temporary:
+            yield temporary
+            with open(temporary, "rb") as written:
+                os.fsync(written.fileno())
+            os.replace(temporary, target)
     except OSError as error:
         raise _cannot_write(Path(path), error) from None
-    finally:
-        if temporary.exists():
-            temporary.unlink()

@@ -1,7 +1,7 @@
 """Getting graphs in and out."""
 
 import csv
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +54,8 @@ def write_stream(
     from mpiapp.edges import writers
 
     job.control.phase("writing")
-    with job.clock("write"):
+    stream = replace(stream, chunks=job.control.watching(stream.chunks))
+    with job.clock("write"), job.control.stoppable():
         return writers.write_graph(job.world, stream, output, format=output_format, **extras)
 
 

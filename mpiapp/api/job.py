@@ -89,7 +89,7 @@ class Job:
         return self.source
 
     def load_stream(self, open_stream: Callable[[], EdgeStream]) -> Graph:
-        with self.clock("load"):
+        with self.clock("load"), self.control.stoppable():
             stream = open_stream()
             self.protect(stream.files)
             graph = load_graph(self.world, stream, self.control, self.memory_limit)

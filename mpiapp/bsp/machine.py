@@ -4,6 +4,7 @@ import os
 import resource
 import socket
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,18 @@ _IDLE_BYTES, _USABLE = 200 << 20, 0.9
 
 def host_name() -> str:
     return os.environ.get("SLURMD_NODENAME") or socket.gethostname()
+
+
+def usable_cores() -> set[int]:
+    """The cores that this process may run on."""
+    return os.sched_getaffinity(0) if sys.platform == "linux" else set(range(os.cpu_count() or 1))
+
+
+def thread_count() -> int:
+    """This process's threads, with those of its libraries where the system tells."""
+    with suppress(OSError):
+        return len(os.listdir("/proc/self/task"))
+    return threading.active_count()
 
 
 def peak_memory() -> int:

@@ -1,5 +1,6 @@
 """The `mpiapp` command."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -7,13 +8,23 @@ from typing import NoReturn
 
 from mpiapp.cli import signals
 
+_NOTHING_TO_SAVE = {"show", "export", "report", "doctor"}
+
 
 def main() -> NoReturn:
-    signals.listen()  # before the slow imports: until then SIGUSR1 would simply kill this rank
+    # Before the slow imports: until now SIGUSR1 would simply kill this rank.
+    signals.listen(polled=_NOTHING_TO_SAVE.isdisjoint(sys.argv[1:2]))
     gc.disable()  # importing Numba makes many objects and no garbage
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here, and a pool for each rank
+    for pool in (
+        "OPENBLAS_NUM_THREADS",
+        "OMP_NUM_THREADS",
+    ):  # NumPy's and Arrow's, which each rank would start
+        os.environ.setdefault(pool, "1")
 
     from mpiapp.cli.outcome import conclude
 
     status = conclude(sys.argv[1:])
-    os._exit(status)  # tearing Numba down would take longer than a small job does
+    # Tearing Numba down would take longer than a small job does. But C's exit handlers must run: in one,
+    # MPICH takes leave of its launcher, which otherwise may kill the remaining ranks and report a failure.
+    ctypes.CDLL(None).exit(status)
+    raise SystemExit(status)

@@ -1,8 +1,11 @@
 """From how a command ended to one message and an exit status, on every rank."""
 
+import io
+import os
 import sys
 import traceback
 from contextlib import suppress
+from typing import Any
 
 import click
 
@@ -11,12 +14,36 @@ from mpiapp.cli.program import program
 from mpiapp.errors import InputError, MpiappError, VerificationError
 
 
+class _Stream(io.FileIO):
+    """Standard output or error. A closed pipe or a full disk behind it must not end a run halfway."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.failure = error
+            return len(data)
+
+
+def _guard(name: str) -> _Stream:
+    given = getattr(sys, name)
+    raw = _Stream(given.fileno(), "w", closefd=False) if given else _Stream(os.devnull, "w")
+    encoding = given.encoding if given else None
+    setattr(sys, name, io.TextIOWrapper(io.BufferedWriter(raw), encoding, "backslashreplace", None, True))
+    return raw
+
+
 def conclude(arguments: list[str]) -> int:
-    status = 0
+    status, output = 0, _guard("stdout")
+    _guard("stderr")
     try:
         with suppress(click.exceptions.Exit), program.make_context("mpiapp", arguments) as context:
             program.invoke(context)
         sys.stdout.flush()
+        if output.failure and not isinstance(output.failure, BrokenPipeError):  # its reader has seen enough
+            raise InputError(f"cannot write to standard output: {output.failure.strerror}")
     except click.ClickException as error:
         status = InputError.status
         if launch.is_first():
@@ -26,16 +53,12 @@ def conclude(arguments: list[str]) -> int:
         if launch.is_first():
             failed = isinstance(error, InputError | VerificationError)
             print(f"mpiapp: {'error: ' if failed else ''}{error}", file=sys.stderr)
-    except BrokenPipeError:
-        pass  # whoever read the summary has seen enough
-    except KeyboardInterrupt:
-        return launch.abort(130)
     except MemoryError:
-        print("mpiapp: error: out of memory; use more ranks, on more nodes", file=sys.stderr, flush=True)
+        print("mpiapp: error: out of memory; use more ranks, on more nodes", file=sys.stderr)
         return launch.abort(InputError.status)
     except Exception:
         traceback.print_exc()
-        print("mpiapp: internal error; please report it with the lines above", file=sys.stderr, flush=True)
+        print("mpiapp: internal error; please report it with the lines above", file=sys.stderr)
         return launch.abort(MpiappError.status)
     sys.stderr.flush()
     launch.leave()

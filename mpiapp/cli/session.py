@@ -13,6 +13,7 @@ from mpiapp.cli.summary import for_people, for_programs
 
 def run(command: str, /, *arguments: Any, as_json: bool, quiet: bool, **options: Any) -> None:
     world = connect()
+    signals.listen(first=world.is_root)  # again, since MPI may have taken some of them
     function = getattr(mpiapp, command)
     gc.freeze()
     gc.enable()

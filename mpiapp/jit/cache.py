@@ -26,6 +26,10 @@ from numba.core.serialize import dumps
 
 _PACKAGE_PARENT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (mpiapp[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+#: An entry, or its lock or temporary file. Nothing else in the folder is ever removed.
+_ENTRY = re.compile(r".+\..+-[0-9a-f]{32}(\.lock|\.[0-9a-f]{12})?")
+#: Room for some tens of versions or kinds of processor.
+MOST_BYTES = 256 << 20
 
 #: Called with a kernel's name just before it is compiled, so that a command can explain the wait.
 compile_listeners: list[Callable[[str], None]] = []
@@ -35,7 +39,7 @@ compile_listeners: list[Callable[[str], None]] = []
 def cache_folder() -> Path | None:
     """The first usable one of $MPIAPP_CACHE, the user's cache folder and a private temporary folder."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for name in (os.environ.get("MPIAPP_CACHE"), f"{home}/mpiapp"):
+    for name in (os.environ.get("MPIAPP_CACHE"), os.path.isabs(home) and f"{home}/mpiapp"):
         if name and _usable(Path(name)):
             return Path(name)
     with suppress(OSError):
@@ -49,7 +53,29 @@ def cache_folder() -> Path | None:
 def _usable(folder: Path) -> bool:
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)
+    return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
+
+
+def cache_entries() -> list[tuple[float, int, Path]]:
+    """When each entry was last used, its size and its path; the latest first."""
+    entries = []
+    if folder := cache_folder():
+        for path in folder.glob("*"):
+            with suppress(OSError):
+                if _ENTRY.fullmatch(path.name):
+                    status = path.stat()
+                    entries.append((max(status.st_atime, status.st_mtime), status.st_size, path))
+    return sorted(entries, reverse=True)
+
+
+@functools.cache
+def _make_room() -> None:
+    """Once in a process that compiles, remove the entries that were used longest ago."""
+    held = 0
+    for _, size, path in cache_entries():
+        if (held := held + size) > MOST_BYTES:
+            with suppress(OSError):
+                path.unlink()
 
 
 @functools.cache
@@ -108,7 +134,7 @@ class KernelCache(NullCache):
     def _first_in_line(entry: Path | None) -> Iterator[None]:
         """Let one process compile while the others wait for its entry. Without locks, all compile."""
         with ExitStack() as stack:
-            if entry is not None and not entry.exists():
+            if entry is not None and not os.path.exists(entry):
                 with suppress(OSError):
                     lock = Path(f"{entry}.lock")
                     fcntl.flock(stack.enter_context(open(lock, "wb")), fcntl.LOCK_EX)
@@ -131,6 +157,7 @@ class KernelCache(NullCache):
         entry = self._entry(signature, compiled.codegen)
         if entry is None or compiled.library.has_dynamic_globals:
             return
+        _make_room()
         payload = dumps(compiled._reduce())
         temporary = Path(f"{entry}.{os.urandom(6).hex()}")
         try:

@@ -1,4 +1,7 @@
-"""The checkpoint file: HDF5, behind a header whose checksum covers every other byte."""
+"""The checkpoint file: HDF5, behind a header whose checksum covers every other byte.
+
+The same state makes the same bytes, so an unchanged header shows that a run has added nothing.
+"""
 
 import json
 import os
@@ -15,7 +18,7 @@ from mpiapp.bsp import World
 from mpiapp.control import State
 from mpiapp.errors import InputError
 from mpiapp.files import replacing
-from mpiapp.results.tables import read_columns, write_tables
+from mpiapp.results.tables import new_hdf5, read_columns, write_tables
 
 FORMAT_VERSION = 1
 _MAGIC = b"mpiapp-checkpoint"
@@ -30,8 +33,9 @@ def _checksum(file: BinaryIO) -> int:
     return checksum
 
 
-def write_checkpoint(world: World, path: Path, identity: dict[str, Any], states: dict[str, State]) -> None:
-    """Replace the checkpoint with these stages' states, atomically. Collective."""
+def write_checkpoint(world: World, path: Path, identity: dict[str, Any], states: dict[str, State]) -> int:
+    """Replace the checkpoint with these stages' states, atomically, and return its checksum. Collective."""
+    states, checksum = dict(sorted(states.items())), 0
     stages = {
         stage: {"values": state.values, "tables": {name: list(table) for name, table in state.tables.items()}}
         for stage, state in states.items()
@@ -42,20 +46,22 @@ def write_checkpoint(world: World, path: Path, identity: dict[str, Any], states:
 
     @contextmanager
     def create() -> Iterator[h5py.File]:
+        nonlocal checksum
         with replacing(path) as temporary:
-            with h5py.File(temporary, "w", locking=False, userblock_size=512) as file:
+            with new_hdf5(temporary, userblock_size=512) as file:
                 yield file
                 file["contents"] = json.dumps({"identity": identity, "stages": stages})
             with open(temporary, "r+b") as raw:
-                header = _HEADER.pack(_MAGIC, FORMAT_VERSION, _checksum(raw))
+                checksum = _checksum(raw)
                 raw.seek(0)
-                raw.write(header)
+                raw.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, checksum))
 
     write_tables(world, tables, create)
+    return world.broadcast(checksum)
 
 
 def read_contents(path: Path) -> dict[str, Any] | None:
-    """The `identity` and `stages` of an intact checkpoint; None if there is no file. Not collective."""
+    """An intact checkpoint's `identity`, `stages` and `checksum`; None without a file. Not collective."""
     if not os.path.lexists(path):
         return None
     try:
@@ -66,7 +72,7 @@ def read_contents(path: Path) -> dict[str, Any] | None:
         if version != FORMAT_VERSION:
             raise InputError(f"{path}: checkpoint format {version} needs a newer mpiapp; or remove the file")
         with h5py.File(path, "r", locking=False) as file:
-            return json.loads(file["contents"][()])
+            return json.loads(file["contents"][()]) | {"checksum": checksum}
     except OSError as error:
         raise InputError(f"cannot read the checkpoint {path}: {error.strerror or error}") from None
 

@@ -15,7 +15,7 @@ from mpiapp.bsp import Route, World
 from mpiapp.errors import InputError
 from mpiapp.files import check_output, replacing
 from mpiapp.results.stored import FORMAT, FORMAT_VERSION
-from mpiapp.results.tables import write_tables
+from mpiapp.results.tables import new_hdf5, write_tables
 from mpiapp.shards import ids as id_columns
 
 
@@ -64,7 +64,7 @@ class Result:
 
         @contextmanager
         def create() -> Iterator[h5py.File]:
-            with replacing(path) as temporary, h5py.File(temporary, "w", locking=False) as file:
+            with replacing(path) as temporary, new_hdf5(temporary) as file:
                 yield file
                 file.attrs.update(
                     format=FORMAT, format_version=FORMAT_VERSION, kind=self.kind, **self.summary

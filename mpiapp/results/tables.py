@@ -1,8 +1,9 @@
-"""Tables that are spread over the ranks, to and from HDF5. Only rank 0 touches the file, a block at a time."""
+"""Tables spread over the ranks, to and from HDF5. Only rank 0 touches the file, a block at a time."""
 
+import io
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import h5py
@@ -16,6 +17,41 @@ from mpiapp.shards import ids as id_columns
 BLOCK_ROWS = 1 << 20
 #: Text up to this many bytes is stored at a fixed width, which is far faster to write and to search.
 _FIXED_WIDTH = 64
+
+
+class _Sink(io.FileIO):
+    """A file that hides its first failure from HDF5, which cannot close a file once a write has failed."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = memoryview(data).cast("B")
+        size = len(left)
+        try:
+            while left and not self.failure:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.failure = error.with_traceback(None)
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error.with_traceback(None)
+            return 0
+
+
+@contextmanager
+def new_hdf5(path: os.PathLike[str], **options: Any) -> Iterator[h5py.File]:
+    """A new HDF5 file. A full disk is one OSError, raised once the file is closed."""
+    with _Sink(path, "w+") as sink:
+        try:
+            with h5py.File(sink, "w", **options) as file:
+                yield file
+        finally:
+            if sink.failure:
+                raise sink.failure from None
 
 
 def _columns(tables: dict[str, Table]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mpiapp.errors import InputError
+from mpiapp.pipes import open_pipe
 
 _CODECS = {
     rb"\x1f\x8b": "gzip",
@@ -25,7 +26,7 @@ class _Pipe:
     """A stream that cannot seek, made to start again by keeping what was read while `recording`."""
 
     def __init__(self, path: str) -> None:
-        self.file = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
+        self.file = open_pipe(path)
         self.kept = bytearray()
         self.recording = True
 

@@ -1,0 +1,158 @@
+"""A check of the MPI library, the launcher, the hosts and the kernel cache."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import mpiapp
+from mpiapp.bsp import World, connect, launch, machine
+from mpiapp.control import Progress
+from mpiapp.errors import InputError
+from mpiapp.jit.cache import cache_entries, cache_folder
+from mpiapp.version import VERSION
+
+_LITTLE_MEMORY = 256 << 20
+_TRIAL_BYTES, _TRIAL_SUPERSTEPS = 1 << 22, 100
+
+#: A command, a file for it, its options, and a summary value that it must give.
+_TRIALS: tuple[tuple[str, str, str, dict[str, str], str, int], ...] = (
+    ("kcore", "integers.txt", "1 2\n2 3\n3 1\n3 4\n", {}, "max_core", 2),
+    ("kcore", "names.csv", "from,to\na,b\nb,c\nc,a\nc,d\n", {}, "max_core", 2),
+    *(
+        (
+            "mincut",
+            "arcs.max",
+            "p max 4 4\nn 1 s\nn 4 t\na 1 2 3\na 1 3 2\na 2 4 1\na 3 4 5\n",
+            how,
+            "flow_value",
+            3,
+        )
+        for how in ({"method": "auto"}, {"method": "sharded"})
+    ),
+)
+
+
+def doctor(*, comm: Any = None, warm: bool = True, progress: Progress | None = None) -> dict[str, Any]:
+    """What this job runs on, and what is wrong with it. `warm` compiles the main commands' kernels.
+
+    `errors` keep jobs from running and `warnings` slow them; each says how to mend it. Collective.
+    """
+    report: dict[str, Any] = {"version": VERSION, "launcher": launch.launcher(), "errors": [], "warnings": []}
+    try:
+        world = connect(comm)
+    except InputError as error:
+        return report | {"library": launch.library(), "errors": [str(error)]}
+    report |= {"library": launch.library(), "ranks": world.size, "exchange": _try_exchange(world)}
+    if not report["exchange"]["intact"]:
+        report["errors"].append("an exchange delivered wrong data; try another MPI library or transport")
+    elif warm:
+        report["errors"] += _try_commands(world, progress or Progress())
+    report["hosts"] = _hosts(world)
+    report["memory_limit"] = machine.default_memory_limit(world)
+    report["warnings"] = _warnings(report)
+    if len(set(world.everyone((VERSION, np.__version__, report["library"]["name"])))) > 1:
+        report["errors"].append("the ranks run different versions; give all hosts the same environment")
+    return world.broadcast(report)
+
+
+def _try_exchange(world: World) -> dict[str, Any]:
+    """Every rank sends every rank numbers that the receiver can predict."""
+    rows = max(1, _TRIAL_BYTES // 8 // world.size)
+    sent, counts = np.arange(rows * world.size) * world.size + world.rank, np.full(world.size, rows)
+    expected = (np.arange(rows) + rows * world.rank) * world.size + np.arange(world.size)[:, None]
+    received = world.exchange(sent, counts)[0]  # the first also opens the connections
+    intact = not world.any(not np.array_equal(received, expected.ravel()))
+    started = time.perf_counter()
+    world.exchange(sent, counts, received)
+    exchanged = time.perf_counter()
+    for _ in range(_TRIAL_SUPERSTEPS):
+        world.exchange(sent, np.ones(world.size, np.int64), received)
+        world.reduce(np.zeros(1, np.int64))
+    return {
+        "intact": intact,
+        "bytes_per_second": round(sent.nbytes / (exchanged - started)),
+        "superstep_seconds": (time.perf_counter() - exchanged) / _TRIAL_SUPERSTEPS,
+    }
+
+
+def _try_commands(world: World, progress: Progress) -> list[str]:
+    """Run the main commands on tiny files, which only rank 0 need see. Returns what went wrong."""
+
+    def write_inputs() -> Path:
+        try:
+            folder = Path(tempfile.mkdtemp(prefix="mpiapp-doctor-"))
+            for _, name, text, *_ in _TRIALS:
+                (folder / name).write_text(text)
+        except OSError as error:
+            raise InputError(f"cannot write a temporary file ({error.strerror}); set TMPDIR") from None
+        return folder
+
+    errors, folder = [], None
+    try:
+        folder = world.on_root(write_inputs)
+        for command, name, _, options, key, right in _TRIALS:
+            progress.phase(f"trying {command}")
+            run = getattr(mpiapp, command)
+            result = run(
+                folder / name, output=folder / "result.h5", comm=world.comm, load="master", **options
+            )
+            if (found := result.summary[key]) != right:
+                errors.append(f"{command} gave {key} {found}, not {right}; remove {cache_folder()} and retry")
+    except InputError as error:
+        errors.append(f"a trial run failed: {error}")
+    finally:
+        if folder and world.is_root:
+            shutil.rmtree(folder, ignore_errors=True)
+    return errors
+
+
+def _hosts(world: World) -> list[dict[str, Any]]:
+    """A row for each host, as its first rank sees it."""
+    places = world.everyone((machine.host_name(), machine.usable_cores()))
+    names, host = [name for name, _ in places], machine.host_name()
+    row = None
+    if names.index(host) == world.rank:
+        row = {
+            "host": host,
+            "ranks": Counter(names)[host],
+            "cores": len(set().union(*(cores for name, cores in places if name == host))),
+            "threads": machine.thread_count(),
+            "memory_bytes": machine.node_memory(),
+            "cache": str(cache_folder() or ""),
+            "cached_kernels": len(cache_entries()),
+        }
+    return [row for row in world.everyone(row) if row]
+
+
+def _warnings(report: dict[str, Any]) -> list[str]:
+    hosts, wanted = report["hosts"], os.environ.get("MPIAPP_CACHE")
+    found = {
+        "more ranks than cores, which is slow; start one rank a core": [
+            host for host in hosts if host["ranks"] > host["cores"]
+        ],
+        "no folder can hold the kernels, so every run compiles them; set MPIAPP_CACHE to a writable one": [
+            host for host in hosts if not host["cache"]
+        ],
+        f"MPIAPP_CACHE ({wanted}) cannot be written, so it is not used; name another folder": [
+            host for host in hosts if wanted and Path(host["cache"]) != Path(wanted)
+        ],
+    }
+    warnings = [
+        f"{where[0]['host']}{f' and {len(where) - 1} more' * (len(where) > 1)}: {text}"
+        for text, where in found.items()
+        if where
+    ]
+    if report["memory_limit"] < _LITTLE_MEMORY:
+        warnings.append("a rank has under 256 MB for the graph; ask for more memory, or fewer ranks a node")
+    if len(hosts) > 1 and launch.library_is_from_wheel():
+        warnings.append(
+            "the MPI library is a wheel's, which hides the site's and may not use its fast network; "
+            "`pip uninstall mpich` and load the site's module"
+        )
+    return warnings
