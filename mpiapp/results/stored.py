@@ -1,7 +1,9 @@
 """Reading a result file. This needs neither MPI nor Numba."""
 
 import os
-from collections.abc import Iterator
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,10 +13,26 @@ import numpy as np
 from mpiapp.errors import InputError
 
 FORMAT, FORMAT_VERSION = "mpiapp-result", 1
+#: Rows that a scan holds at a time.
+BLOCK_ROWS = 1 << 18
+
+#: A run of rows, or any rows in any order.
+Rows = slice | Sequence[int] | np.ndarray
 
 
 def _plain(attributes: Any) -> dict[str, Any]:
     return {k: v.tolist() if isinstance(v, np.ndarray | np.generic) else v for k, v in attributes.items()}
+
+
+def _read(dataset: h5py.Dataset, rows: Rows) -> np.ndarray:
+    source = dataset.asstr("utf-8") if h5py.check_string_dtype(dataset.dtype) else dataset
+    if isinstance(rows, slice):
+        return source[rows]
+    wanted, places = np.unique(np.asarray(rows, np.int64), return_inverse=True)
+    parts = [source[:0]]
+    for run in np.split(wanted, np.flatnonzero(np.diff(wanted >> 10)) + 1) if len(wanted) else ():
+        parts.append(source[run[0] : run[-1] + 1][run - run[0]])  # h5py takes a list in quadratic time
+    return np.concatenate(parts)[places]
 
 
 class StoredResult:
@@ -23,7 +41,8 @@ class StoredResult:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
         if not os.path.isfile(path):
-            raise InputError(f"{self.path}: there is no such file")
+            cause = "this is not a regular file" if os.path.exists(path) else "there is no such file"
+            raise InputError(f"{self.path}: {cause}")
         with self.open() as file:
             summary = _plain(file.attrs)
             if summary.pop("format", None) != FORMAT:
@@ -46,7 +65,7 @@ class StoredResult:
 
     def _note(self, name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset):
-            self.lengths[name] = len(item)
+            self.lengths[name] = len(item) if item.shape else 0
         elif "columns" in item.attrs:
             self.tables[name] = list(item.attrs["columns"])
 
@@ -59,17 +78,79 @@ class StoredResult:
         except (OSError, KeyError, RuntimeError, UnicodeError) as error:
             raise InputError(f"{self.path}: this is not a whole mpiapp result ({error})") from None
 
-    def column(self, name: str, rows: slice = slice(None)) -> np.ndarray:
+    def table_names(self) -> list[str]:
+        """The tables, and the datasets that are in none, such as "cut/vertices"."""
+        held = {f"{table}/{name}" for table, names in self.tables.items() for name in names}
+        return sorted([*self.tables, *(name for name in self.lengths if name not in held)])
+
+    def datasets(self, table: str) -> dict[str, str]:
+        """Where each column of a table is. A dataset that is in no table is one, with the column `id`."""
+        if table in self.tables:
+            return {name: f"{table}/{name}" for name in self.tables[table]}
+        if table not in (names := self.table_names()):
+            raise InputError(f"{self.path} has no table {table!r}; it has {', '.join(names)}")
+        return {"id": table}
+
+    def rows(self, table: str = "vertices") -> int:
+        lengths = {self.lengths.get(name, -1) for name in self.datasets(table).values()}
+        if len(lengths) != 1 or -1 in lengths:
+            raise InputError(f"{self.path}: this is not a whole mpiapp result (/{table} lacks rows)")
+        return lengths.pop()
+
+    def column(self, name: str, rows: Rows = slice(None)) -> np.ndarray:
         """One dataset, such as "cut/vertices". Text comes as `str` objects."""
         with self.open() as file:
-            dataset = file[name]
-            return (dataset.asstr() if h5py.check_string_dtype(dataset.dtype) else dataset)[rows]
+            return _read(file[name], rows)
 
-    def gather(self, table: str = "vertices", rows: slice = slice(None)) -> dict[str, np.ndarray]:
+    def gather(self, table: str = "vertices", rows: Rows = slice(None)) -> dict[str, np.ndarray]:
         """A table, by column."""
-        if table not in self.tables:
-            raise InputError(f"{self.path} has no table {table!r}; it has {', '.join(self.tables)}")
-        return {name: self.column(f"{table}/{name}", rows) for name in self.tables[table]}
+        datasets = self.datasets(table)
+        with self.open() as file:
+            return {name: _read(file[dataset], rows) for name, dataset in datasets.items()}
+
+    def blocks(
+        self, table: str, *names: str, size: int | None = None
+    ) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+        """The first row and the columns (by default, all) of each block, with text as UTF-8 bytes.
+
+        An empty table gives one empty block, so that its types are known.
+        """
+        datasets, count, size = self.datasets(table), self.rows(table), size or BLOCK_ROWS
+        with self.open() as file:
+            columns = {name: file[datasets[name]] for name in names or datasets}
+            for start in range(0, max(count, 1), size):
+                yield start, {name: column[start : start + size] for name, column in columns.items()}
+
+    def id_spaces(self) -> list[range]:
+        """The rows of /vertices that each id space has."""
+        count = self.rows()
+        if "side" not in self.tables["vertices"]:
+            return [range(count)]
+        with self.open() as file:
+            left = bisect_left(file["vertices/side"], 1)
+        return [range(left), range(left, count)]
+
+    def stored_id(self, name: int | str) -> int | bytes | None:
+        """An id as the file would hold it; None if it could hold no such id."""
+        text = str(name).strip()
+        with self.open() as file:
+            if h5py.check_string_dtype(file["vertices/id"].dtype):
+                return text.encode(errors="surrogateescape")
+        return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text) else None
+
+    def search(self, dataset: str, name: int | str, rows: range) -> int | None:
+        """The row with this id, by binary search of rows that are sorted."""
+        if (key := self.stored_id(name)) is None:
+            return None
+        with self.open() as file:
+            ids, plain = file[dataset], type(key)
+            row = bisect_left(ids, key, rows.start, rows.stop, key=plain)
+            return row if row < rows.stop and plain(ids[row]) == key else None
+
+    def find(self, name: int | str) -> list[int]:
+        """The rows of /vertices with this id: at most one for each id space."""
+        found = (self.search("vertices/id", name, space) for space in self.id_spaces())
+        return [row for row in found if row is not None]
 
     __getitem__ = gather
 

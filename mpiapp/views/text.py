@@ -1,5 +1,6 @@
 """Summaries and tables as plain text."""
 
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,7 +28,22 @@ def spell(value: Any) -> str:
         return f"{value:,.15g}" if round(value, 6) == value else f"{value:,.7g}"
     if isinstance(value, list | tuple):
         return ", ".join(map(spell, value))
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+    return "".join(c if _is_writing(c) else repr(c)[1:-1] for c in str(value))
+
+
+def _is_writing(character: str) -> bool:
+    """Persian and Indic names need the two joiners, and Japanese ones a wide space."""
+    return character.isprintable() or character in "\u200c\u200d" or unicodedata.category(character) == "Zs"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells."""
+    shown = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in shown)
 
 
 def value_lines(values: Mapping[str, Any]) -> list[str]:
@@ -41,6 +57,7 @@ def table_lines(columns: Mapping[str, list[Any]]) -> list[str]:
     for name, values in columns.items():
         words = name in ("id", "from", "to") or any(isinstance(value, str) for value in values)
         cells = [name, *(spell(str(value) if words else value) for value in values)]
-        width = max(map(len, cells))
-        padded.append([cell.ljust(width) if words else cell.rjust(width) for cell in cells])
+        width = max(map(_width, cells))
+        gaps = (" " * (width - _width(cell)) for cell in cells)
+        padded.append([cell + gap if words else gap + cell for cell, gap in zip(cells, gaps, strict=True)])
     return ["  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True)]

@@ -1,0 +1,128 @@
+"""The commands that read a result. They need no MPI library and are not collective: call them on one rank."""
+
+import os
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from mpiapp.api.options import PathLike, require_choice
+from mpiapp.errors import InputError
+from mpiapp.files import check_output, replacing
+from mpiapp.results.stored import StoredResult
+from mpiapp.views.queries import named_files, open_result
+from mpiapp.views.show import one_vertex, overview
+
+EXPORT_FORMATS = ("csv", "tsv", "parquet", "graphml", "dimacs")
+_EXTENSIONS = {f".{name}": name for name in EXPORT_FORMATS} | {".sol": "dimacs", ".pq": "parquet"}
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+
+
+def show(
+    result: StoredResult | PathLike,
+    *,
+    top: int | None = None,
+    vertex: int | str | None = None,
+    type: str | None = None,
+) -> dict[str, Any]:
+    """The summary and the `top` leading rows, or what the result says of one vertex."""
+    if top is not None and top < 1:
+        raise InputError(f"--top must be 1 or more, not {top}")
+    if vertex is not None and type is not None:
+        raise InputError("give --vertex or --type, not both")
+    stored = open_result(result)
+    top = top and min(top, max(stored.lengths.values()))
+    return overview(stored, top, type) if vertex is None else one_vertex(stored, vertex, top)
+
+
+def export(
+    result: StoredResult | PathLike,
+    output: PathLike,
+    *,
+    table: str | None = None,
+    output_format: str | None = None,
+    raw: bool = False,
+    core: float | str | None = None,
+    graph: PathLike | Sequence[PathLike] | None = None,
+) -> dict[str, Any]:
+    """Write a table, a subgraph or the flows, as the output's extension says. Returns what was written."""
+    import pyarrow as pa
+
+    from mpiapp.views.export import tables
+
+    stored = open_result(result)
+    files = [os.fspath(path) for path in ([graph] if isinstance(graph, str | os.PathLike) else graph or ())]
+    form, compression = _export_format(Path(output), output_format)
+    if form != "graphml" and (core is not None or files):
+        raise InputError("--core and --graph are for GraphML: name an output that ends in .graphml")
+    name = ("flows" if form == "dimacs" else "vertices") if table is None else table.strip("/")
+    if table is not None and (form == "graphml" or (form == "dimacs" and name != "flows")):
+        raise InputError("--table is for CSV, TSV and Parquet")
+    _protect_inputs(stored, output, files)
+    with replacing(output) as temporary, pa.output_stream(os.fspath(temporary), compression) as sink:
+        if form == "graphml":
+            from mpiapp.views.export.graphml import write_graphml
+            from mpiapp.views.export.parts import subgraph_of
+
+            part = subgraph_of(stored, _core_level(core), files)
+            write_graphml(part, sink)
+            return {"output": os.fspath(output), "vertices": len(part.nodes), "edges": len(part.edges)}
+        if form == "dimacs":
+            tables.write_solution(stored, sink)
+        elif form == "parquet":
+            tables.write_parquet(stored, name, sink)
+        else:
+            tables.write_delimited(stored, name, sink, "," if form == "csv" else "\t", raw)
+    return {"output": os.fspath(output), "table": name, "rows": stored.rows(name)}
+
+
+def report(
+    result: StoredResult | PathLike, output: PathLike, *, trace: PathLike | None = None
+) -> dict[str, Any]:
+    """Write one self-contained HTML page. `trace` is the file of `mincut --trace`, by default the run's own."""
+    if not all(map(find_spec, ("jinja2", "matplotlib"))):
+        raise InputError('a report needs Jinja2 and Matplotlib: pip install "mpiapp[report]"')
+    stored = open_result(result)
+    _protect_inputs(stored, output, [] if trace is None else [os.fspath(trace)])
+
+    from mpiapp.views.report.page import render
+
+    page = render(stored, trace).encode()
+    with replacing(output) as temporary:
+        temporary.write_bytes(page)
+    return {"output": os.fspath(output), "bytes": len(page)}
+
+
+def _protect_inputs(stored: StoredResult, output: PathLike, given: list[str]) -> None:
+    """The files behind the result count as inputs too, whether or not they are read again."""
+    behind = [path for name in ("files", "vertex_table", "trace") for path in named_files(stored, name)]
+    folders = filter(os.path.isdir, given)
+    parts = [part for folder in folders for part in Path(folder).rglob("*")]
+    check_output(output, [stored.path, *given, *behind, *stored.run.get("files", ()), *parts])
+
+
+def _export_format(output: Path, named: str | None) -> tuple[str, str | None]:
+    """The format, and the compression."""
+    compression = _COMPRESSIONS.get(output.suffix.lower())
+    form = named or _EXTENSIONS.get((Path(output.stem) if compression else output).suffix.lower())
+    if form is None:
+        raise InputError(
+            f"cannot tell the format of {output}: end it in .csv, .tsv, .parquet, .graphml or .sol, "
+            "or give --output-format"
+        )
+    require_choice("output-format", form, EXPORT_FORMATS)
+    if compression and form == "parquet":
+        raise InputError(f"Parquet is compressed already: leave {output.suffix} out of the output's name")
+    return form, compression
+
+
+def _core_level(core: float | str | None) -> float | None:
+    """None is the innermost."""
+    if core is None or core == "max":
+        return None
+    try:
+        if (level := int(core) if str(core).isdecimal() else float(core)) >= 0:
+            return level
+    except ValueError:
+        pass
+    raise InputError(f"--core takes a number from 0, or max, not {core!r}")

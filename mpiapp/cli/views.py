@@ -1,0 +1,110 @@
+"""The commands that read a result. Under a launcher, only the first process acts."""
+
+import gc
+import json
+import signal
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import click
+
+import mpiapp
+from mpiapp.bsp.launch import is_first
+from mpiapp.cli import signals
+from mpiapp.cli.options import display_options, output
+from mpiapp.errors import Stopped
+from mpiapp.views.text import counted, spell
+
+result_argument = click.argument("result", metavar="R.h5")
+
+
+def _stop(number: int = 0, frame: FrameType | None = None) -> None:
+    raise Stopped("stopped by a signal; run it again")
+
+
+def _run(
+    command: str, describe: Callable[[dict], str], *, as_json: bool, quiet: bool, **options: Any
+) -> None:
+    if not is_first():
+        return
+    from mpiapp.views.show import for_json
+
+    gc.enable()
+    for number in (signal.SIGUSR1, signal.SIGTERM):
+        signal.signal(number, _stop)  # there is no work to save, only a partial file to remove
+    if signals.stop_reason():
+        _stop()
+    facts = getattr(mpiapp, command)(**options)
+    print(json.dumps(for_json(facts)) if as_json else describe(facts))
+
+
+def _written(facts: dict[str, Any]) -> str:
+    if "table" in facts:
+        contents = f"{counted(facts['rows'], 'row')} of /{facts['table']}"
+    elif "edges" in facts:
+        contents = f"{counted(facts['vertices'], 'vertex', 'vertices')} and {counted(facts['edges'], 'edge')}"
+    else:
+        contents = f"one page of {facts['bytes'] / 1000:,.0f} kB"
+    return f"wrote {spell(facts['output'])}: {contents}"
+
+
+@click.command()
+@result_argument
+@click.option("--top", type=int, metavar="N", help="How many vertices, cut arcs or pairs. [default: 10]")
+@click.option("--type", metavar="TYPE", help="List only vertices of this type.")
+@click.option("--vertex", metavar="ID", help="Show this one vertex instead.")
+@display_options
+def show(**options: Any) -> None:
+    """A result's summary and leading rows, or one vertex.
+
+    \b
+    Example:
+      mpiapp show cores.h5 --top 20 --type shop
+      mpiapp show cut.h5 --vertex Lisbon
+    """
+    from mpiapp.views.show import as_text
+
+    _run("show", as_text, **options)
+
+
+@click.command()
+@result_argument
+@output("FILE", "A table (.csv, .tsv, .parquet), a subgraph (.graphml) or DIMACS flows (.sol).")
+@click.option("--table", metavar="NAME", help="Any that `show` lists. [default: vertices]")
+@click.option(
+    "--output-format", metavar="FORMAT", help="csv, tsv, parquet, graphml or dimacs, for other names."
+)
+@click.option("--raw", is_flag=True, help="In CSV and TSV, put no ' before text that looks like a formula.")
+@click.option("--core", metavar="K|max", help="The core to write as GraphML. [default: max]")
+@click.option(
+    "--graph",
+    multiple=True,
+    metavar="FILE",
+    help="The graph, for the edges of a core or densest set. Repeatable. [default: the run's files]",
+)
+@display_options
+def export(**options: Any) -> None:
+    """A table of a result, or its subgraph, for other programs.
+
+    \b
+    Example:
+      mpiapp export leads.h5 --table ranked -o leads.csv
+      mpiapp export cores.h5 --core 10 -o core.graphml
+    """
+    _run("export", _written, **options)
+
+
+@click.command()
+@result_argument
+@output("FILE.html", "The page.")
+@click.option("--trace", metavar="FILE.json", help="From `mincut --trace`. [default: the run's own]")
+@display_options
+def report(**options: Any) -> None:
+    """A result as one self-contained HTML page.
+
+    \b
+    Example:
+      mpiapp report cores.h5 -o cores.html
+    """
+    _run("report", _written, **options)

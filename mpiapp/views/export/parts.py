@@ -1,0 +1,180 @@
+"""The part of the graph that a result is about: a core, the densest set, the matched pairs or the cut."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mpiapp.errors import InputError
+from mpiapp.results.stored import BLOCK_ROWS, StoredResult
+from mpiapp.views.export.graphml import Subgraph
+from mpiapp.views.export.tables import batches
+from mpiapp.views.queries import named_files
+from mpiapp.views.text import spell
+
+
+def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) -> Subgraph:
+    if core is not None and stored.kind not in ("kcore", "screen"):
+        raise InputError(f"--core needs a kcore or screen result, and {stored.path} is from {stored.kind}")
+    if stored.kind in ("mincut", "match"):
+        if graph:
+            raise InputError(f"a {stored.kind} result holds its own edges: leave out --graph")
+        return _cut(stored) if stored.kind == "mincut" else _matching(stored)
+    if stored.kind == "densest":
+        nodes = _vertices(stored, lambda batch: batch["member"]).drop_columns("member")
+        return _induced(stored, nodes, stored.summary["densest_edges"], graph)
+    level = stored.summary["max_core"] if core is None else core
+    if level > stored.summary["max_core"]:
+        raise InputError(f"there is no {level}-core: the innermost is {spell(stored.summary['max_core'])}")
+    nodes = _vertices(stored, lambda batch: batch["core"].to_numpy() >= level)
+    edges = sum(int(b["edges"][b["core"] >= level].sum()) for _, b in stored.blocks("shells"))
+    return _induced(stored, nodes, edges, graph)
+
+
+def _vertices(stored: StoredResult, test: Callable[[Any], Any], size: int | None = None) -> Any:
+    kept = [batch.filter(test(batch)) for batch in batches(stored, "vertices", size=size)]
+    return pa.Table.from_batches(kept).combine_chunks()
+
+
+def _named(stored: StoredResult, *ids: Any) -> Any:
+    """The vertices with these ids, in either id space."""
+    wanted = pc.unique(pa.chunked_array([chunk for column in ids for chunk in column.chunks], ids[0].type))
+    size = max(BLOCK_ROWS, len(wanted))  # the set is hashed anew for each block
+    return _vertices(stored, lambda batch: pc.is_in(batch["id"], wanted), size)
+
+
+def _table(stored: StoredResult, name: str) -> Any:
+    return pa.Table.from_batches(batches(stored, name))
+
+
+def _rows(nodes: Any, ids: Any, sides: Any) -> np.ndarray:
+    """The row of `nodes` that has each id, or -1. `sides` counts only where there are two id spaces."""
+    split = len(nodes) - (pc.sum(nodes["side"]).as_py() or 0) if "side" in nodes.column_names else None
+
+    def within(start: int, stop: int | None) -> np.ndarray:
+        found = pc.index_in(ids, nodes["id"][start:stop].combine_chunks())
+        return np.asarray(pc.add(found.cast(pa.int64()), start).fill_null(-1))
+
+    if split is None or not np.any(sides):
+        return within(0, split)
+    return within(split, None) if np.all(sides) else np.where(sides, within(split, None), within(0, split))
+
+
+def _ends(nodes: Any, arcs: Any, turned: Any = False) -> dict[str, np.ndarray]:
+    """Unless the table says otherwise, or they are `turned`, arcs go from the first id space to the second."""
+    if "from_side" in arcs.column_names:
+        turned = np.asarray(arcs["from_side"])
+    return {
+        "tail": _rows(nodes, arcs["from"], turned),
+        "head": _rows(nodes, arcs["to"], np.logical_not(turned)),
+    }
+
+
+def _keep_ends(
+    stored: StoredResult, nodes: Any, edges: dict[str, Any], kept: np.ndarray, directed: bool
+) -> Subgraph:
+    """Drop the nodes that only share an id with an end, unless they are `kept`."""
+    if (edges["tail"] < 0).any() or (edges["head"] < 0).any():
+        raise InputError(f"{stored.path}: this is not a whole mpiapp result (an arc's end is no vertex)")
+    kept = kept.copy()
+    kept[edges["tail"]] = kept[edges["head"]] = True
+    places = np.cumsum(kept) - 1
+    edges = edges | {end: places[edges[end]] for end in ("tail", "head")}
+    return Subgraph(nodes.filter(kept), pa.table(edges), directed)
+
+
+def _matching(stored: StoredResult) -> Subgraph:
+    pairs = _table(stored, "matching")
+    nodes = _named(stored, pairs["from"], pairs["to"])
+    return _keep_ends(stored, nodes, _ends(nodes, pairs), np.zeros(len(nodes), np.bool_), directed=False)
+
+
+def _cut(stored: StoredResult) -> Subgraph:
+    """The cut arcs with their ends, and the cut vertices."""
+    arcs = _table(stored, "cut")
+    severed = _table(stored, "cut/vertices")["id"] if "cut/vertices" in stored.lengths else arcs["from"][:0]
+    nodes = _named(stored, arcs["from"], arcs["to"], severed)
+    is_cut = np.asarray(pc.is_in(nodes["id"], severed.combine_chunks()))
+    if np.count_nonzero(is_cut) > len(severed):
+        raise _ambiguous(stored, "cut/vertices")
+    if "cut/vertices" in stored.lengths:
+        nodes = nodes.append_column("cut_vertex", pa.array(is_cut))
+    ends = _ends(nodes, arcs, _turned(stored, nodes, arcs))
+    return _keep_ends(stored, nodes, ends | {"capacity": arcs["capacity"]}, is_cut, directed=True)
+
+
+def _turned(stored: StoredResult, nodes: Any, arcs: Any) -> Any:
+    """Which cut arcs go from the second id space to the first, as an undirected record's may."""
+    if "side" not in nodes.column_names or "from_side" in arcs.column_names:
+        return False
+    side = np.append(np.asarray(nodes["source_side"]), -1)
+    forward, backward = (
+        (side[ends["tail"]] == 1) & (side[ends["head"]] == 0)
+        for ends in (_ends(nodes, arcs, False), _ends(nodes, arcs, True))
+    )
+    if stored.input.get("undirected") and (forward & backward).any():
+        raise _ambiguous(stored, "cut")
+    return backward & ~forward
+
+
+def _ambiguous(stored: StoredResult, table: str) -> InputError:
+    return InputError(
+        f"{stored.path}: /{table} names an id that is in both id spaces, and a graph must say which is meant; "
+        f"use --table {table} with a .csv output"
+    )
+
+
+def _induced(stored: StoredResult, nodes: Any, count: int, graph: Sequence[str]) -> Subgraph:
+    """The `count` edges among the nodes: from the graph's files, or from /drawing if that has them all."""
+    directed = bool(stored.input.get("direction"))
+    if files := list(graph) or named_files(stored, "files"):
+        from mpiapp.views.export.reread import read_records
+
+        edges = _merged(nodes, read_records(stored, files, len(nodes)), directed)
+        if len(edges) != count:
+            raise InputError(
+                f"{spell(files[0])} is not the graph of {stored.path}: it has {len(edges):,} edges among these "
+                f"{len(nodes):,} vertices, and the result has {count:,}; name the right files with --graph"
+            )
+        return Subgraph(nodes, edges, directed)
+    edges = pa.table(dict.fromkeys(("tail", "head"), np.empty(0, np.int64)))
+    if "drawing" in stored.tables and not directed:
+        edges = _merged(nodes, [_table(stored, "drawing")], directed)
+    if len(edges) != count:
+        raise InputError(
+            f"{stored.path} does not hold these {count:,} edges, and its graph "
+            f"({spell(stored.run.get('graph', 'unnamed'))}) is not at hand; name its files with --graph FILE"
+        )
+    return Subgraph(nodes, edges, directed)
+
+
+def _merged(nodes: Any, blocks: Iterable[Any], directed: bool) -> Any:
+    """The records among the nodes, with loops dropped and repeats merged: weights add, and types are listed."""
+    kept = [pa.table(dict.fromkeys(("tail", "head"), np.empty(0, np.int64)))]
+    for block in blocks:
+        tails, heads = _ends(nodes, block).values()
+        inside = (tails >= 0) & (heads >= 0) & (tails != heads)
+        block, tails, heads = block.filter(inside), tails[inside], heads[inside]
+        others = {name: block[name] for name in ("weight", "link_type") if name in block.column_names}
+        if not directed:
+            tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
+        elif "undirected" in block.column_names:
+            kept.append(pa.table({"tail": heads, "head": tails, **others}).filter(block["undirected"]))
+        kept.append(pa.table({"tail": tails, "head": heads, **others}))
+    found = pa.concat_tables(kept, promote_options="permissive")
+    ways = {
+        name: way
+        for name, way in (("weight", "sum"), ("link_type", "distinct"))
+        if name in found.column_names
+    }
+    if "link_type" in ways:
+        found = found.sort_by("link_type")
+    edges = found.group_by(["tail", "head"], use_threads=False).aggregate(list(ways.items()))
+    columns = {name: edges[name] for name in ("tail", "head")}
+    if "weight" in ways:
+        columns["weight"] = edges["weight_sum"]
+    if "link_type" in ways:
+        columns["link_types"] = pc.binary_join(edges["link_type_distinct"], ", ")
+    return pa.table(columns).sort_by([("tail", "ascending"), ("head", "ascending")])

@@ -1,0 +1,157 @@
+"""Small answers about a result of any size. Each reads a few rows, or scans a block at a time."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mpiapp.errors import InputError
+from mpiapp.results.stored import Rows, StoredResult
+
+Record = dict[str, Any]
+Block = dict[str, np.ndarray]
+
+#: What the two id spaces are called where the vertices have no types.
+SIDE_NAMES = ("left", "right")
+
+_CORES = "vertices edges max_core max_core_size max_core_edges /vertices/core /vertices/degree /shells/core /top/id"
+#: The summary values and datasets that the views rely on.
+_NEEDED = {
+    "kcore": _CORES,
+    "screen": f"{_CORES} flagged limit_degree /vertices/flagged /limits/limit_degree /ranked/id",
+    "densest": "vertices edges density densest_size densest_edges /vertices/member",
+    "mincut": "vertices arcs flow_value cut_arcs source_side_size /vertices/source_side /cut/capacity",
+    "match": "vertices edges matching_size /vertices/side /matching/from /matching/to",
+}
+#: Past this many rows in /top, a scan is quicker than looking each one up.
+_LOOKUPS = 100
+
+
+def open_result(result: StoredResult | str | os.PathLike[str]) -> StoredResult:
+    """The result, once it is known to have all the parts of its kind."""
+    stored = result if isinstance(result, StoredResult) else StoredResult(result)
+    if stored.kind not in _NEEDED:
+        raise InputError(f"{stored.path}: results of kind {stored.kind!r} need a newer mpiapp")
+    present = {*stored.summary, *(f"/{t}/{name}" for t, names in stored.tables.items() for name in names)}
+    for name in ("/vertices/id", *_NEEDED[stored.kind].split()):
+        if name not in present:
+            raise InputError(f"{stored.path}: this is not a whole mpiapp result (it lacks {name})")
+    for table in stored.tables:
+        stored.rows(table)
+    return stored
+
+
+def records(stored: StoredResult, table: str, rows: Rows = slice(None)) -> list[Record]:
+    columns = stored.gather(table, rows)
+    values = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in values]
+
+
+def kind_column(stored: StoredResult) -> tuple[str, ...]:
+    """The column that sorts vertices into kinds, if there is one."""
+    return tuple(name for name in ("type", "side") if name in stored.tables["vertices"])[:1]
+
+
+def kind_of(vertex: Record) -> str:
+    return vertex.get("type", SIDE_NAMES[vertex["side"]] if "side" in vertex else "")
+
+
+def of_kind(stored: StoredResult, kind: str) -> Callable[[Block], np.ndarray]:
+    """A test for the rows of a block that has the `kind_column`."""
+    if kind_column(stored) == ("type",):
+        return lambda block: block["type"] == kind.encode(errors="surrogateescape")
+    if not kind_column(stored) or kind not in SIDE_NAMES:
+        raise InputError(f"{stored.path} has no vertex of type {kind!r}")
+    return lambda block: block["side"] == SIDE_NAMES.index(kind)
+
+
+def first_rows(
+    stored: StoredResult, table: str, names: tuple[str, ...], test: Callable[[Block], np.ndarray], count: int
+) -> list[int]:
+    """The first rows that pass the test."""
+    found: list[int] = []
+    for start, block in stored.blocks(table, *names):
+        found += (start + np.flatnonzero(test(block))[: count - len(found)]).tolist()
+        if len(found) == count:
+            break
+    return found
+
+
+def largest_rows(
+    stored: StoredResult, table: str, keys: tuple[str, ...], count: int, kind: str | None = None
+) -> np.ndarray:
+    """The rows with the largest first key, then the largest last key; of equals, the earliest."""
+    test = None if kind is None else of_kind(stored, kind)
+    best: list[np.ndarray] = []  # the two keys and the row, best first
+    for start, block in stored.blocks(table, *keys, *(kind_column(stored) if test else ())):
+        major, minor = block[keys[0]], block[keys[-1]]
+        if best and len(best[0]) == count:
+            rows = np.flatnonzero((major > best[0][-1]) | ((major == best[0][-1]) & (minor > best[1][-1])))
+        else:
+            rows = np.arange(len(major))
+        if test:
+            rows = rows[test({name: column[rows] for name, column in block.items()})]
+        if len(rows) > count:
+            rows = rows[major[rows] >= np.partition(major[rows], -count)[-count]]
+        found = [major[rows], minor[rows], start + rows]
+        found = [np.concatenate(pair) for pair in zip(best, found, strict=True)] if best else found
+        order = np.lexsort((-found[1], -found[0]))[:count]
+        best = [column[order] for column in found]
+    return best[2]
+
+
+def top_vertices(stored: StoredResult, count: int, kind: str | None = None) -> list[Record]:
+    """By core, then degree. /top has the best few of every kind, and so the best few of all."""
+    listed = records(stored, "top")
+    if kind is not None:
+        if not (listed := [row for row in listed if row.get("type") == kind]):
+            raise InputError(f"{stored.path} has no vertex of type {kind!r}")
+    if count > max(Counter(row.get("type") for row in listed).values()) or len(listed) > _LOOKUPS:
+        return records(stored, "vertices", largest_rows(stored, "vertices", ("core", "degree"), count, kind))
+    found = records(stored, "vertices", sorted({row for top in listed for row in stored.find(top["id"])}))
+    found = [vertex for vertex in found if kind in (None, kind_of(vertex))]
+    return sorted(found, key=lambda vertex: (-vertex["core"], -vertex["degree"]))[:count]
+
+
+def widest_arcs(stored: StoredResult, count: int) -> list[Record]:
+    return records(stored, "cut", largest_rows(stored, "cut", ("capacity",), count))
+
+
+def marked_vertices(
+    stored: StoredResult, mark: str, count: int, value: bool = True, kind: str | None = None
+) -> list[Record]:
+    """The first vertices that have this value in a true/false column, without that column."""
+    wanted = (lambda block: True) if kind is None else of_kind(stored, kind)
+    names = (mark, *(() if kind is None else kind_column(stored)))
+    rows = first_rows(stored, "vertices", names, lambda block: (block[mark] == value) & wanted(block), count)
+    return [{k: v for k, v in row.items() if k != mark} for row in records(stored, "vertices", rows)]
+
+
+def count_by_kind(stored: StoredResult, mark: str) -> dict[str, tuple[int, int]]:
+    """For each kind of vertex, how many have a true/false column set, and how many there are."""
+    import pyarrow as pa
+
+    if not (names := kind_column(stored)):
+        return {}
+    marked: Counter = Counter()
+    everyone: Counter = Counter()
+    for _, block in stored.blocks("vertices", mark, *names):
+        codes = pa.array(block[names[0]]).dictionary_encode()
+        kinds = [
+            SIDE_NAMES[kind] if names == ("side",) else kind.decode(errors="replace")
+            for kind in codes.dictionary.to_pylist()
+        ]
+        for tally, weights in ((marked, block[mark]), (everyone, None)):
+            counts = np.bincount(codes.indices.to_numpy(), weights).astype(np.int64).tolist()
+            tally.update(dict(zip(kinds, counts, strict=True)))
+    return {kind: (marked[kind], everyone[kind]) for kind in sorted(everyone)}
+
+
+def named_files(stored: StoredResult, attribute: str) -> list[str]:
+    """The files that an attribute of /run names, if all are still there: as named, or beside the result."""
+    names = stored.run.get(attribute) or []
+    names = [names] if isinstance(names, str) else names
+    beside = [os.path.join(os.path.dirname(stored.path), os.path.basename(name)) for name in names]
+    return next((paths for paths in (names, beside) if all(map(os.path.isfile, paths))), [])

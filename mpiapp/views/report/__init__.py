@@ -1,0 +1,1 @@
+"""A result as one HTML page. Its size is bounded, whatever the graph's."""

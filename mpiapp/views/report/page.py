@@ -1,0 +1,43 @@
+"""Putting the page together."""
+
+import os
+
+import jinja2
+import matplotlib.style
+
+from mpiapp.results.stored import StoredResult
+from mpiapp.version import VERSION
+from mpiapp.views.report import charts, cores, flows
+from mpiapp.views.report.blocks import short
+from mpiapp.views.report.run import details, run_sections
+from mpiapp.views.report.trace import trace_sections
+
+_FINDINGS = {
+    "kcore": cores.kcore,
+    "screen": cores.screen,
+    "densest": cores.densest,
+    "mincut": flows.mincut,
+    "match": flows.match,
+}
+
+
+def render(stored: StoredResult, trace: str | os.PathLike[str] | None) -> str:
+    with matplotlib.style.context(["default", charts.STYLE]):
+        traced = trace_sections(stored, trace)
+        findings = _FINDINGS[stored.kind](stored)
+        solve = [*flows.nested_subgraphs(stored), *traced, *run_sections(stored)]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("mpiapp.views"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("report.html").render(
+        findings=findings,
+        solve=solve,
+        details=details(stored),
+        graph=short(os.path.basename(os.path.normpath(stored.run.get("graph", "a graph")))),
+        result=short(os.path.basename(stored.path)),
+        version=VERSION,
+    )

@@ -1,0 +1,115 @@
+"""What `show` says: a result's summary and leading rows, or one vertex."""
+
+import math
+from typing import Any
+
+from mpiapp.errors import InputError
+from mpiapp.results.stored import StoredResult
+from mpiapp.views import queries
+from mpiapp.views.queries import Record, records
+from mpiapp.views.text import HIGHLIGHTS, LEAD_NOT_VERDICT, counted, spell, table_lines, value_lines
+
+DEFAULT_ROWS = 10
+
+_TITLES = HIGHLIGHTS | {
+    "cut": "Cut arcs, widest first",
+    "cut/vertices": "Cut vertices",
+    "members": "Members",
+    "matching": "Matched pairs",
+}
+
+
+def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[str, Any]:
+    """The summary values, the leading rows of the tables that people read, and the run."""
+    count = top or DEFAULT_ROWS
+    tables: dict[str, list[Record]] = {}
+    if kind is not None and stored.kind in ("mincut", "match"):
+        raise InputError(f"--type chooses among listed vertices, and a {stored.kind} result lists pairs")
+    if stored.kind in ("kcore", "screen"):
+        by_type = top is None and kind is None and "type" in stored.tables["top"]
+        tables["top"] = _best_of_each_type(stored) if by_type else queries.top_vertices(stored, count, kind)
+    if stored.kind == "densest":
+        tables["members"] = queries.marked_vertices(stored, "member", count, kind=kind)
+    if stored.kind == "mincut":
+        tables["cut"] = queries.widest_arcs(stored, count)
+    for name in ("core_links", "limits", "ranked", "cut/vertices", "matching"):
+        if name in stored.table_names():
+            tables[name] = records(stored, name, slice(count))
+    if stored.kind == "screen" and kind is not None:
+        test = queries.of_kind(stored, kind)
+        rows = queries.first_rows(stored, "ranked", queries.kind_column(stored), test, count)
+        tables["ranked"] = records(stored, "ranked", rows)
+    rows_by_table = {name: stored.rows(name) for name in stored.table_names()}
+    parts = {"tables": tables, "rows": rows_by_table, "input": stored.input, "run": stored.run}
+    return {"kind": stored.kind, **stored.summary, **parts}
+
+
+def _best_of_each_type(stored: StoredResult) -> list[Record]:
+    listed = records(stored, "top", slice(DEFAULT_ROWS**2))
+    return [row for place, row in enumerate(listed) if place < 3 or listed[place - 3]["type"] != row["type"]]
+
+
+def one_vertex(stored: StoredResult, name: int | str, top: int | None) -> dict[str, Any]:
+    """Its row of /vertices in each id space that has it, and the cut arcs or pairs that name it."""
+    if not (found := records(stored, "vertices", stored.find(name))):
+        raise InputError(f"{stored.path} has no vertex {spell(str(name))}")
+    key, tables = stored.stored_id(name), {}
+    if "cut/vertices" in stored.lengths:
+        cut = bool(queries.first_rows(stored, "cut/vertices", ("id",), lambda block: block["id"] == key, 1))
+        tables["cut/vertices"] = [{"id": found[0]["id"]}] * cut
+    if stored.kind == "mincut":
+        rows = queries.first_rows(
+            stored, "cut", ("from", "to"), lambda b: (b["from"] == key) | (b["to"] == key), top or 1000
+        )
+        tables["cut"] = sorted(records(stored, "cut", rows), key=lambda arc: -arc["capacity"])
+    if stored.kind == "match":
+        left = stored.search("matching/from", name, range(stored.rows("matching")))
+        rows = [] if left is None else [left]
+        if found[-1]["side"]:
+            rows += queries.first_rows(stored, "matching", ("to",), lambda block: block["to"] == key, 1)
+        tables["matching"] = records(stored, "matching", sorted(set(rows)))
+    return {"kind": stored.kind, "matches": found, "tables": tables}
+
+
+def for_json(value: Any) -> Any:
+    """JSON has no infinite numbers."""
+    if isinstance(value, dict):
+        return {name: for_json(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(for_json, value))
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_text(facts: dict[str, Any]) -> str:
+    if "matches" in facts:
+        lines = [
+            line
+            for vertex in facts["matches"]
+            for line in ("vertex:", *value_lines(vertex | {"id": str(vertex["id"])}))
+        ]
+    else:
+        values = {name: value for name, value in facts.items() if not isinstance(value, dict)}
+        if "flow_value_exact" in values:
+            values["flow_value"] = exact_flow(values)
+            del values["flow_value_exact"]
+        lines = [
+            f"{values.pop('kind')} of {spell(facts['run'].get('graph', 'a graph'))}:",
+            *value_lines(values),
+        ]
+    for name, rows in facts["tables"].items():
+        if rows:
+            total = facts.get("densest_size") if name == "members" else facts.get("rows", {}).get(name)
+            part = f" ({len(rows):,} of {total:,})" if name != "top" and len(rows) < (total or 0) else ""
+            lines += ["", f"{_TITLES[name]}{part}:", *table_lines({c: [r[c] for r in rows] for c in rows[0]})]
+    if facts["kind"] == "screen":
+        lines += ["", LEAD_NOT_VERDICT]
+    if run := facts.get("run"):
+        seconds, ranks = run["seconds"].get("total", 0), counted(run.get("ranks", 1), "rank")
+        lines += ["", f"tables: {spell(list(facts['rows']))}", f"computed in {seconds:.2f} s on {ranks}"]
+    return "\n".join(lines)
+
+
+def exact_flow(summary: dict[str, Any]) -> str:
+    """The flow's value for people, with every digit."""
+    whole, point, rest = str(summary.get("flow_value_exact", summary["flow_value"])).partition(".")
+    return (f"{int(whole):,}" if whole.isdecimal() else whole) + point + rest
