@@ -19,9 +19,9 @@ def screen_cores(graph: Graph, cores: Answer, factor: float) -> Answer:
     kinds = max(1, len(directory.type_names))
 
     deepest, limits = np.zeros((2, kinds), np.int64)
-    np.maximum.at(deepest, kind, core)
+    np.maximum.at(deepest, kind, core.astype(np.int64))
     inner = np.flatnonzero(core == world.reduce(deepest, "max")[kind])
-    np.maximum.at(limits, kind[inner], degree[inner])
+    np.maximum.at(limits, kind[inner], degree[inner].astype(np.int64))
     world.reduce(limits, "max")
     flagged = degree / np.maximum(limits[kind], 1) > factor  # a quotient, so that 1.1 x 10 is exactly 11
     counts = world.reduce(np.bincount(kind[flagged], minlength=kinds))
@@ -49,7 +49,7 @@ def _log_mean_ranks(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def _anomaly_scores(world: World, core: np.ndarray, degree: np.ndarray) -> np.ndarray:
     """Core-A with its sign. Few pairs of core and degree occur, so every rank can hold their histogram."""
     (own_cores, own_degrees), places = distinct_rows([core, degree])
-    own = own_cores << 32 | own_degrees
+    own = own_cores.astype(np.int64) << 32 | own_degrees
     pairs, counts = map(world.replicate, sum_by_key(world, [own], np.bincount(places)))
     scores = _log_mean_ranks(pairs, counts) - _log_mean_ranks(pairs & 0xFFFFFFFF, counts)
     return scores[np.searchsorted(pairs, own)][places]

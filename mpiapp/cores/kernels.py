@@ -2,26 +2,47 @@
 
 import numpy as np
 
-from mpiapp.cores.state import CLOCK, HEAD, LIVE, LOWEST, NEVER, TAIL, WORK, Peel
-from mpiapp.jit import i64, inline, kernel, prefetch, u32, u64
+from mpiapp.cores.state import CLOCK, HEAD, KEPT, LIVE, LOWEST, NEVER, SCANNED, TAIL, WORK, Peel
+from mpiapp.jit import i64, inline, kernel, prefetch, trailing_zeros, u32, u64
 
 #: How removals are stamped: not at all, one by one (a removal order), or a round at a time (onion layers).
 UNTIMED, ORDERED, LAYERED = range(3)
 
+#: The live list is scanned in stretches, so that on a mesh each stretch's cascade stays in the cache.
+_STRETCH = 2048
+
 
 @inline
-def _start_level(peel: Peel, level: int) -> None:
-    """Queue the live vertices that are at or below the level, and shorten the live list to the others."""
+def _scan(peel: Peel, level: int, stop: int, tail: int) -> int:
+    """Queue live vertices that are at or below the level, and keep the others. The queue must be empty."""
     remaining, core, live, queue, counters = peel.remaining, peel.core, peel.live, peel.queue, peel.counters
-    kept, tail, lowest, last = 0, counters[TAIL], NEVER, counters[LIVE] - 1
-    for i in range(last + 1):
+    kept, lowest = counters[KEPT], counters[LOWEST]
+    for i in range(u64(counters[SCANNED]), u64(stop)):
         vertex = live[i]
-        degree, present = i64(remaining[vertex]), core[vertex] < 0
+        degree = i64(remaining[vertex])
         live[u64(kept)] = queue[u64(tail)] = vertex
         kept += degree > level
-        tail += present & (degree <= level)
+        tail += (core[vertex] < 0) & (degree <= level)
         lowest = min(lowest, degree if degree > level else NEVER)
-    counters[LIVE], counters[TAIL], counters[LOWEST] = kept, tail, lowest
+    counters[SCANNED], counters[KEPT], counters[LOWEST] = stop, kept, lowest
+    return tail
+
+
+@inline
+def _remove(peel: Peel, weights: np.ndarray | None, begin: int, end: int, level: int, tail: int) -> int:
+    """Take a vertex's arcs from its neighbours, and queue those that fall to the level."""
+    neighbours, remaining, touched = peel.neighbours, peel.remaining, peel.touched
+    for arc in range(begin, end):
+        prefetch(remaining, neighbours[min(arc + u64(24), end - u64(1))])
+        other = neighbours[arc]
+        before = i64(remaining[other])
+        after = before - (1 if weights is None else weights[arc])
+        remaining[other] = after
+        touched[u32(other >> 6)] |= u64(1) << u64(other & 63)
+        if after == level if weights is None else (before > level) & (after <= level):
+            peel.queue[u64(tail)] = other
+            tail += 1
+    return tail
 
 
 @kernel
@@ -29,30 +50,30 @@ def cascade(
     peel: Peel,
     weights: np.ndarray | None,
     level: int,
-    fresh: bool,
     timing: int,
     together: bool,
     budget: int,
     counts: np.ndarray,
     messages: np.ndarray,
 ) -> None:
-    """Remove the queued vertices, and those that this brings down to the level, for about `budget` arcs.
+    """Remove the vertices that are at or below the level, or fall to it, for about `budget` arcs.
 
     Layers that other ranks take part in (`together`) must wait for their messages, so only one is removed.
     What the ghosts lost is left in `messages`, a row for each, grouped by owner as `counts` says.
     """
-    offsets, neighbours, remaining, queue = peel.offsets, peel.neighbours, peel.remaining, peel.queue
-    touched, counters = peel.touched, peel.counters
-    if fresh:
-        _start_level(peel, level)
-    size, clock, work, ghosts = len(offsets) - 1, counters[CLOCK], 0, 0
-    head, tail = counters[HEAD], counters[TAIL]
-    while True:
+    offsets, neighbours, queue, counters = peel.offsets, peel.neighbours, peel.queue, peel.counters
+    head, tail, clock, work = counters[HEAD], counters[TAIL], counters[CLOCK], 0
+    while work < budget and (head < tail or counters[SCANNED] < counters[LIVE]):
+        if head == tail:
+            stop = counters[LIVE] if timing == LAYERED else min(counters[LIVE], counters[SCANNED] + _STRETCH)
+            tail = _scan(peel, level, stop, tail)
         layer_end = tail
-        while head < layer_end and (work < budget or timing == LAYERED):
+        while head < layer_end:
+            prefetch(offsets, queue[u64(min(head + 8, tail - 1))])
+            soon = offsets[queue[u64(min(head + 4, tail - 1))]]
+            for line in range(3):
+                prefetch(neighbours, soon + 16 * line)
             vertex = queue[u64(head)]
-            prefetch(offsets, queue[u64(min(head + 12, tail - 1))])
-            prefetch(neighbours, offsets[queue[u64(min(head + 6, tail - 1))]])
             head += 1
             peel.core[vertex] = level
             if timing != UNTIMED:
@@ -60,48 +81,38 @@ def cascade(
                 clock += timing == ORDERED
             begin, end = u64(offsets[vertex]), u64(offsets[u64(vertex) + u64(1)])
             work += 1 + i64(end - begin)
-            for arc in range(begin, end):
-                # No branches: the lists always take the neighbour, and keep it only if it counts.
-                other = neighbours[arc]
-                before = i64(remaining[other])
-                after = before - (1 if weights is None else weights[arc])
-                remaining[other] = after
-                queue[u64(tail)] = touched[u64(ghosts)] = other
-                if weights is None:
-                    tail += after == level
-                    ghosts += before == 0
-                else:
-                    tail += (before > level) & (after <= level)
-                    ghosts += (other >= size) & (before == 0) & (after != 0)
+            tail = _remove(peel, weights, begin, end, level, tail)
         clock += timing == LAYERED
-        if head == tail or work >= budget or (timing == LAYERED and together):
+        if timing == LAYERED and together:
             break
     counters[HEAD], counters[TAIL], counters[CLOCK] = head, tail, clock
     counters[WORK] += work
+    for owner in range(len(counts)):
+        counts[owner] = 0
     if work:
         counters[LOWEST] = level + 1
-    _pack(peel, ghosts, counts, messages)
+        _pack(peel, counts, messages)
 
 
 @inline
-def _pack(peel: Peel, ghosts: int, counts: np.ndarray, messages: np.ndarray) -> None:
-    remaining, touched, addresses, cursors = peel.remaining, peel.touched, peel.ghosts, peel.cursors
-    size = len(peel.offsets) - 1
-    for owner in range(len(counts)):
-        counts[owner] = 0
-    for i in range(ghosts):
-        counts[addresses[u32(touched[i] - size), 0]] += 1
-    total = 0
-    for owner in range(len(counts)):
-        cursors[owner] = total
-        total += counts[owner]
-    for i in range(ghosts):
-        ghost = touched[i]
-        owner, number = addresses[u32(ghost - size), 0], addresses[u32(ghost - size), 1]
-        at = u64(cursors[owner])
-        cursors[owner] += 1
-        messages[at, 0], messages[at, 1] = number, -remaining[ghost]
-        remaining[ghost] = 0
+def _pack(peel: Peel, counts: np.ndarray, messages: np.ndarray) -> None:
+    remaining, touched, addresses = peel.remaining, peel.touched, peel.ghosts
+    size, sent = len(peel.offsets) - 1, 0
+    touched[size >> 6] &= ~((u64(1) << u64(size & 63)) - u64(1))
+    for block in range(size >> 6, len(touched) - 32, 32):
+        any_bits = u64(0)
+        for word in range(32):
+            any_bits |= touched[u64(block + word)]
+        for word in range(block, block + 32 * (any_bits != 0)):
+            bits, touched[u64(word)] = touched[u64(word)], 0
+            while bits:
+                ghost = u64(64 * word + trailing_zeros(bits))
+                bits &= bits - u64(1)
+                counts[addresses[ghost - u64(size), 0]] += 1
+                messages[u64(sent), 0] = addresses[ghost - u64(size), 1]
+                messages[u64(sent), 1] = -remaining[ghost]
+                remaining[ghost] = 0
+                sent += 1
 
 
 @kernel
@@ -115,11 +126,12 @@ def absorb(
         before = i64(remaining[vertex])
         after = before - messages[i, 1]
         remaining[vertex] = after
-        queue[u64(tail)] = vertex
-        tail += (before > level) & (after <= level)
+        if (before > level) & (after <= level):
+            queue[u64(tail)] = vertex
+            tail += 1
     counters[TAIL] = tail
     if len(messages):
         counters[LOWEST] = level + 1
-    if counters[HEAD] < tail:
+    if counters[HEAD] < tail or counters[SCANNED] < counters[LIVE]:
         return level
     return counters[LOWEST] if tail < len(queue) - 1 else NEVER

@@ -12,7 +12,7 @@ import numpy as np
 from mpiapp.control import Control
 from mpiapp.cores.kernels import UNTIMED, absorb, cascade
 from mpiapp.cores.remainder import Remainder
-from mpiapp.cores.state import CLOCK, HEAD, NEVER, WORK, Peel, start_peel
+from mpiapp.cores.state import CLOCK, HEAD, NEVER, WORK, Peel, start_level, start_peel
 from mpiapp.shards.adjacency import Adjacency
 
 #: Arcs that a rank visits between two chances to report progress or to pause.
@@ -69,19 +69,21 @@ class Peeler:
         leaving = np.empty((len(shard.ghosts), 2), remaining.dtype)
         arriving = np.empty((shard.size, 2), remaining.dtype)
         review = _Review(shard, peel, self.memory_limit)
-        level, fresh = levels.current, True
+        level = levels.current
+        start_level(counters)
         counters[CLOCK] = levels.clock
         while True:
-            cascade(peel, weights, level, fresh, self.timing, together, SLICE_ARCS, counts, leaving)
+            cascade(peel, weights, level, self.timing, together, SLICE_ARCS, counts, leaving)
             messages = world.exchange(leaving, counts, arriving)[0]
             votes[0] = -absorb(remaining, queue, counters, messages, level)
             votes[1] = counters[CLOCK]
             votes[2] = control.wants_pause()
             lowest, clock, pausing = world.end_superstep(votes).tolist()
-            if fresh := -lowest > level:
+            if -lowest > level:
                 level, clock = (-lowest // levels.step + 1) * levels.step - 1, 0
                 if level > levels.last:
                     return True
+                start_level(counters)
                 control.advance(int(counters[HEAD]) * (world.size if together else 1))
             counters[CLOCK] = clock
             levels.current, levels.clock = level, clock

@@ -27,6 +27,8 @@ class CoreShard:
 
     def to_directory(self, **columns: np.ndarray) -> dict[str, np.ndarray]:
         """Columns over the shard's own vertices, moved to where the directory and results have them."""
+        if self.partition.layout == self.graph.directory.blocks.layout:
+            return columns
         table = {"position": self.adjacency.positions, **columns}
         return to_owners(self.graph.world, self.graph.directory.blocks, table)
 

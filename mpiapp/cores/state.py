@@ -12,10 +12,12 @@ NEVER = int(np.iinfo(np.int64).max)
 # Entries of `Peel.counters`.
 HEAD = 0  # queue[:HEAD] are removed
 TAIL = 1  # queue[HEAD:TAIL] are at or below the level, and wait to be removed
-LIVE = 2  # the length of `live`
-LOWEST = 3  # no vertex outside the queue has a smaller remaining degree
-CLOCK = 4  # the next stamp
-WORK = 5  # arcs and vertices visited
+LIVE = 2  # the length of `live` when the level began
+SCANNED = 3  # so many of those have been looked at since
+KEPT = 4  # and so many were above the level: they are now live[:KEPT]
+LOWEST = 5  # once all are scanned: no vertex outside the queue has a smaller remaining degree
+CLOCK = 6  # the next stamp
+WORK = 7  # arcs and vertices visited
 
 
 class Peel(NamedTuple):
@@ -31,11 +33,10 @@ class Peel(NamedTuple):
     stamp: np.ndarray
     #: Includes every vertex that is still above the level.
     live: np.ndarray
-    #: Each own vertex enters once. Like `touched`, it has a spare entry for kernels to write to.
+    #: Each own vertex enters once. It has a spare entry, which lets a kernel write without branching.
     queue: np.ndarray
-    #: The ghosts that have lost something.
+    #: A bit for each local number that has lost something, padded. Only the ghosts' are read.
     touched: np.ndarray
-    cursors: np.ndarray
     counters: np.ndarray
 
 
@@ -51,8 +52,8 @@ def start_peel(
         live = np.arange(shard.size, dtype=np.uint32)
     else:
         live = np.flatnonzero(core < 0).astype(np.uint32)
-    counters = np.zeros(6, np.int64)
-    counters[[HEAD, TAIL]], counters[LIVE] = shard.size - len(live), len(live)
+    counters = np.zeros(8, np.int64)
+    counters[[HEAD, TAIL]], counters[KEPT] = shard.size - len(live), len(live)
     return Peel(
         shard.offsets,
         shard.neighbours,
@@ -62,7 +63,13 @@ def start_peel(
         stamp,
         live,
         np.empty(shard.size + 1, np.uint32),
-        np.empty(len(shard.ghosts) + 1, np.uint32),
-        np.empty(shard.world.size, np.int64),
+        np.zeros(shard.span // 64 + 65, np.uint64),
         counters,
     )
+
+
+def start_level(counters: np.ndarray) -> None:
+    """Have the live vertices scanned again."""
+    counters[LIVE] = counters[KEPT]
+    counters[SCANNED] = counters[KEPT] = 0
+    counters[LOWEST] = NEVER

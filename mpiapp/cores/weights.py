@@ -25,7 +25,7 @@ class Unit:
     def spell(self, whole: np.ndarray) -> np.ndarray:
         """As results store it."""
         if self.integral:
-            return whole.astype(np.int64, copy=False)
+            return whole
         return np.ldexp(whole / 10.0**self.places, -self.bits)
 
 

@@ -44,15 +44,18 @@ class Adjacency:
     def with_ghosts(self, values: np.ndarray) -> np.ndarray:
         """A value for each own vertex, followed by the owners' values for the ghosts. Collective."""
         route, wanted = self._halo
-        return np.concatenate([values, route.reply(values.take(wanted, axis=0))])
+        ghosts = route.reply(values.take(wanted, axis=0))
+        return np.concatenate([values, ghosts]) if len(ghosts) else values
 
     def degrees(self) -> np.ndarray:
-        """The int64 weight of the arcs that lead to each own vertex. Collective."""
+        """The arcs that lead to each own vertex: their number as int32, or weight as int64. Collective."""
+        degrees = np.empty(self.size, np.int32 if self.weights is None else np.int64)
         if self.symmetric and self.weights is None:
-            return np.diff(self.offsets)
+            return np.subtract(self.offsets[1:], self.offsets[:-1], out=degrees)
         arriving = np.zeros(self.span, np.int64)
         _add_arriving(self.neighbours, self.weights, arriving)
-        return self.sum_at_owners(arriving)
+        degrees[:] = self.sum_at_owners(arriving)
+        return degrees
 
     def sum_at_owners(self, sums: np.ndarray) -> np.ndarray:
         """Given a sum for each local number, each own vertex's with its ghosts' added in. Collective."""
