@@ -1,0 +1,89 @@
+"""Launchers, MPI libraries and `doctor`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from mpiapp.bsp.machine import node_memory
+from tests.cluster.support import ROOT, assert_right_cores, contents, open_mpi, require
+from tests.conftest import command_line
+
+KCORE = ("kcore", "graph.txt", "-o", "r.h5")
+#: What exercises the most of MPI: every collective, loading, both solvers and their files.
+MAIN_TESTS = ("tests/bsp", "tests/cores", "tests/cluster/test_checkpoints.py")
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_processes_that_each_see_one_rank_are_refused_in_one_voice(folder, run, rank):
+    told = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": str(rank)}
+    job = run(*KCORE, status=2, env=os.environ | told)
+    assert ("srun --mpi=pmi2" in job.stderr) if rank == 0 else not job.stderr
+    assert set(contents(folder)) == {"graph.txt"}
+
+
+def test_a_serial_command_in_a_batch_script_runs(folder, run):
+    run(*KCORE, env=os.environ | {"SLURM_NTASKS": "8", "SLURM_PROCID": "0"})
+    assert_right_cores(folder / "r.h5")
+
+
+def test_without_mpi_the_message_says_what_to_install(folder, run):
+    bare = os.environ | {"MPI4PY_LIBMPI": str(folder / "libmpi.so")}
+    assert "mpiapp[mpich]" in run(*KCORE, status=2, env=bare).stderr
+    report = json.loads(run("doctor", "--json", status=2, env=bare).stdout)
+    assert report["library"] is None
+    assert "module load" in report["errors"][0]
+
+
+def test_doctor_reports_the_job_and_warms_its_kernels(folder, run):
+    report = run("doctor", "--json", ranks=2).summary
+    assert (report["ranks"], report["errors"], report["exchange"]["intact"]) == (2, [], True)
+    (host,) = report["hosts"]
+    assert host["ranks"] == 2
+    assert host["cached_kernels"] > 0
+    assert "compiling" not in run(*KCORE, ranks=2).stderr
+
+
+def test_doctor_says_how_to_mend_what_it_finds(folder, run):
+    cramped = os.environ | {"MPIAPP_CACHE": str(folder / "graph.txt/cache"), "SLURM_MEM_PER_NODE": "300"}
+    said = run("doctor", "--no-warm", env=cramped).stdout
+    assert "cannot be written" in said
+    assert "ask for more memory" in said
+
+
+@pytest.mark.parametrize(
+    ("group", "file"),
+    [("0::/job/step", "job/memory.max"), ("4:memory:/job", "memory/job/memory.limit_in_bytes")],
+)
+def test_a_control_group_limits_the_memory(tmp_path, group, file):
+    for name, text in (("proc/self/cgroup", group), (f"sys/fs/cgroup/{file}", "123456\n")):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    assert node_memory(tmp_path) == 123456
+
+
+@pytest.mark.parametrize(("transports", "ranks"), [("self,vader", 2), ("self,tcp", 3)])
+def test_the_main_tests_pass_under_open_mpi(transports, ranks):
+    environment = os.environ | open_mpi(transports)
+    launcher = ["mpirun.openmpi", "--oversubscribe", "-n", str(ranks), sys.executable]
+    doctor = subprocess.check_output(
+        [*launcher, "-m", "mpiapp", "doctor", "--no-warm", "--json"], env=environment
+    )
+    assert json.loads(doctor)["library"]["name"].startswith("Open MPI")
+    tests = ["-m", "mpi4py", "-m", "pytest", "-qx", "-p", "no:cacheprovider", "--only-mpi", *MAIN_TESTS]
+    job = subprocess.run([*launcher, *tests], cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert job.returncode == 0, job.stdout + job.stderr
+    assert job.stdout.count(" passed") == ranks
+
+
+def test_another_librarys_launcher_is_refused(folder):
+    require(shutil.which("mpiexec.hydra", path=os.path.dirname(sys.executable)), "MPICH's launcher")
+    job = subprocess.run(
+        command_line(*KCORE, ranks=2), cwd=folder, env=os.environ | open_mpi(), capture_output=True, text=True
+    )
+    assert job.returncode == 2, job.stderr
+    assert job.stderr.count("does not match the MPI library (Open MPI)") == 1
+    assert set(contents(folder)) == {"graph.txt"}
