@@ -2,6 +2,7 @@
 
 import gc
 import json
+import sys
 from typing import Any
 
 import mpiapp
@@ -11,9 +12,18 @@ from mpiapp.cli.progress import open_display
 from mpiapp.cli.summary import for_people, for_programs
 
 
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which would cost each rank a tenth of a second."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def run(command: str, /, *arguments: Any, as_json: bool, quiet: bool, **options: Any) -> None:
     world = connect()
     signals.listen(first=world.is_root)  # again, since MPI may have taken some of them
+    sys.meta_path.insert(0, _WithoutPandas())
     function = getattr(mpiapp, command)
     gc.freeze()
     gc.enable()

@@ -1,0 +1,55 @@
+"""Choosing the parts of the benchmark, and putting their tables in the docs."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import click
+
+from scripts.bench import cores, cuts, findings, loading, scaling
+from scripts.bench.harness import ROOT, Bench, Table
+
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (
+        *(cores.cores, cuts.cuts, cuts.cut_messages, cuts.cut_memory, loading.text, loading.startup),
+        *(findings.commands, findings.matchings, findings.detection),
+        *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion),
+    )
+}
+PAGE = ROOT / "docs" / "performance.md"
+
+
+def _markdown(table: Table) -> str:
+    rows = [table[0], ["---"] * len(table[0]), *table[1:]]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def _put_in_page(marker: str, text: str) -> None:
+    """Replace the table that follows the comment `<!-- marker -->`."""
+    pattern = re.compile(rf"(<!-- {marker} -->\n\n)(?:\|.*\n)+")
+    page, found = pattern.subn(lambda match: match[1] + text, PAGE.read_text())
+    if found != 1:
+        raise SystemExit(f"{PAGE} has no table marked {marker}")
+    PAGE.write_text(page)
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--size", default=1.0, show_default=True, help="Makes every graph this many times as large.")
+@click.option("--seed", default=1, show_default=True)
+@click.option("--repeats", default=3, show_default=True, help="The best of so many runs counts.")
+@click.option("--folder", type=Path, help="Keep generated graphs here, for the next run.")
+@click.option("--write", is_flag=True, help="Put the tables in docs/performance.md.")
+def main(
+    parts: tuple[str, ...], size: float, seed: int, repeats: int, folder: Path | None, write: bool
+) -> None:
+    """Run the PARTS named, or all but `billion`, which needs 18 GB of memory and 10 GB of disk."""
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench((folder or Path(scratch)).resolve(), size, seed, repeats)
+        bench.folder.mkdir(parents=True, exist_ok=True)
+        for name in parts or [name for name in PARTS if name != "billion"]:
+            for number, table in enumerate(PARTS[name](bench), 1):
+                print(f"{name} {number}\n\n{_markdown(table)}", flush=True)
+                if write:
+                    _put_in_page(f"{name} {number}", _markdown(table))
