@@ -8,21 +8,17 @@ import numpy as np
 
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, require_choice
-from mpiapp.errors import InputError
 from mpiapp.files import replacing
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.result import Result
 from mpiapp.shards.fingerprint import arc_fingerprint
-from mpiapp.shards.graph import Graph
 
 Terminals = int | str | Iterable[int | str] | None
 
 
-def _terminals(given: Terminals, named: tuple[int | str, ...], graph: Graph, what: str) -> list[str]:
+def _terminals(given: Terminals, named: tuple[int | str, ...]) -> list[str]:
     ids = [] if given is None else [given] if isinstance(given, str | int | np.integer) else list(given)
-    if not (ids := ids or list(named)):
-        raise InputError(f"{graph.name} names no {what}: give -{'s' if what == 'source' else 't'} ID")
-    return sorted({str(name).strip() for name in ids})
+    return sorted({str(name).strip() for name in ids or named})
 
 
 def mincut(
@@ -40,7 +36,7 @@ def mincut(
     output: PathLike | None = None,
     **options: Any,
 ) -> Result:
-    """The minimum cut between the sources and the sinks: each one id or several, by default the file's own."""
+    """The minimum cut between sources and sinks: each one id or several, by default the file's own."""
     from mpiapp.flow.mincut import minimum_cut
     from mpiapp.flow.solver import KERNELS
 
@@ -49,10 +45,7 @@ def mincut(
     require_choice("kernel", kernel, tuple(dict.fromkeys(["auto", *KERNELS])))
     job = Job(graph, options, output, trace)
     graph = job.load(weights=not unit)
-    sources, sinks = (
-        _terminals(source, graph.sources, graph, "source"),
-        _terminals(sink, graph.sinks, graph, "sink"),
-    )
+    sources, sinks = _terminals(source, graph.sources), _terminals(sink, graph.sinks)
     asked = {
         "cut": cut,
         "flows": flows,
@@ -80,18 +73,12 @@ def _write_json(path: PathLike, value: Any) -> None:
         temporary.write_text(json.dumps(value))
 
 
-def require_two_spaces(graph: Graph) -> None:
-    if graph.directory.left_count is None:
-        raise InputError("a matching needs two id spaces: load the graph with bipartite=True")
-
-
 def match(graph: Any, *, weighted: bool = False, output: PathLike | None = None, **options: Any) -> Result:
     """A maximum matching between the first column's ids and the second's, by size or by weight."""
     from mpiapp.flow.matching import maximum_matching
 
     job = Job(graph, options, output)
     graph = job.load(weights=weighted, bipartite=True)
-    require_two_spaces(graph)
     job.identify("match", graph, lambda: arc_fingerprint(graph, weighted=weighted), weighted=weighted)
     settings = FlowSettings(job.memory_limit, partition=job.options.partition)
     with job.clock("solve"):

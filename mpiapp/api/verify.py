@@ -103,7 +103,6 @@ def _allow_other_listing(proven: Answer, claimed: Answer, stored: StoredResult) 
 
 
 def _verify_flowed(job: Job, stored: StoredResult) -> None:
-    from mpiapp.api.flows import require_two_spaces
     from mpiapp.flow.verify import verify_cut, verify_matching
 
     asked, matching = stored.input, stored.kind == "match"
@@ -119,7 +118,6 @@ def _verify_flowed(job: Job, stored: StoredResult) -> None:
     )
     with job.clock("solve"):
         if matching:
-            require_two_spaces(graph)
             verify_matching(graph, claimed, settings, job.control, weighted=weighted)
         else:
             terminals = asked["sources"], asked["sinks"]
