@@ -92,7 +92,7 @@ def screen(
     output: PathLike | None = None,
     **options: Any,
 ) -> Result:
-    """Flag the vertices whose degree is over `factor` times the limit degree. A flag is a lead, not a verdict."""
+    """Flag vertices of degree over `factor` times the limit degree. A flag is a lead, not a verdict."""
     from mpiapp.analysis.screen import screen_cores, unsuspected
 
     if not 0 < factor < math.inf:

@@ -8,7 +8,7 @@ from mpiapp.cores.highlights import drawing, top_vertices
 from mpiapp.cores.shard import CoreShard
 from mpiapp.jit import kernel, u64
 from mpiapp.shards import ids as id_columns
-from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.adjacency import Adjacency, look_ahead
 from mpiapp.shards.components import count_components
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.ordering import dense_ranks, sum_by_key
@@ -58,6 +58,7 @@ def _count_held(lists: tuple, core: np.ndarray, symmetric: bool, held: np.ndarra
     for vertex in range(len(offsets) - 1):
         own, higher, equal = core[vertex], 0, 0
         for arc in range(u64(offsets[vertex]), u64(offsets[vertex + 1])):
+            look_ahead(core, neighbours, arc)
             other = core[neighbours[arc]]
             higher += other > own
             equal += other == own

@@ -11,9 +11,9 @@ from mpiapp.bsp import Route
 from mpiapp.cores.decompose import Cores
 from mpiapp.cores.shard import CoreShard
 from mpiapp.errors import VerificationError
-from mpiapp.jit import kernel
+from mpiapp.jit import i64, kernel
 from mpiapp.shards import ids as id_columns
-from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.adjacency import Adjacency, look_ahead
 from mpiapp.shards.ordering import dense_ranks
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import fetch
@@ -21,25 +21,28 @@ from mpiapp.shards.transfer import fetch
 
 @kernel
 def _add_from_later(
-    lists: tuple, weights: np.ndarray | None, keys: np.ndarray, slack: int, sums: np.ndarray
+    lists: tuple, weights: np.ndarray | None, keys: tuple, slack: int, symmetric: bool, sums: np.ndarray
 ) -> None:
     offsets, neighbours = lists
+    majors, minors = keys
     for vertex in range(len(offsets) - 1):
-        major, minor = keys[vertex, 0], keys[vertex, 1] + slack
         for arc in range(offsets[vertex], offsets[vertex + 1]):
-            other = neighbours[arc]
-            later = (major > keys[other, 0]) | ((major == keys[other, 0]) & (minor >= keys[other, 1]))
-            sums[other] += later * (1 if weights is None else weights[arc])
+            look_ahead(majors, neighbours, arc)
+            # Either will do if the lists are symmetric, and it is faster to add to the list's own vertex.
+            giver, taker = (i64(neighbours[arc]), vertex) if symmetric else (vertex, i64(neighbours[arc]))
+            later = majors[giver] > majors[taker]
+            if majors[giver] == majors[taker]:
+                later = minors[giver] + slack >= minors[taker]
+            sums[taker] += later * (1 if weights is None else weights[arc])
 
 
 def weight_from_later(
-    shard: Adjacency, major: np.ndarray, minor: np.ndarray | int = 0, slack: int = 0
+    shard: Adjacency, major: np.ndarray, minor: np.ndarray | None = None, slack: int = 0
 ) -> np.ndarray:
     """What each vertex has from neighbours whose (major, minor + slack) is at least its (major, minor)."""
-    keys = np.empty((shard.size, 2), np.int64)
-    keys[:, 0], keys[:, 1] = major, minor
-    sums = np.zeros(shard.span, np.int64)
-    _add_from_later((shard.offsets, shard.neighbours), shard.weights, shard.with_ghosts(keys), slack, sums)
+    minors = np.zeros(shard.span, np.int64) if minor is None else shard.with_ghosts(minor)
+    keys, sums = (shard.with_ghosts(major), minors), np.zeros(shard.span, np.int64)
+    _add_from_later((shard.offsets, shard.neighbours), shard.weights, keys, slack, shard.symmetric, sums)
     return shard.sum_at_owners(sums)
 
 

@@ -6,7 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from mpiapp.bsp import Route, World
-from mpiapp.jit import kernel
+from mpiapp.jit import inline, kernel, prefetch, u64
+
+
+@inline
+def look_ahead(values: np.ndarray, neighbours: np.ndarray, arc: int) -> None:
+    """In a pass over all arcs, start to fetch the value of a neighbour that will come up soon."""
+    prefetch(values, neighbours[min(u64(arc) + u64(32), u64(len(neighbours) - 1))])
 
 
 @dataclass
@@ -44,7 +50,7 @@ class Adjacency:
     def with_ghosts(self, values: np.ndarray) -> np.ndarray:
         """A value for each own vertex, followed by the owners' values for the ghosts. Collective."""
         route, wanted = self._halo
-        ghosts = route.reply(values.take(wanted, axis=0))
+        ghosts = route.reply(values.take(wanted))
         return np.concatenate([values, ghosts]) if len(ghosts) else values
 
     def degrees(self) -> np.ndarray:
@@ -93,6 +99,7 @@ class Adjacency:
 @kernel
 def _add_arriving(neighbours: np.ndarray, weights: np.ndarray | None, arriving: np.ndarray) -> None:
     for arc in range(len(neighbours)):
+        look_ahead(arriving, neighbours, arc)
         arriving[neighbours[arc]] += 1 if weights is None else weights[arc]
 
 
@@ -111,6 +118,7 @@ def _keep_within(
     for vertex in range(len(offsets) - 1):
         group = groups[vertex]
         for arc in range(offsets[vertex], offsets[vertex + 1] if group >= 0 else 0):
+            look_ahead(groups, neighbours, arc)
             other = neighbours[arc]
             kept_neighbours[kept] = other
             if weights is not None and kept_weights is not None:

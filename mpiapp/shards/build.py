@@ -13,8 +13,8 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control
-from mpiapp.jit import i64, kernel, u32, u64
-from mpiapp.shards.adjacency import Adjacency
+from mpiapp.jit import i64, kernel, prefetch, u32, u64
+from mpiapp.shards.adjacency import Adjacency, look_ahead
 from mpiapp.shards.graph import Links
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.numberset import NumberSet, add_member, place_of
@@ -194,9 +194,12 @@ def _deposit(
 ) -> None:
     cursors, rows, heads = buckets
     for i in range(len(arcs)):
+        prefetch(named, u32(arcs[min(i + 24, len(arcs) - 1)]) >> 6)
         row, head = u32(arcs[i] >> u64(32)), u32(arcs[i])
         at = u64(cursors[u32(row >> shift)])
         cursors[u32(row >> shift)] += 1
+        prefetch(heads, at + u64(32))  # too many streams for the processor to follow by itself
+        prefetch(rows, at + u64(64))
         rows[at], heads[at] = row & ((1 << shift) - 1), head
         if weights is not None and bucket_weights is not None:
             bucket_weights[at] = weights[i]
@@ -304,6 +307,7 @@ def _merge(
     for row in range(len(row_ends)):
         row_start, mark = kept, u32(first_row + row + 1)
         for i in range(u64(start), u64(row_ends[row])):
+            look_ahead(marks, heads, i)
             head = heads[i]
             if weights is not None and list_weights is not None:
                 at = row_start + marks[head]

@@ -7,7 +7,7 @@ import numpy as np
 
 from mpiapp.jit import i64, kernel, u64
 from mpiapp.shards import ids as id_columns
-from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.adjacency import Adjacency, look_ahead
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.hashing import hash_ids, mix, read_only
@@ -20,6 +20,7 @@ def _sum_lists(lists: tuple, weights: np.ndarray | None, positions: np.ndarray) 
     for vertex in range(len(offsets) - 1):
         own = u64(positions[vertex]) << u64(32)
         for arc in range(u64(offsets[vertex]), u64(offsets[vertex + 1])):
+            look_ahead(positions, neighbours, arc)
             pair = mix(own | u64(positions[neighbours[arc]]))
             total += pair if weights is None else mix(pair + u64(weights[arc]))
     return total
