@@ -59,7 +59,11 @@ def export(
     if table is not None and (form == "graphml" or (form == "dimacs" and name != "flows")):
         raise InputError("--table is for CSV, TSV and Parquet")
     _protect_inputs(stored, output, files)
-    with replacing(output) as temporary, pa.output_stream(os.fspath(temporary), compression) as sink:
+    with (
+        replacing(output) as temporary,
+        open(temporary, "wb") as file,
+        pa.output_stream(file, compression) as sink,
+    ):
         if form == "graphml":
             from mpiapp.views.export.graphml import write_graphml
             from mpiapp.views.export.parts import subgraph_of
@@ -79,7 +83,7 @@ def export(
 def report(
     result: StoredResult | PathLike, output: PathLike, *, trace: PathLike | None = None
 ) -> dict[str, Any]:
-    """Write one self-contained HTML page. `trace` is the file of `mincut --trace`, by default the run's own."""
+    """Write one self-contained HTML page. `trace` is from `mincut --trace`; by default, the run's own."""
     if not all(map(find_spec, ("jinja2", "matplotlib"))):
         raise InputError('a report needs Jinja2 and Matplotlib: pip install "mpiapp[report]"')
     stored = open_result(result)

@@ -16,13 +16,19 @@ Block = dict[str, np.ndarray]
 #: What the two id spaces are called where the vertices have no types.
 SIDE_NAMES = ("left", "right")
 
-_CORES = "vertices edges max_core max_core_size max_core_edges /vertices/core /vertices/degree /shells/core /top/id"
-#: The summary values and datasets that the views rely on.
+_CORES = (
+    "vertices edges max_core max_core_size max_core_edges "
+    "/vertices/core /vertices/degree /shells/core /shells/vertices /shells/edges /top/id"
+)
+#: The summary values, in the order that people read them, and the datasets that the views rely on.
 _NEEDED = {
     "kcore": _CORES,
     "screen": f"{_CORES} flagged limit_degree /vertices/flagged /limits/limit_degree /ranked/id",
-    "densest": "vertices edges density densest_size densest_edges /vertices/member",
-    "mincut": "vertices arcs flow_value cut_arcs source_side_size /vertices/source_side /cut/capacity",
+    "densest": "vertices edges densest_size densest_edges density /vertices/member",
+    "mincut": (
+        "vertices arcs flow_value flow_value_exact cut_arcs source_side_size "
+        "/vertices/source_side /cut/from /cut/to /cut/capacity"
+    ),
     "match": "vertices edges matching_size /vertices/side /matching/from /matching/to",
 }
 #: Past this many rows in /top, a scan is quicker than looking each one up.
@@ -41,6 +47,12 @@ def open_result(result: StoredResult | str | os.PathLike[str]) -> StoredResult:
     for table in stored.tables:
         stored.rows(table)
     return stored
+
+
+def summary_in_order(stored: StoredResult) -> Record:
+    """HDF5 lists attributes by name."""
+    first = [name for name in _NEEDED[stored.kind].split() if name in stored.summary]
+    return {name: stored.summary[name] for name in (*first, *stored.summary)}
 
 
 def records(stored: StoredResult, table: str, rows: Rows = slice(None)) -> list[Record]:
@@ -105,14 +117,21 @@ def largest_rows(
 def top_vertices(stored: StoredResult, count: int, kind: str | None = None) -> list[Record]:
     """By core, then degree. /top has the best few of every kind, and so the best few of all."""
     listed = records(stored, "top")
-    if kind is not None:
-        if not (listed := [row for row in listed if row.get("type") == kind]):
-            raise InputError(f"{stored.path} has no vertex of type {kind!r}")
+    if kind is not None and not (listed := [row for row in listed if row.get("type") == kind]):
+        raise InputError(f"{stored.path} has no vertex of type {kind!r}")
     if count > max(Counter(row.get("type") for row in listed).values()) or len(listed) > _LOOKUPS:
         return records(stored, "vertices", largest_rows(stored, "vertices", ("core", "degree"), count, kind))
     found = records(stored, "vertices", sorted({row for top in listed for row in stored.find(top["id"])}))
     found = [vertex for vertex in found if kind in (None, kind_of(vertex))]
     return sorted(found, key=lambda vertex: (-vertex["core"], -vertex["degree"]))[:count]
+
+
+def best_of_each_type(stored: StoredResult, count: int) -> list[Record]:
+    """At most `count` rows of /top, shared among the types."""
+    listed = records(stored, "top", slice(10 * count))
+    kinds = [row.get("type") for row in listed]
+    each = max(1, count // len(set(kinds)))
+    return [row for i, row in enumerate(listed) if i < each or kinds[i - each] != kinds[i]][:count]
 
 
 def widest_arcs(stored: StoredResult, count: int) -> list[Record]:

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from mpiapp.errors import InputError
 from mpiapp.results.stored import StoredResult
 from mpiapp.views import queries
@@ -27,9 +29,13 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
         raise InputError(f"--type chooses among listed vertices, and a {stored.kind} result lists pairs")
     if stored.kind in ("kcore", "screen"):
         by_type = top is None and kind is None and "type" in stored.tables["top"]
-        tables["top"] = _best_of_each_type(stored) if by_type else queries.top_vertices(stored, count, kind)
+        tables["top"] = (
+            queries.best_of_each_type(stored, count) if by_type else queries.top_vertices(stored, count, kind)
+        )
     if stored.kind == "densest":
         tables["members"] = queries.marked_vertices(stored, "member", count, kind=kind)
+        if not tables["members"]:
+            raise InputError(f"{stored.path} has no member of type {kind!r}")
     if stored.kind == "mincut":
         tables["cut"] = queries.widest_arcs(stored, count)
     for name in ("core_links", "limits", "ranked", "cut/vertices", "matching"):
@@ -41,34 +47,30 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
         tables["ranked"] = records(stored, "ranked", rows)
     rows_by_table = {name: stored.rows(name) for name in stored.table_names()}
     parts = {"tables": tables, "rows": rows_by_table, "input": stored.input, "run": stored.run}
-    return {"kind": stored.kind, **stored.summary, **parts}
-
-
-def _best_of_each_type(stored: StoredResult) -> list[Record]:
-    listed = records(stored, "top", slice(DEFAULT_ROWS**2))
-    return [row for place, row in enumerate(listed) if place < 3 or listed[place - 3]["type"] != row["type"]]
+    return {"kind": stored.kind, **queries.summary_in_order(stored), **parts}
 
 
 def one_vertex(stored: StoredResult, name: int | str, top: int | None) -> dict[str, Any]:
     """Its row of /vertices in each id space that has it, and the cut arcs or pairs that name it."""
     if not (found := records(stored, "vertices", stored.find(name))):
         raise InputError(f"{stored.path} has no vertex {spell(str(name))}")
-    key, tables = stored.stored_id(name), {}
+    key, tables, totals = stored.stored_id(name), {}, {}
     if "cut/vertices" in stored.lengths:
         cut = bool(queries.first_rows(stored, "cut/vertices", ("id",), lambda block: block["id"] == key, 1))
         tables["cut/vertices"] = [{"id": found[0]["id"]}] * cut
     if stored.kind == "mincut":
         rows = queries.first_rows(
-            stored, "cut", ("from", "to"), lambda b: (b["from"] == key) | (b["to"] == key), top or 1000
+            stored, "cut", ("from", "to"), lambda b: (b["from"] == key) | (b["to"] == key), stored.rows("cut")
         )
-        tables["cut"] = sorted(records(stored, "cut", rows), key=lambda arc: -arc["capacity"])
+        widest = np.argsort(-stored.column("cut/capacity", rows), kind="stable")[: top or DEFAULT_ROWS]
+        tables["cut"], totals["cut"] = records(stored, "cut", np.take(rows, widest)), len(rows)
     if stored.kind == "match":
         left = stored.search("matching/from", name, range(stored.rows("matching")))
         rows = [] if left is None else [left]
         if found[-1]["side"]:
             rows += queries.first_rows(stored, "matching", ("to",), lambda block: block["to"] == key, 1)
         tables["matching"] = records(stored, "matching", sorted(set(rows)))
-    return {"kind": stored.kind, "matches": found, "tables": tables}
+    return {"kind": stored.kind, "matches": found, "tables": tables, "rows": totals}
 
 
 def for_json(value: Any) -> Any:
@@ -98,7 +100,7 @@ def as_text(facts: dict[str, Any]) -> str:
         ]
     for name, rows in facts["tables"].items():
         if rows:
-            total = facts.get("densest_size") if name == "members" else facts.get("rows", {}).get(name)
+            total = facts.get("densest_size") if name == "members" else facts["rows"].get(name)
             part = f" ({len(rows):,} of {total:,})" if name != "top" and len(rows) < (total or 0) else ""
             lines += ["", f"{_TITLES[name]}{part}:", *table_lines({c: [r[c] for r in rows] for c in rows[0]})]
     if facts["kind"] == "screen":
@@ -111,5 +113,5 @@ def as_text(facts: dict[str, Any]) -> str:
 
 def exact_flow(summary: dict[str, Any]) -> str:
     """The flow's value for people, with every digit."""
-    whole, point, rest = str(summary.get("flow_value_exact", summary["flow_value"])).partition(".")
+    whole, point, rest = summary["flow_value_exact"].partition(".")
     return (f"{int(whole):,}" if whole.isdecimal() else whole) + point + rest

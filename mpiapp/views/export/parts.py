@@ -63,7 +63,7 @@ def _rows(nodes: Any, ids: Any, sides: Any) -> np.ndarray:
 
 
 def _ends(nodes: Any, arcs: Any, turned: Any = False) -> dict[str, np.ndarray]:
-    """Unless the table says otherwise, or they are `turned`, arcs go from the first id space to the second."""
+    """Arcs go from the first id space to the second, unless they are `turned` or the table says so."""
     if "from_side" in arcs.column_names:
         turned = np.asarray(arcs["from_side"])
     return {
@@ -121,7 +121,7 @@ def _turned(stored: StoredResult, nodes: Any, arcs: Any) -> Any:
 
 def _ambiguous(stored: StoredResult, table: str) -> InputError:
     return InputError(
-        f"{stored.path}: /{table} names an id that is in both id spaces, and a graph must say which is meant; "
+        f"{stored.path}: /{table} names an id that is in both id spaces, so its graph is unclear; "
         f"use --table {table} with a .csv output"
     )
 
@@ -135,8 +135,8 @@ def _induced(stored: StoredResult, nodes: Any, count: int, graph: Sequence[str])
         edges = _merged(nodes, read_records(stored, files, len(nodes)), directed)
         if len(edges) != count:
             raise InputError(
-                f"{spell(files[0])} is not the graph of {stored.path}: it has {len(edges):,} edges among these "
-                f"{len(nodes):,} vertices, and the result has {count:,}; name the right files with --graph"
+                f"{spell(files[0])} is not the graph of {stored.path}: it has {len(edges):,} edges among "
+                f"these {len(nodes):,} vertices, not {count:,}; name the right files with --graph"
             )
         return Subgraph(nodes, edges, directed)
     edges = pa.table(dict.fromkeys(("tail", "head"), np.empty(0, np.int64)))
@@ -151,7 +151,7 @@ def _induced(stored: StoredResult, nodes: Any, count: int, graph: Sequence[str])
 
 
 def _merged(nodes: Any, blocks: Iterable[Any], directed: bool) -> Any:
-    """The records among the nodes, with loops dropped and repeats merged: weights add, and types are listed."""
+    """The records among the nodes, without loops. Repeats merge: weights add, and types are listed."""
     kept = [pa.table(dict.fromkeys(("tail", "head"), np.empty(0, np.int64)))]
     for block in blocks:
         tails, heads = _ends(nodes, block).values()

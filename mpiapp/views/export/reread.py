@@ -38,8 +38,8 @@ def read_records(stored: StoredResult, files: Sequence[str], at_least: int) -> I
     """The records, read as the run read them, in Arrow tables of `at_least` rows, the last aside."""
     given = {f.name: stored.input[f.name] for f in fields(ReadOptions) if f.name in stored.input}
     weighted, text = bool(stored.input.get("weighted")), isinstance(stored.stored_id(0), bytes)
-    options = ReadOptions(**given | {"bipartite": len(stored.id_spaces()) > 1, "weights": weighted})
-    stream = open_graph(_Alone(), files, options)
+    given.update(bipartite=len(stored.id_spaces()) > 1, weights=weighted)
+    stream = open_graph(_Alone(), files, ReadOptions(**given))
 
     def like_stored(ids: Ids) -> Any:
         if text:

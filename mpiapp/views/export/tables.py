@@ -57,7 +57,9 @@ def write_delimited(stored: StoredResult, table: str, sink: Any, delimiter: str,
 
 
 def _write_rows(batch: Any, sink: Any, delimiter: str, quoting: str) -> None:
-    options = csv.WriteOptions(False, batch_size=1 << 14, delimiter=delimiter, quoting_style=quoting)
+    options = csv.WriteOptions(
+        include_header=False, batch_size=1 << 14, delimiter=delimiter, quoting_style=quoting
+    )
     csv.write_csv(batch, sink, options)
 
 

@@ -33,8 +33,8 @@ def percent(part: float, whole: float) -> str:
 
 def size(count: float) -> str:
     """Bytes."""
-    power = sum(count >= 1024**p for p in range(1, 5))
-    return f"{round(count / 1024**power, 1):,g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+    power = sum(count >= 1000**p for p in range(1, 5))
+    return f"{round(count / 1000**power, 1):,g} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
 
 
 def kind_name(kind: str) -> str:
@@ -78,6 +78,13 @@ class Table:
     columns: list[tuple[str, bool]]
     rows: list[list[str]]
     caption: str = ""
+
+
+@dataclass
+class Names:
+    names: list[str]
+    #: How many are left out.
+    more: int
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from mpiapp.results.stored import StoredResult
@@ -10,7 +11,7 @@ from mpiapp.views.report import charts
 from mpiapp.views.report.blocks import BLUE, RED, Chart, Key
 
 _SHELL_BINS, _CELLS = 200, 160
-_CROWDING = LinearSegmentedColormap.from_list("crowding", ["#9db7d5", "#10233f"])
+_CROWDING = LinearSegmentedColormap.from_list("crowding", ["#6fa0d8", "#10233f"])
 
 
 def shell_chart(stored: StoredResult) -> Chart:
@@ -22,7 +23,7 @@ def shell_chart(stored: StoredResult) -> Chart:
     for _, block in stored.blocks("shells", "core", "vertices"):
         counts += np.bincount((block["core"] // width).astype(np.int64), block["vertices"], _SHELL_BINS)
     bins = np.flatnonzero(counts)
-    made, (axes,) = charts.figure(charts.HALF, 3.5)
+    made, (axes,) = charts.figure(charts.HALF, 4.2)
     middles = bins * float(width) + (width - whole) / 2
     axes.bar(middles, counts[bins], width * (0.8 if bins[-1] < 60 else 1.0), color=BLUE, linewidth=0)
     charts.log_from_zero(axes, "y", 1, counts.max())
@@ -66,7 +67,7 @@ def degree_chart(stored: StoredResult, limits: list[tuple[float, Key]], ranked: 
     unit, top_degree = _ranges(stored)
     top_core = max(stored.summary["max_core"], unit)
     (cores, degrees, counts), flagged = _crowds(stored, unit, [top_core, top_degree])
-    made, (axes,) = charts.figure(charts.HALF, 3.5)
+    made, (axes,) = charts.figure(charts.HALF, 4.2)
     crowding = LogNorm(1, max(10, counts.max(initial=1)))
     many = len(counts) > 400
     dots = axes.scatter(
@@ -82,10 +83,11 @@ def degree_chart(stored: StoredResult, limits: list[tuple[float, Key]], ranked: 
     scale = made.colorbar(dots, label="vertices at a point", format=FuncFormatter(charts.brief), aspect=30)
     scale.ax.yaxis.set_minor_locator(NullLocator())
     axes.scatter(*flagged[:2], 26, RED, linewidths=0.4, edgecolors="white", rasterized=len(flagged[0]) > 400)
-    for degree, key in limits:
-        axes.axhline(
-            degree, color=key.colour, linestyle="--" if key.shape == "dashes" else "-", linewidth=1.2
-        )
+    for place, (degree, key) in enumerate(limits):
+        style = (
+            (2 * place, (4, 3)) if key.shape == "dashes" else "-"
+        )  # out of step, so that equal limits show
+        axes.axhline(degree, color=key.colour, linestyle=style, linewidth=1.2)
     highest = max(top_degree, *(min(degree, 10 * top_degree) for degree, _ in limits))
     charts.log_from_zero(axes, "x", unit, top_core)
     charts.log_from_zero(axes, "y", unit, highest)
@@ -95,9 +97,8 @@ def degree_chart(stored: StoredResult, limits: list[tuple[float, Key]], ranked: 
         point = vertex["core"], vertex["degree"]
         spot = axes.transData.transform(point)
         if all(np.abs(spot - other).max() > 18 for other in numbered):
-            axes.annotate(
-                str(place), point, (-4, 3), textcoords="offset points", ha="right", color=RED, size=9
-            )
+            label = axes.annotate(str(place), point, (-4, 3), textcoords="offset points", ha="right", size=9)
+            label.set_path_effects([withStroke(linewidth=2.5, foreground="white")])
             numbered.append(spot)
     keys = [Key("flagged", RED)] * bool(len(flagged[0])) + [key for _, key in limits]
     return Chart(charts.data_uri(made), "Each vertex's degree against its core number", keys)

@@ -41,13 +41,10 @@ def _drawn(
     if not len(pairs):
         cause = "No edge joins its vertices of highest degree" if edges else "It has no edge"
         return Section(title, f"{cause}, so there is nothing to draw.", half=True)
-    shown = f"All {_vertices(size)}"
+    text = f"All {_vertices(size)}."
     if len(vertices) < size:
-        shown = f"{len(vertices):,} of its {_vertices(size)}, chosen by degree"
-    text = (
-        f"{shown}, with {counted(len(pairs), 'edge')}{f' of {edges:,}' * (len(pairs) < edges)}. "
-        "A larger dot has a higher degree; point at one for its name."
-    )
+        text = f"{len(vertices):,} of its {_vertices(size)}, chosen by degree, and the edges among them."
+    text += " A larger dot has a higher degree; point at one for its name."
     drawing = network(vertices, pairs, colours, title)
     drawing.keys += [Key("flagged", RED, "ring")] * any(node.flagged for node in drawing.nodes)
     return Section(title, text, [drawing], half=True)
@@ -74,19 +71,18 @@ def _degree_section(stored: StoredResult, limits: list[Record], colours: dict[st
         colour = colours.get(row["type"], GREY) if "type" in row else RED
         lines.append((limit, Key(f"{owner}limit {limit:,}", colour, "dashes")))
         threshold = factor * max(limit, 1)
-        lines.append((threshold, Key(f"flagged above {spell(threshold)}", colour, "line")))
+        if row["flagged"] or len(limits) == 1:
+            lines.append((threshold, Key(f"{owner}flagged above {spell(threshold)}", colour, "line")))
     ranked = records(stored, "ranked", slice(_NUMBERED))
     text += " Numbers are places in the ranked list." * bool(ranked)
     return Section("Degree against core", text, [degree_chart(stored, lines, ranked)], half=True)
 
 
 def _top_section(stored: StoredResult) -> Section:
-    rows = records(stored, "top", slice(10 * _TOP_ROWS))
-    kinds = {row.get("type") for row in rows}
-    each = max(1, _TOP_ROWS // len(kinds))
-    best = [row for i, row in enumerate(rows) if i < each or rows[i - each].get("type") != row.get("type")]
-    text = f"By core number, then degree{', for each type' * (len(kinds) > 1)}."
-    return Section("Top vertices", text, table(best[:_TOP_ROWS]), half=True)
+    typed = "type" in stored.tables["top"]
+    best = (queries.best_of_each_type if typed else queries.top_vertices)(stored, _TOP_ROWS)
+    text = f"By core number, then degree{', for each type' * typed}."
+    return Section("Top vertices", text, table(best, hidden=["order"]), half=True)
 
 
 def kcore(stored: StoredResult) -> Findings:
@@ -118,30 +114,33 @@ def kcore(stored: StoredResult) -> Findings:
 
 def screen(stored: StoredResult) -> Findings:
     cores, flagged = kcore(stored), stored.summary["flagged"]
-    factor = spell(stored.input.get("factor", 2.0))
+    factor, typed = spell(stored.input.get("factor", 2.0)), "type" in stored.tables["limits"]
     ranked = [{"place": i} | row for i, row in enumerate(records(stored, "ranked", slice(ROWS)), 1)]
     order = "Highest anomaly score first. It grows as a vertex ranks higher by degree than by core."
     rule = (
         "The limit is the largest degree in the innermost core"
-        f"{' that holds the type' * ('type' in stored.tables['limits'])}. "
+        f"{' that holds the type' * typed}. "
         f"A vertex is flagged if its degree is over {factor} times its limit."
     )
     drawing, top, shells, degrees, *links = cores.sections
     sections = [
         Section("Ranked list", order if ranked else "No vertex is flagged.", table(ranked, flagged)),
-        degrees,
-        Section("Limit degrees", rule, table(_limits(stored), stored.rows("limits")), half=True),
-        *(drawing, top, shells, *links),
+        *(degrees, drawing, shells, top),
+        Section(
+            "Limit degrees", rule, table(_limits(stored), stored.rows("limits")) if typed else [], half=True
+        ),
+        *links,
     ]
     headline = (
         f"{_vertices(flagged) if flagged else 'No vertex'} {'have' if flagged > 1 else 'has'} "
-        f"a degree of more than {factor} times the limit that the innermost core sets."
+        f"a degree of more than {factor} times the limit{' for the type' * typed}."
     )
     tiles = _sizes(stored) | {
         "flagged": spell(flagged),
-        "limit degree": spell(stored.summary["limit_degree"]),
+        "largest core number": spell(stored.summary["max_core"]),
     }
-    tiles["largest core number"] = cores.tiles["largest core number"]
+    if not typed:
+        tiles["limit degree"] = spell(stored.summary["limit_degree"])
     return Findings("Screening", headline, tiles, sections, LEAD_NOT_VERDICT)
 
 

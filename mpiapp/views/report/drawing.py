@@ -43,7 +43,8 @@ def drawn_part(stored: StoredResult) -> tuple[list[Record], np.ndarray]:
     """The vertices that /drawing names, and its edges as pairs of indices into them."""
     edges = records(stored, "drawing", slice(_MOST_EDGES)) if "drawing" in stored.tables else []
     ends = [(edge.get(f"{end}_side", 0), edge[end]) for edge in edges for end in ("from", "to")]
-    spaces, names = stored.id_spaces(), sorted(set(ends))[:_MOST_VERTICES]
+    whole = -1 if len(edges) == _MOST_EDGES else _MOST_VERTICES  # a full table has cut its last vertex short
+    spaces, names = stored.id_spaces(), sorted(list(dict.fromkeys(ends))[:whole][:_MOST_VERTICES])
     rows = {name: stored.search("vertices/id", name[1], spaces[name[0]]) for name in names}
     found = {name: row for name, row in rows.items() if row is not None}
     places = {name: place for place, name in enumerate(found)}
@@ -72,6 +73,16 @@ def _layout(count: int, pairs: np.ndarray) -> np.ndarray:
     return 0.5 + points / np.maximum(np.ptp(points, axis=0), np.ptp(points) / 1.3)
 
 
+def _spread(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """Push apart the dots that overlap."""
+    for _ in range(30):
+        apart = points[:, None] - points
+        distance = np.maximum(np.hypot(apart[..., 0], apart[..., 1]), 1e-9)
+        overlap = np.maximum(radii[:, None] + radii + 4 - distance, 0)
+        points = points + (apart * (overlap / distance)[..., None]).sum(axis=1) / 3
+    return points
+
+
 def _label_where_free(nodes: list[Node], names: list[str]) -> None:
     """The largest nodes first; a label that would touch another is left to the tip."""
     taken: list[tuple[float, float, float]] = []
@@ -87,13 +98,13 @@ def _label_where_free(nodes: list[Node], names: list[str]) -> None:
 def network(vertices: list[Record], pairs: np.ndarray, colours: dict[str, str], description: str) -> Drawing:
     """A vertex's size shows its degree in the whole graph."""
     inset = np.array([_MARGIN + 36, _MARGIN])
-    points = (inset + _layout(len(vertices), pairs) * ([_WIDTH, _HEIGHT] - 2 * inset)).round(1).tolist()
-    largest = max(vertex.get("degree", 1) for vertex in vertices) or 1
-    nodes = []
-    for vertex, (x, y) in zip(vertices, points, strict=True):
+    degrees = np.array([vertex.get("degree", 1) for vertex in vertices])
+    radii = (3.5 + 6.5 * np.sqrt(degrees / (degrees.max() or 1))) * (1 if len(vertices) <= _LABELS else 0.8)
+    placed = inset + _layout(len(vertices), pairs) * ([_WIDTH, _HEIGHT] - 2 * inset)
+    points, nodes = _spread(placed, radii).round(1).tolist(), []
+    for vertex, (x, y), radius in zip(vertices, points, radii.round(1).tolist(), strict=True):
         facts = [f"{name} {spell(vertex[name])}" for name in ("core", "degree") if name in vertex]
         tip = ", ".join(filter(None, [short(vertex["id"]), short(kind_of(vertex)), *facts]))
-        radius = round(3.5 + 6.5 * (vertex.get("degree", 1) / largest) ** 0.5, 1)
         colour = colours.get(kind_of(vertex), GREY)
         nodes.append(Node(x, y, radius, colour, tip, flagged=vertex.get("flagged", False)))
     _label_where_free(nodes, [short(vertex["id"], _LABEL_CHARACTERS) for vertex in vertices])

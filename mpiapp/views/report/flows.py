@@ -4,7 +4,7 @@ import numpy as np
 
 from mpiapp.results.stored import StoredResult
 from mpiapp.views import queries
-from mpiapp.views.queries import SIDE_NAMES, records
+from mpiapp.views.queries import SIDE_NAMES, Record, records
 from mpiapp.views.report.blocks import (
     BLUE,
     GREY,
@@ -13,6 +13,7 @@ from mpiapp.views.report.blocks import (
     Bars,
     Findings,
     Key,
+    Names,
     Section,
     percent,
     share_bars,
@@ -23,15 +24,20 @@ from mpiapp.views.report.drawing import crossing
 from mpiapp.views.show import exact_flow
 from mpiapp.views.text import counted, spell
 
-_ARCS, _EXAMPLES, _TERMINALS = 15, 8, 3
+_ARCS, _EXAMPLES, _TERMINALS = 15, 40, 3
 _PALE = "#dde2e8"
 
 
 def _terminals(names: list[str]) -> str:
     more = f" and {len(names) - _TERMINALS:,} more" * (len(names) > _TERMINALS)
-    return (
-        ", ".join(f"\u2068{short(name, 40)}\u2069" for name in names[:_TERMINALS]) + more
-    )  # each in its own direction
+    isolated = (f"\u2068{short(name, 40)}\u2069" for name in names[:_TERMINALS])  # one may run right to left
+    return ", ".join(isolated) + more
+
+
+def _names(vertices: list[Record], total: int) -> Names:
+    sides = [f" ({SIDE_NAMES[vertex['side']]})" if "side" in vertex else "" for vertex in vertices]
+    names = [short(vertex["id"], 40) + side for vertex, side in zip(vertices, sides, strict=True)]
+    return Names(names, total - len(names))
 
 
 def _bottleneck(stored: StoredResult) -> list[Section]:
@@ -49,7 +55,7 @@ def _bottleneck(stored: StoredResult) -> list[Section]:
     if total := stored.lengths.get("cut/vertices"):
         text = "The flow fills these vertices' own capacities."
         sections.append(
-            Section("Cut vertices", text, table(records(stored, "cut/vertices", slice(ROWS)), total))
+            Section("Cut vertices", text, [_names(records(stored, "cut/vertices", slice(_EXAMPLES)), total)])
         )
     return sections or [Section("The bottleneck", "No path leads from source to sink, so the cut is empty.")]
 
@@ -58,7 +64,9 @@ def _sides(stored: StoredResult) -> list[Section]:
     size, everyone = stored.summary["source_side_size"], stored.summary["vertices"]
     counts = {"all vertices": (size, everyone)} | queries.count_by_kind(stored, "source_side")
     smallest = "source" if stored.input.get("cut") == "near-source" else "sink"
-    text = f"Of all minimum cuts, this one has the smallest {smallest} side."
+    text = (
+        f"The counts are of the source side. Of all minimum cuts, this one has the smallest {smallest} side."
+    )
     sections = [
         Section(
             "The two sides", text, [share_bars(counts, Key("source side", BLUE), Key("sink side", ORANGE))]
@@ -66,8 +74,8 @@ def _sides(stored: StoredResult) -> list[Section]:
     ]
     for name, value, total in (("Source side", True, size), ("Sink side", False, everyone - size)):
         rows = queries.marked_vertices(stored, "source_side", _EXAMPLES, value)
-        text = f"{counted(total, 'vertex', 'vertices')}, in order of id."
-        sections.append(Section(name, text, table(rows, total), half=True))
+        text = f"{counted(total, 'vertex', 'vertices')}{', in order of id' * (total > 1)}."
+        sections.append(Section(name, text, [_names(rows, total)], half=True))
     return sections
 
 
@@ -79,7 +87,7 @@ def nested_subgraphs(stored: StoredResult) -> list[Section]:
     widest = max(max(row["vertices"], row["decided"]) for row in subgraphs) or 1
     bars = [
         (
-            f"{index} on rank {row['rank']}, {'the root' if row['parent'] < 0 else 'within ' + str(row['parent'])}",
+            f"#{index} on rank {row['rank']}" + f", within #{row['parent']}" * (row["parent"] >= 0),
             [(row["decided"] / widest, BLUE), (max(0, row["vertices"] - row["decided"]) / widest, _PALE)],
             f"{row['decided']:,} of {row['vertices']:,} ({percent(row['decided'], row['vertices'])})",
         )

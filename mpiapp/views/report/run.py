@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.ticker import EngFormatter
 
 from mpiapp.results.stored import StoredResult
+from mpiapp.views.queries import summary_in_order
 from mpiapp.views.report import charts
 from mpiapp.views.report.blocks import (
     BLUE,
@@ -74,21 +75,22 @@ def _traffic(stored: StoredResult) -> Section:
         _binned(stored, f"run/supersteps/{name}", _STEPS, np.add)
         for name in ("bytes_sent", "heaviest_rank_bytes", "seconds")
     )
-    text = f"{size(stored.run.get('bytes_sent', sent.sum()))} passed between ranks in {counted(count, 'superstep')}."
-    text += " One rank has no other to send to." * (stored.run.get("ranks") == 1)
+    steps, panels, keys = counted(count, "superstep"), [("time", "s", [(seconds, GREY)])], []
+    text = f"Nothing passed between ranks in {steps}."
+    if total := stored.run.get("bytes_sent", sent.sum()):
+        text = f"{size(total)} passed between ranks in {steps}."
+    if sent.any():
+        panels.insert(0, ("bytes sent", "B", [(sent, BLUE), (heaviest, ORANGE)]))
+        keys = [Key("all ranks", BLUE), Key("the rank that sent most", ORANGE)]
     text += f" A step of the chart adds up {width:,} of them." * (width > 1)
-    made, (traffic, times) = charts.figure(charts.WHOLE, 2.6, 2)
+    made, grid = charts.figure(charts.WHOLE, 2.6, len(panels))
     edges = np.minimum(np.arange(len(sent) + 1) * width, count) + 0.5
-    for axes, values, colour in ((traffic, sent, BLUE), (traffic, heaviest, ORANGE), (times, seconds, GREY)):
-        axes.stairs(values, edges, fill=True, color=colour)
-    for axes, name, unit, top in (
-        (traffic, "bytes sent", "B", sent.max() or 5),
-        (times, "time", "s", seconds.max() or 1),
-    ):
-        axes.set(title=name, xlabel="superstep", ylim=(0, 1.05 * top), xlim=(edges[0], edges[-1]))
+    for axes, (name, unit, series) in zip(grid, panels, strict=True):
+        for values, colour in series:
+            axes.stairs(values, edges, fill=True, color=colour)
+        axes.set(title=name, xlabel="superstep", xlim=(edges[0], edges[-1]))
         axes.yaxis.set_major_formatter(EngFormatter(unit))
         charts.whole_ticks(axes.xaxis)
-    keys = [Key("all ranks", BLUE), Key("the rank that sent most", ORANGE)]
     return Section(title, text, [Chart(charts.data_uri(made), "Bytes and time in each superstep", keys)])
 
 
@@ -106,7 +108,7 @@ def _balance(stored: StoredResult) -> Section:
         middles = np.arange(len(values)) * width + (width - 1) / 2
         axes.bar(middles, values, width * (0.8 if len(values) < 40 else 1.0), color=BLUE, linewidth=0)
         axes.axhline(mean, color=charts.INK, linestyle="--", linewidth=1)
-        title = f"{name} (most: {values.max() / mean:.2f} × mean)" if mean else f"{name} (none)"
+        title = f"{name}\nmost: {values.max() / mean:.2f} × mean" if mean else f"{name}\nnone"
         axes.set(title=title, xlabel="rank", ylim=(0, 1.05 * values.max() or 5))
         axes.yaxis.set_major_formatter(EngFormatter(unit))
         charts.whole_ticks(axes.xaxis)
@@ -132,5 +134,5 @@ def details(stored: StoredResult) -> list[Facts]:
     run = {name: value for name, value in stored.run.items() if name != "seconds"}
     return [
         Facts(title, {name.replace("_", " "): spelled(v) for name, v in values.items() if v not in ("", [])})
-        for title, values in (("Summary", stored.summary), ("Input", stored.input), ("Run", run))
+        for title, values in (("Summary", summary_in_order(stored)), ("Input", stored.input), ("Run", run))
     ]

@@ -78,8 +78,8 @@ def trace_sections(stored: StoredResult, given: str | os.PathLike[str] | None) -
     if not trace.label.size:
         return [Section(title, "The solve ended before its first snapshot.")]
     text = (
-        f"{counted(len(trace.supersteps), 'snapshot')}, from top to bottom. A label estimates the distance to the "
-        "sink, and is highest where the sink is out of reach. Excess is flow that waits to be passed on."
+        f"{counted(len(trace.supersteps), 'snapshot')}, from top to bottom. Excess is flow that waits to be "
+        "passed on. A label estimates how far it has to go, and is highest where it can go no further."
     )
     return [Section(title, text, [_heat_maps(trace)])]
 
