@@ -5,6 +5,7 @@ the true one. A source subgraph is the same on the reversed graph. The largest o
 """
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from mpiapp.flow.solver.ledger import OPEN, SINK, SOURCE, numbers, sides
 from mpiapp.flow.solver.local.build import Window, build
 from mpiapp.flow.solver.local.network import NONE, empty_arcs
 from mpiapp.flow.solver.local.part import Part
-from mpiapp.flow.solver.local.search import distances
+from mpiapp.flow.solver.local.search import search
 
 #: More subgraphs would be too small to decide much.
 MOST_RANKS = 8
@@ -57,19 +58,30 @@ class Subgraph:
         self.job, self.depth, self.flipped, self.kernel = job, depth, flipped, kernel
         #: Which of the instance's vertices it holds.
         self.members = np.ones(whole.owned, np.bool_)
-        self.part = whole
+        #: What it proves about the instance's vertices, once its task has ended.
+        self.findings = np.zeros(whole.owned, np.uint8)
+        self.part, self._heard = whole, whole.owned
         if depth:
-            self._stranded = whole.stranded()
-            nearest = np.argsort(distances(whole.network, forward=flipped), kind="stable")
-            self.members[nearest[round(whole.owned * SHRINK**depth) :]] = False
-            self.part = _merged(whole, ~self.members * np.uint8(SINK if flipped else SOURCE))
-        self._heard = whole.owned
+            self._grow_ball(whole)
         self.task = self._solve(job.resumed)
 
+    def _grow_ball(self, whole: Part) -> None:
+        distance = np.empty(whole.owned, np.uint32)
+        for forward in range(1 + self.flipped):
+            deque(search(whole.network, distance, NONE, bool(forward)), 0)
+            if not forward:  # what cannot reach the sink may be in neither ball
+                self.findings[distance == NONE] = SOURCE
+        self.members[np.argsort(distance, kind="stable")[round(whole.owned * SHRINK**self.depth) :]] = False
+        self.part = _merged(whole, ~self.members * np.uint8(SINK if self.flipped else SOURCE))
+
     def _solve(self, warm: bool) -> Iterator[None]:
-        part = self.part
+        part, step = self.part, self.job.step(self.part.network)
         part.face(self.flipped)
-        yield from part.drain(self.kernel, self.job.step(part.network), part.stranded() if warm else None)
+        yield from part.drain(self.kernel, step, (yield from part.unreached(step)) if warm else None)
+        found = sides((yield from part.source_side(step)))
+        if self.depth:
+            found[found == (SINK if self.flipped else SOURCE)] = OPEN
+        self.findings[self.members] |= found
 
     def contract(self, verdict: np.ndarray, undecided: int) -> bool:
         """Merge what others have decided into the equivalent source and sink, if that is worth while."""
@@ -82,16 +94,6 @@ class Subgraph:
         self.members &= verdict == OPEN
         self.task = self._solve(warm=True)
         return True
-
-    def findings(self) -> np.ndarray:
-        """What it proves about the instance's vertices, once it is solved."""
-        found = sides(self.part.source_side())
-        verdict = np.zeros(len(self.members), np.uint8)
-        verdict[self.members] = found
-        if self.depth:
-            verdict[verdict == (SINK if self.flipped else SOURCE)] = OPEN
-            verdict[self._stranded] = SOURCE
-        return verdict
 
 
 class Chains:
@@ -128,7 +130,7 @@ class Chains:
                 index = max(self.subgraphs)
                 self.tally[CONTRACTIONS, index] += self.subgraphs[index].contract(self.verdict, undecided)
                 # Slices grow with the time spent: the winner never waits long, and supersteps stay few.
-                ended[index] = job.work(self.subgraphs[index].task, (time.perf_counter() - started) / 32)
+                ended[index] = job.work(self.subgraphs[index].task, (time.perf_counter() - started) / 24)
             for index in np.flatnonzero(job.end_superstep(self, ended)).tolist():
                 if undecided:
                     undecided, last = undecided - self._announce(index), index
@@ -140,7 +142,7 @@ class Chains:
         """Tell the others what a finished subgraph found. Returns how many vertices that decides."""
         world, found = self.job.world, self.verdict[:0]
         if index in self.subgraphs:
-            found = self.subgraphs[index].findings()
+            found = self.subgraphs[index].findings
             self.tally[DECIDED, index] = np.count_nonzero(found) - np.count_nonzero(found & self.verdict)
             if self.layout[index].depth:
                 del self.subgraphs[index]

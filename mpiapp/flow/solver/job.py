@@ -15,8 +15,8 @@ from mpiapp.flow.solver.ledger import Ledger
 from mpiapp.flow.solver.local.network import Network
 from mpiapp.flow.solver.trace import Trace
 
-#: The work between two looks at the clock: about half a millisecond.
-STEP = 1 << 17
+#: The work between two looks at the clock: a fraction of a millisecond.
+STEP = 1 << 16
 #: The longest that a rank computes in one superstep, give or take a pass over its network.
 SLICE_SECONDS = 0.25
 

@@ -1,5 +1,8 @@
 """Push-relabel across ranks: each discharges its shard against frozen labels of its ghosts, then exchanges."""
 
+from collections import deque
+from collections.abc import Iterator
+
 import numpy as np
 
 from mpiapp.flow.solver.border import Border, Ghosts
@@ -15,7 +18,7 @@ from mpiapp.flow.solver.local.search import spread
 #: Gaps are looked for among at most this many labels. Global relabelling finds the others.
 _HISTOGRAM = 2048
 #: The most work in a superstep, in steps.
-_STEPS = 128
+_STEPS = 256
 
 
 class Shard:
@@ -23,7 +26,7 @@ class Shard:
 
     def __init__(self, job: Job, starts: np.ndarray, part: Part, ghosts: Ghosts) -> None:
         self.job, self.starts, self.part, self.ghosts = job, starts, part, ghosts
-        self.vertices = int(starts[-1])
+        self.vertices, self._size = int(starts[-1]), job.world.total(part.network.size)
 
     @classmethod
     def load(cls, job: Job, instance: Instance, starts: np.ndarray) -> "Shard":
@@ -48,12 +51,11 @@ class Shard:
             np.empty(len(network.excess), np.uint32), owned, buckets, self.vertices
         )
         levels.watched[network.arcs["head"][network.first[owned] :]] = True
-        size = world.total(network.size)
-        budget = min(_STEPS * STEP, size // (8 * world.size) + 1)
+        budget = min(_STEPS * STEP, self._size // (8 * world.size) + 1)
         active = True
         while active:
             # Relabel globally when the work, or the supersteps, have cost about as much as that does.
-            work_left, steps_left = size, 2 * self._search(border, levels.label, False) + 8
+            work_left, steps_left = self._size, 2 * self._search(border, levels.label, False) + 8
             pushrelabel.fill_levels(network, levels)
             width = min(buckets - 1, _HISTOGRAM, 2 * max(world.everyone(int(levels.marks[HIGHEST]))) + 16)
             while active and work_left > 0 and steps_left > 0:
@@ -90,15 +92,22 @@ class Shard:
         """Label with the distances to a deficit or, `forward`, from an excess. Returns the supersteps."""
         network, owned = self.part.network, self.part.owned
         excess, queue = network.excess[:owned], np.empty(owned + 1, np.uint32)
-        seeds = roots = np.flatnonzero(excess > 0 if forward else excess < 0).astype(np.uint32)
+        seeds = np.flatnonzero(excess > 0 if forward else excess < 0).astype(np.uint32)
         label[:], self.part.label = NONE, label
-        label[roots] = 0
+        label[seeds], news = 0, [seeds]
+
+        def widen(seeds: np.ndarray) -> Iterator[None]:
+            news.append((yield from spread(network, forward, seeds, label, queue, STEP)))
+
         started, going = self.job.supersteps, True
         while going:
             self.job.pause_if_asked(self)
-            lowered = queue[: spread(network, forward, seeds, label, queue)]
-            seeds = border.exchange_labels(label, np.concatenate([roots, lowered]))
-            seeds, roots = seeds[np.argsort(label[seeds])], roots[:0]
+            if self._size > _STEPS * STEP * self.job.world.size:
+                self.job.finish(self, widen(seeds))
+            else:
+                deque(widen(seeds), 0)
+            seeds = border.exchange_labels(label, np.concatenate(news))
+            seeds, news = seeds[np.argsort(label[seeds])], []
             going = self.job.end_superstep(self, len(seeds))[0]
         return self.job.supersteps - started
 

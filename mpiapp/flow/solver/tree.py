@@ -41,13 +41,13 @@ class Region:
             (inward, outward, SINK, SOURCE) if flipped else (outward, inward, SOURCE, SINK)
         )
         part.lend(-self._capacity(outward))
-        yield from part.drain(kernel, step, part.stranded() if self.job.resumed else None)
-        settled = part.source_side() != flipped
+        yield from part.drain(kernel, step, (yield from part.unreached(step)) if self.job.resumed else None)
+        settled = (yield from part.source_side(step)) != flipped
         self.verdict = settled * np.uint8(near)
         if len(inward.tails) or len(outward.tails):
             part.lend(self._capacity(inward))
             yield from part.drain(kernel, step, settled)
-            settled = part.source_side() != flipped
+            settled = (yield from part.source_side(step)) != flipped
         self.verdict += ~settled * np.uint8(far)
 
     def remainder(self) -> tuple[np.ndarray, Instance]:

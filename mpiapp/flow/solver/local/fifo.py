@@ -5,8 +5,8 @@ The queue tells what will be read next, which suits networks of unit capacities 
 
 import numpy as np
 
-from mpiapp.flow.solver.local.network import NONE, Network, push
-from mpiapp.flow.solver.local.search import distances
+from mpiapp.flow.solver.local.network import NONE, Network, Steps, push
+from mpiapp.flow.solver.local.search import search
 from mpiapp.jit import i64, kernel, prefetch, u64
 
 
@@ -56,26 +56,16 @@ def _discharge(
     return start, end, work
 
 
-class Fifo:
-    def __init__(self, network: Network, dead: np.ndarray | None) -> None:
-        self._network, self._dead = network, dead
-        self._queue = np.empty(1 << len(network.excess).bit_length(), np.uint32)
-        self._relabel()
-
-    def _relabel(self) -> None:
-        self.label = distances(self._network, dead=self._dead)
-        active = np.flatnonzero((self._network.excess > 0) & (self.label != NONE))
-        self._queue[: len(active)] = active
-        self._start, self._end, self._until_relabel = 0, len(active), self._network.size * 3 // 4
-
-    def advance(self, work: int) -> bool:
-        if self._until_relabel <= 0:
-            self._relabel()
-        self._start, self._end, done = _discharge(
-            self._network, self.label, self._queue, self._start, self._end, min(work, self._until_relabel)
-        )
-        self._until_relabel -= done
-        return self._start == self._end
-
-    def settle(self) -> None:
-        """The network is always up to date."""
+def fifo(network: Network, label: np.ndarray, step: int, dead: np.ndarray | None) -> Steps:
+    queue = np.empty(1 << len(label).bit_length(), np.uint32)
+    while True:
+        yield from search(network, label, step, dead=dead)
+        active = np.flatnonzero((network.excess > 0) & (label != NONE))
+        queue[: len(active)] = active
+        start, end, until_relabel = 0, len(active), network.size * 3 // 4 + 1
+        while until_relabel > 0:
+            start, end, work = _discharge(network, label, queue, start, end, min(step, until_relabel))
+            if start == end:
+                return
+            until_relabel -= work
+            yield None

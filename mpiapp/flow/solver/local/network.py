@@ -5,6 +5,7 @@ a negative excess. Pushing any amount along any arc changes every cut's cost by 
 network keeps its minimum cuts at every moment. It is *solved* when no excess can reach a deficit.
 """
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from mpiapp.jit import inline, kernel
 
 #: No vertex, no arc, and the label of a vertex that can reach no deficit.
 NONE = 0xFFFFFFFF
+
+#: Work in bounded steps. If a step leaves the network's residuals stale, it yields what brings them up to date.
+Steps = Iterator[Callable[[], None] | None]
 
 
 class Arcs(NamedTuple):

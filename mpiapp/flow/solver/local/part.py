@@ -1,34 +1,24 @@
 """A network being solved: the way it faces, the kernel at work on it, and what can be read off it."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Generator, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.flow.solver.local.fifo import Fifo
-from mpiapp.flow.solver.local.network import NONE, Arcs, Network, empty_arcs, reverse
-from mpiapp.flow.solver.local.pseudoflow import Pseudoflow
-from mpiapp.flow.solver.local.pushrelabel import PushRelabel
-from mpiapp.flow.solver.local.search import distances
+from mpiapp.flow.solver.local.fifo import fifo
+from mpiapp.flow.solver.local.network import NONE, Arcs, Network, Steps, empty_arcs, reverse
+from mpiapp.flow.solver.local.pseudoflow import pseudoflow
+from mpiapp.flow.solver.local.pushrelabel import push_relabel
+from mpiapp.flow.solver.local.search import search
 from mpiapp.jit import kernel
 
 
-class Solver(Protocol):
-    """Moves excess until the network is solved. It never makes a deficit, and never enters a dead vertex."""
-
-    label: np.ndarray
-
-    def advance(self, work: int) -> bool:
-        """Do about that much work, and say whether the network is solved."""
-
-    def settle(self) -> None:
-        """Bring the network's residuals up to date. Work can go on afterwards."""
-
-
-SOLVERS: dict[str, Callable[[Network, np.ndarray | None], Solver]] = {
-    "push-relabel": PushRelabel,
-    "pseudoflow": Pseudoflow,
-    "fifo": Fifo,
+#: Each takes a network, room for labels, the work in a step, and the dead vertices, which it never enters.
+#: It moves excess until the network is solved, and never makes a deficit.
+SOLVERS: dict[str, Callable[[Network, np.ndarray, int, np.ndarray | None], Steps]] = {
+    "push-relabel": push_relabel,
+    "pseudoflow": pseudoflow,
+    "fifo": fifo,
 }
 
 
@@ -107,7 +97,7 @@ class Part:
         #: The labels of whatever works on the network, or last did.
         self.label = np.zeros(len(network.excess), np.uint32)
         self._loan: np.ndarray | int = 0
-        self._solver: Solver | None = None
+        self._settle: Callable[[], None] | None = None
 
     def balance(self) -> Balance:
         return Balance(*_weigh(self.network))
@@ -125,28 +115,27 @@ class Part:
 
     def drain(self, kernel: str, step: int, dead: np.ndarray | None = None) -> Iterator[None]:
         """Solve the network, yielding after each `step` of work."""
-        self._solver = solver = SOLVERS[kernel](self.network, dead)
-        while not solver.advance(step):
-            self.label = solver.label
+        for self._settle in SOLVERS[kernel](self.network, self.label, step, dead):
             yield
-        solver.settle()
-        self.label, self._solver = solver.label, None
+        self._settle = None
 
-    def stranded(self) -> np.ndarray:
-        """The vertices that can reach no deficit. No later push can change that."""
-        return distances(self.network) == NONE
+    def unreached(self, step: int, forward: bool = False) -> Generator[None, None, np.ndarray]:
+        """The vertices that can reach no deficit or, `forward`, that no excess can reach."""
+        label = np.empty_like(self.label)
+        yield from search(self.network, label, step, forward)
+        return label == NONE
 
-    def source_side(self) -> np.ndarray:
+    def source_side(self, step: int) -> Generator[None, None, np.ndarray]:
         """Of a solved network: the problem's largest source side, whichever way the network faces."""
-        return distances(self.network, forward=self.flipped) == NONE
+        return self.unreached(step, forward=self.flipped)
 
     def residual_arcs(self, number: np.ndarray, source: int, sink: int) -> Arcs:
         """The residual problem, facing forward and without loans, in which vertex v becomes `number[v]`.
 
         Those that become a terminal are merged into it: their arcs turn into excess at the border.
         """
-        if self._solver is not None:
-            self._solver.settle()
+        if self._settle:
+            self._settle()
         if self.flipped:
             source, sink = sink, source
         excess = (self.network.excess - self._loan)[: self.owned]

@@ -6,11 +6,13 @@ it all, the tree splits. Invariants: a deficit has label 0, a residual arc desce
 labels never fall from a root towards its leaves.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.flow.solver.local.network import NONE, Network, record_type
+from mpiapp.flow.solver.local.network import NONE, Network, Steps, record_type
+from mpiapp.flow.solver.local.search import is_dense, search
 from mpiapp.jit import i64, inline, kernel, u32, u64
 
 #: Excess goes at most this far into the tree that it joins, and is split off there. Without the bound, trees
@@ -18,6 +20,10 @@ from mpiapp.jit import i64, inline, kernel, u32, u64
 _REACH = 32
 #: With few terminals, the widest of this many arcs is taken.
 _CHOICES = 8
+#: Excess at fewer vertices than this tends to meet a bottleneck, which is found soonest from flat labels.
+_SPREAD = 16
+#: Passes' worth of work before distance labels are first found again.
+_PASSES = 8
 
 
 class Forest(NamedTuple):
@@ -169,16 +175,20 @@ def _carry(network: Network, forest: Forest, v: int, joint: int) -> tuple[int, i
 
 
 @kernel
-def _plant(network: Network, forest: Forest) -> None:
+def _plant(network: Network, forest: Forest) -> int:
+    """Make each vertex a tree. Returns the highest label."""
     label, nodes, buckets, _ = forest
-    for level in range(3):
-        buckets[level].first, buckets[level].count = NONE, 0
+    ready = 0
     for v in range(len(nodes)):
         nodes[v].parent, nodes[v].child, nodes[v].current = NONE, NONE, network.first[v]
         if label[v] != NONE:
+            while ready < label[v] + 2:
+                buckets[ready].first, buckets[ready].count = NONE, 0
+                ready += 1
             buckets[label[v]].count += 1
-            if label[v] == 1:
+            if network.excess[v] > 0:
                 _enqueue(forest, v)
+    return ready - 2
 
 
 @kernel
@@ -219,23 +229,31 @@ def _store_all(arcs: np.ndarray, nodes: np.ndarray) -> None:
             _store(arcs, nodes[v])
 
 
-class Pseudoflow:
-    def __init__(self, network: Network, dead: np.ndarray | None) -> None:
-        size, amount = len(network.excess), network.arcs.dtype["residual"]
-        self.label = (network.excess > 0).astype(np.uint32)
-        if dead is not None:
-            self.label[dead] = NONE
-        links = record_type("parent child next previous current arc").descr
-        nodes = np.empty(size, np.dtype([*links, ("up", amount), ("down", amount)], align=True))
-        broad = 4 * int(np.count_nonzero(network.excess)) < size
-        self._network = network
-        self._forest = Forest(self.label, nodes, np.empty(size + 4, record_type("first last count")), broad)
-        self._level = self._top = 1
-        _plant(network, self._forest)
-
-    def advance(self, work: int) -> bool:
-        self._level, self._top = _grow(self._network, self._forest, self._level, self._top, work)
-        return self._level < 0
-
-    def settle(self) -> None:
-        _store_all(self._network.arcs, self._forest.nodes)
+def pseudoflow(network: Network, label: np.ndarray, step: int, dead: np.ndarray | None) -> Steps:
+    size, amount, excess = len(label), network.arcs.dtype["residual"], network.excess
+    links = record_type("parent child next previous current arc").descr
+    nodes = np.empty(size, np.dtype([*links, ("up", amount), ("down", amount)], align=True))
+    broad = 16 * int(np.count_nonzero(excess)) < size
+    forest = Forest(label, nodes, np.empty(size + 4, record_type("first last count")), broad)
+    settle = partial(_store_all, network.arcs, nodes)
+    # Distances pay where deficits are far away, or where finding them is cheap.
+    guided = (broad or is_dense(network)) and np.count_nonzero(excess > 0) >= _SPREAD
+    patience = _PASSES * network.size if guided else np.inf
+    while True:
+        if guided:
+            yield from search(network, label, step, dead=dead)
+        else:
+            np.greater(excess, 0, out=label)
+            if dead is not None:
+                label[dead] = NONE
+        level = top = _plant(network, forest)
+        work = 0
+        while level >= 0 and work < patience:
+            level, top = _grow(network, forest, level, top, step)
+            work += step
+            if level >= 0:
+                yield settle
+        settle()
+        if level < 0:
+            return
+        patience *= 2

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.flow.solver.local.network import NONE, Network, push, record_type
-from mpiapp.flow.solver.local.search import distances
+from mpiapp.flow.solver.local.network import NONE, Network, Steps, push, record_type
+from mpiapp.flow.solver.local.search import search
 from mpiapp.jit import i64, inline, kernel, u32, u64
 
 #: The entries of `Levels.marks`: no active vertex is above the first, and no vertex above the second.
@@ -172,21 +172,14 @@ def discharge(network: Network, levels: Levels, budget: int) -> int:
     return work
 
 
-class PushRelabel:
-    def __init__(self, network: Network, dead: np.ndarray | None) -> None:
-        size = len(network.excess)
-        self._network, self._dead = network, dead
-        self.label = np.empty(size, np.uint32)
-        self._levels = make_levels(self.label, size, size, size)
-        self._until_relabel = 0
-
-    def advance(self, work: int) -> bool:
-        if self._until_relabel <= 0:
-            self.label[:] = distances(self._network, dead=self._dead)
-            fill_levels(self._network, self._levels)
-            self._until_relabel = 2 * self._network.size
-        self._until_relabel -= discharge(self._network, self._levels, min(work, self._until_relabel))
-        return bool(self._levels.marks[HIGHEST_ACTIVE] < 0)
-
-    def settle(self) -> None:
-        """The network is always up to date."""
+def push_relabel(network: Network, label: np.ndarray, step: int, dead: np.ndarray | None) -> Steps:
+    levels = make_levels(label, len(label), len(label), len(label))
+    while True:
+        yield from search(network, label, step, dead=dead)
+        fill_levels(network, levels)
+        until_relabel = 2 * network.size + 1
+        while until_relabel > 0:
+            until_relabel -= discharge(network, levels, min(step, until_relabel))
+            if levels.marks[HIGHEST_ACTIVE] < 0:
+                return
+            yield None
