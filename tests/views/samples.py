@@ -72,6 +72,9 @@ def main():
     _write("valves.csv", ["from", "to", "capacity"], [("s", "=a", 9), ("=a", "t", 9), ("s", "t", 0.5)])
     _write("limits.csv", ["id", "capacity"], [("=a", 2)])
     Path("loop.txt").write_text("7 7\n")
+    Path("back.txt").write_text("1 11 5\n2 11 1\n2 12 5\n")
+    Path("twins.txt").write_text("1 1 5\n1 2 1\n2 2 5\n")
+    Path("vast.txt").write_text("1 2 1e200\n2 3 3e200\n3 1 2e200\n3 4 0\n")
     Path("apart.txt").write_text("1 2 5\n3 4 5\n")
 
     typed = {"vertices": "types.csv", "type_column": "kind"}
@@ -86,6 +89,10 @@ def main():
     mpiapp.mincut("numbers.csv", -1, 2, method="nested", flows=True, trace="trace.json", output="cut.h5")
     mpiapp.kcore("pairs.csv", bipartite=True, output="sides.h5")
     mpiapp.mincut("pairs.csv", range(1, 9), range(10, 20), bipartite=True, output="sides-cut.h5")
+    both_ways = {"bipartite": True, "undirected": True}
+    mpiapp.mincut("back.txt", 1, 12, output="back.h5", **both_ways)
+    mpiapp.mincut("twins.txt", 1, 2, output="twins.h5", **both_ways)
+    mpiapp.kcore("vast.txt", weighted=True, output="vast.h5")
     mpiapp.match("pairs.csv", output="match.h5")
     mpiapp.match("pairs.csv", weighted=True, output="heaviest.h5")
     mpiapp.kcore("long.csv", output="long.h5")

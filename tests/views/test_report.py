@@ -65,6 +65,7 @@ def check_self_contained(page):
     [
         ("screen", [*CORES, "Ranked list", "=hub", LEAD_NOT_VERDICT, *samples.TYPES]),
         ("weighted", CORES),
+        ("vast", CORES),
         ("sides", [*CORES, "left", "right"]),
         ("long", ["y\\x07", "x" * 119 + "…"]),
         ("loop", [*CORES, "No vertex is flagged.", "It has no edge, so there is nothing to draw."]),

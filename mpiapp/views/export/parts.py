@@ -114,9 +114,10 @@ def _turned(stored: StoredResult, nodes: Any, arcs: Any) -> Any:
         (side[ends["tail"]] == 1) & (side[ends["head"]] == 0)
         for ends in (_ends(nodes, arcs, False), _ends(nodes, arcs, True))
     )
-    if stored.input.get("undirected") and (forward & backward).any():
+    turned = backward & ~forward
+    if (stored.input.get("undirected") or turned.any()) and (forward & backward).any():
         raise _ambiguous(stored, "cut")
-    return backward & ~forward
+    return turned
 
 
 def _ambiguous(stored: StoredResult, table: str) -> InputError:

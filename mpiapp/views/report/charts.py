@@ -60,6 +60,8 @@ def log_from_zero(axes: Any, name: str, unit: float, top: float) -> None:
     getattr(axes, f"set_{name}lim")(scale[1](-0.02 * reach), scale[1](1.05 * reach))
     powers = 10.0 ** np.arange(np.ceil(np.log10(unit)), np.log10(max(top, unit)) + 1)
     ticks = np.outer(powers, (1, 2, 5)).ravel() if len(powers) < 4 else powers[:: len(powers) // 8 + 1]
+    if top < 10 * unit:
+        ticks = unit * np.arange(1, 10)
     axis = getattr(axes, f"{name}axis")
     axis.set_major_locator(FixedLocator([0, *ticks]))
     axis.set_minor_locator(NullLocator())

@@ -42,7 +42,7 @@ def _ranges(stored: StoredResult) -> tuple[float, float]:
         degree = block["degree"]
         top = max(top, float(degree.max()))
         unit = min(unit, degree.min(initial=np.inf, where=degree > 0)) if degree.dtype.kind == "f" else 1
-    return (max(unit, top / 1e9), top) if top else (1, 1)
+    return (10.0 ** max(-300, np.floor(np.log10(max(unit, top / 1e9)))), top) if top else (1, 1)
 
 
 def _crowds(stored: StoredResult, unit: float, tops: list[float]) -> list[tuple[np.ndarray, ...]]:

@@ -80,7 +80,7 @@ def _sides(stored: StoredResult) -> list[Section]:
 
 
 def nested_subgraphs(stored: StoredResult) -> list[Section]:
-    if "run/subgraphs" not in stored.tables or not (total := stored.rows("run/subgraphs")):
+    if stored.kind != "mincut" or not (total := stored.lengths.get("run/subgraphs/decided")):
         return []
     rows = np.sort(queries.largest_rows(stored, "run/subgraphs", ("decided", "vertices"), ROWS))
     subgraphs = records(stored, "run/subgraphs", rows)
