@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 import mpiapp
 from mpiapp.bsp import World, connect, launch, machine
 from mpiapp.control import Progress
-from mpiapp.errors import InputError
+from mpiapp.errors import InputError, Stopped
 from mpiapp.jit.cache import cache_entries, cache_folder
 from mpiapp.version import VERSION
 
@@ -38,7 +39,13 @@ _TRIALS: tuple[tuple[str, str, str, dict[str, str], str, int], ...] = (
 )
 
 
-def doctor(*, comm: Any = None, warm: bool = True, progress: Progress | None = None) -> dict[str, Any]:
+def doctor(
+    *,
+    comm: Any = None,
+    warm: bool = True,
+    progress: Progress | None = None,
+    stop_reason: Callable[[], str | None] | None = None,
+) -> dict[str, Any]:
     """What this job runs on, and what is wrong with it. `warm` compiles the main commands' kernels.
 
     `errors` keep jobs from running and `warnings` slow them; each says how to mend it. Collective.
@@ -52,7 +59,7 @@ def doctor(*, comm: Any = None, warm: bool = True, progress: Progress | None = N
     if not report["exchange"]["intact"]:
         report["errors"].append("an exchange delivered wrong data; try another MPI library or transport")
     elif warm:
-        report["errors"] += _try_commands(world, progress or Progress())
+        report["errors"] += _try_commands(world, progress or Progress(), stop_reason)
     report["hosts"] = _hosts(world)
     report["memory_limit"] = machine.default_memory_limit(world)
     report["warnings"] = _warnings(report)
@@ -81,7 +88,7 @@ def _try_exchange(world: World) -> dict[str, Any]:
     }
 
 
-def _try_commands(world: World, progress: Progress) -> list[str]:
+def _try_commands(world: World, progress: Progress, stop_reason: Any) -> list[str]:
     """Run the main commands on tiny files, which only rank 0 need see. Returns what went wrong."""
 
     def write_inputs() -> Path:
@@ -100,12 +107,19 @@ def _try_commands(world: World, progress: Progress) -> list[str]:
             progress.phase(f"trying {command}")
             run = getattr(mpiapp, command)
             result = run(
-                folder / name, output=folder / "result.h5", comm=world.comm, load="master", **options
+                folder / name,
+                output=folder / "result.h5",
+                comm=world.comm,
+                load="master",
+                stop_reason=stop_reason,
+                **options,
             )
             if (found := result.summary[key]) != right:
                 errors.append(f"{command} gave {key} {found}, not {right}; remove {cache_folder()} and retry")
     except InputError as error:
         errors.append(f"a trial run failed: {error}")
+    except Stopped:
+        raise Stopped("stopped before all kernels were compiled; run it again to go on") from None
     finally:
         if folder and world.is_root:
             shutil.rmtree(folder, ignore_errors=True)

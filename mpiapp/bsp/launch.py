@@ -46,16 +46,19 @@ def _started() -> Any:
     return mpi if hasattr(mpi, "COMM_WORLD") and mpi.Is_initialized() and not mpi.Is_finalized() else None
 
 
+def _loaded_files() -> str:
+    """A line for each, ending in its path, where the system tells."""
+    with suppress(OSError):
+        return Path("/proc/self/maps").read_text(errors="replace")
+    return ""
+
+
 def library() -> dict[str, str] | None:
-    """The name of the MPI library that was started and, where the system tells, its path."""
-    if not (mpi := _started()):
+    """The name and the path of the MPI library, if one has been loaded."""
+    if not (mpi := sys.modules.get("mpi4py.MPI")):
         return None
     vendor, version = mpi.get_vendor()
-    found = None
-    with suppress(OSError):
-        found = re.search(
-            r"/.*/libmpi(ch|_\w+)?\.so[.\d]*$", Path("/proc/self/maps").read_text(), re.MULTILINE
-        )
+    found = re.search(r"/.*/libmpi(ch|_\w+)?\.so[.\d]*$", _loaded_files(), re.MULTILINE)
     return {"name": f"{vendor} {'.'.join(map(str, version))}", "path": found[0] if found else ""}
 
 
@@ -72,18 +75,40 @@ def is_first() -> bool:
     return mpi.COMM_WORLD.Get_rank() == 0 if mpi and mpi.COMM_WORLD.Get_size() > 1 else launched()[1] == 0
 
 
+def _mismatch(mpi: Any, sign: str) -> InputError:
+    return InputError(
+        f"{sign}: it does not match the MPI library ({mpi.get_vendor()[0]}). Use that library's own mpirun, "
+        "or `srun --mpi=pmi2` for MPICH and `srun --mpi=pmix` for Open MPI"
+    )
+
+
+def _lacks_pmix(mpi: Any) -> bool:
+    built = mpi.Get_library_version()
+    return "MPICH configure:" in built and "pmix" not in built and "/libpmix" not in _loaded_files()
+
+
 def _start() -> Any:
     if int(os.environ.get("MPI_LOCALNRANKS", "1")) > (os.cpu_count() or 1):
         # MPICH spins while it waits, which starves the other ranks of an oversubscribed node.
         os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
         os.environ.setdefault("MPIR_CVAR_POLLS_BEFORE_YIELD", "1")
+    # A library that cannot speak to the launcher aborts as it starts, so it is looked at first.
+    only_pmix = "PMIX_NAMESPACE" in os.environ and os.environ.keys().isdisjoint(("PMI_FD", "PMI_PORT"))
     try:
+        import mpi4py
+
+        if only_pmix and "mpi4py.MPI" not in sys.modules:
+            mpi4py.rc(initialize=False, finalize=True)
         from mpi4py import MPI
     except (ImportError, RuntimeError):
         raise InputError(
             "no MPI library was found. On a cluster, load the site's (`module load openmpi`, or set "
-            'MPI4PY_LIBMPI to its libmpi.so); elsewhere, `pip install "mpiapp[mpich]"` or `pip install mpich`'
+            "MPI4PY_LIBMPI to its libmpi.so); elsewhere, `pip install mpich`, as the extra mpiapp[mpich] does"
         ) from None
+    if not MPI.Is_initialized():
+        if only_pmix and _lacks_pmix(MPI):
+            raise _mismatch(MPI, f"the launcher, {launcher()}, speaks only PMIx")
+        MPI.Init_thread()
     return MPI
 
 
@@ -94,11 +119,9 @@ def connect(comm: Any = None) -> "World":
     if comm is None:
         mpi = _start()
         comm = mpi.COMM_WORLD
-        if comm.Get_size() == 1 < launched()[0]:
-            raise InputError(
-                f"the launcher started {launched()[0]} processes, but each sees itself as the only rank: it "
-                f"does not match the MPI library ({mpi.get_vendor()[0]}). Use that library's own mpirun, or "
-                "`srun --mpi=pmi2` for MPICH and `srun --mpi=pmix` for Open MPI"
+        if comm.Get_size() == 1 < (size := launched()[0]):
+            raise _mismatch(
+                mpi, f"the launcher started {size} processes, but each sees itself as the only rank"
             )
     return World(comm)
 

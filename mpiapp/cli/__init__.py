@@ -8,17 +8,11 @@ from typing import NoReturn
 
 from mpiapp.cli import signals
 
-_NOTHING_TO_SAVE = {"show", "export", "report", "doctor"}
-
 
 def main() -> NoReturn:
-    # Before the slow imports: until now SIGUSR1 would simply kill this rank.
-    signals.listen(polled=_NOTHING_TO_SAVE.isdisjoint(sys.argv[1:2]))
+    signals.listen()  # before the slow imports: until then SIGUSR1 would simply kill this rank
     gc.disable()  # importing Numba makes many objects and no garbage
-    for pool in (
-        "OPENBLAS_NUM_THREADS",
-        "OMP_NUM_THREADS",
-    ):  # NumPy's and Arrow's, which each rank would start
+    for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # NumPy's and Arrow's: idle, and one a rank
         os.environ.setdefault(pool, "1")
 
     from mpiapp.cli.outcome import conclude

@@ -7,6 +7,7 @@ import click
 
 import mpiapp
 from mpiapp.bsp import launch
+from mpiapp.cli import signals
 from mpiapp.cli.options import display_options
 from mpiapp.cli.progress import open_display
 from mpiapp.errors import InputError
@@ -26,7 +27,7 @@ def doctor(warm: bool, as_json: bool, quiet: bool) -> None:
       srun --mpi=pmix -N 2 -n 8 mpiapp doctor
     """
     with open_display(launch.is_first() and not quiet) as progress:
-        report = mpiapp.doctor(warm=warm, progress=progress)
+        report = mpiapp.doctor(warm=warm, progress=progress, stop_reason=signals.stop_reason)
     if launch.is_first():
         print(json.dumps(report) if as_json else "\n".join(_lines(report)), flush=True)
     if report["errors"]:

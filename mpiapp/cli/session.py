@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 import mpiapp
-from mpiapp.bsp import connect
+from mpiapp.bsp import connect, launch
 from mpiapp.cli import signals
 from mpiapp.cli.progress import open_display
 from mpiapp.cli.summary import for_people, for_programs
@@ -22,7 +22,7 @@ class _WithoutPandas:
 
 def run(command: str, /, *arguments: Any, as_json: bool, quiet: bool, **options: Any) -> None:
     world = connect()
-    signals.listen(first=world.is_root)  # again, since MPI may have taken some of them
+    signals.listen_as_rank(world.is_root, launch.abort)
     sys.meta_path.insert(0, _WithoutPandas())
     function = getattr(mpiapp, command)
     gc.freeze()

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 FAULTY = Path(__file__).with_name("faulty.py")
 
 # Points for `faulty.py`.
-STARTING = {"at": "import numba"}
+STARTING = {"at": "import mpiapp.cli.session"}  # before MPI starts
 LOADING = {"at": "mpiapp.shards.load:_Intake.add"}
 SOLVING = {"at": "mpiapp.bsp.world:World.end_superstep", "call": 12}
 STORING = {"at": "mpiapp.results.tables:_stored_block", "call": 2}
@@ -119,6 +119,7 @@ def open_mpi(transports="self,tcp"):
         "MPI4PY_LIBMPI": "libmpi.so.40",
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "OMPI_MCA_pml": "ob1",
         "OMPI_MCA_btl": transports,
         "OMPI_MCA_btl_tcp_if_include": "lo",

@@ -21,6 +21,14 @@ def place(world, shared_tmp):
     return shared_tmp
 
 
+@pytest.fixture
+def thin_slices(monkeypatch):
+    """So that even a small graph takes many supersteps."""
+    monkeypatch.setattr("mpiapp.flow.solver.job.STEP", 200)
+    monkeypatch.setattr("mpiapp.flow.solver.job.SLICE_SECONDS", 0)
+    monkeypatch.setattr("mpiapp.flow.matching.heaviest.SLICE", 20)
+
+
 def after(polls):
     count = itertools.count()
     return lambda: "the test" if next(count) >= polls else None
@@ -36,6 +44,7 @@ def after(polls):
         ("match", "network.txt", {"weighted": True}),
     ],
 )
+@pytest.mark.usefixtures("thin_slices")
 def test_a_run_stopped_again_and_again_gives_a_proven_answer(world, place, command, graph, options):
     def solve(**more):
         return getattr(mpiapp, command)(place / graph, output=place / "r.h5", **options, **more)

@@ -72,7 +72,7 @@ def test_a_periodic_checkpoint_outlives_a_killed_rank(folder, run):
     assert_right_cores(folder / "r.h5")
 
 
-@pytest.mark.parametrize("point", [{"at": "import mpiapp.cli.session"}, LOADING], ids=["before MPI", "after"])
+@pytest.mark.parametrize("point", [STARTING, LOADING], ids=["before MPI", "after"])
 def test_an_internal_error_on_one_rank_ends_them_all(folder, earlier, point):
     job = run_with(folder, point | {"do": "fail", "rank": 1}, *KCORE)
     assert job.returncode == 70
@@ -122,7 +122,8 @@ def test_a_log_that_cannot_be_written_does_not_end_the_run(folder, earlier):
 
 def test_a_read_only_install_and_home_simply_work(folder):
     script = """mkdir home tmp; unset MPIAPP_CACHE XDG_CACHE_HOME
-        for place in "$HOME" "$INSTALL" "$PREFIX"; do mount --bind -o ro "$place" "$place"; done; exec "$@" """
+        for place in "$HOME" "$INSTALL" "$PREFIX"; do mount --bind -o ro "$place" "$place"; done
+        exec "$@" """
     places = {
         "HOME": folder / "home",
         "TMPDIR": folder / "tmp",

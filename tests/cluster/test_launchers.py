@@ -14,7 +14,13 @@ from tests.conftest import command_line
 
 KCORE = ("kcore", "graph.txt", "-o", "r.h5")
 #: What exercises the most of MPI: every collective, loading, both solvers and their files.
-MAIN_TESTS = ("tests/bsp", "tests/cores", "tests/cluster/test_checkpoints.py")
+MAIN_TESTS = (
+    "tests/bsp",
+    "tests/shards",
+    "tests/cores",
+    "tests/flow/test_mincut.py",
+    "tests/cluster/test_checkpoints.py",
+)
 
 
 @pytest.mark.parametrize("rank", [0, 1])
@@ -68,22 +74,39 @@ def test_a_control_group_limits_the_memory(tmp_path, group, file):
 @pytest.mark.parametrize(("transports", "ranks"), [("self,vader", 2), ("self,tcp", 3)])
 def test_the_main_tests_pass_under_open_mpi(transports, ranks):
     environment = os.environ | open_mpi(transports)
-    launcher = ["mpirun.openmpi", "--oversubscribe", "-n", str(ranks), sys.executable]
+    launcher = ["mpirun.openmpi", "-n", str(ranks), sys.executable]
     doctor = subprocess.check_output(
         [*launcher, "-m", "mpiapp", "doctor", "--no-warm", "--json"], env=environment
     )
     assert json.loads(doctor)["library"]["name"].startswith("Open MPI")
-    tests = ["-m", "mpi4py", "-m", "pytest", "-qx", "-p", "no:cacheprovider", "--only-mpi", *MAIN_TESTS]
+    tests = [
+        "-m",
+        "mpi4py",
+        "-m",
+        "pytest",
+        "-qx",
+        "--color=no",
+        "-p",
+        "no:cacheprovider",
+        "--only-mpi",
+        *MAIN_TESTS,
+    ]
     job = subprocess.run([*launcher, *tests], cwd=ROOT, env=environment, capture_output=True, text=True)
     assert job.returncode == 0, job.stdout + job.stderr
     assert job.stdout.count(" passed") == ranks
 
 
-def test_another_librarys_launcher_is_refused(folder):
-    require(shutil.which("mpiexec.hydra", path=os.path.dirname(sys.executable)), "MPICH's launcher")
-    job = subprocess.run(
-        command_line(*KCORE, ranks=2), cwd=folder, env=os.environ | open_mpi(), capture_output=True, text=True
-    )
+@pytest.mark.parametrize(
+    ("launcher", "library"), [("mpiexec.hydra", "Open MPI"), ("mpirun.openmpi", "MPICH")]
+)
+def test_another_librarys_launcher_is_refused(folder, launcher, library):
+    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    require(shutil.which("mpiexec.hydra", path=path), "MPICH")
+    environment = os.environ | open_mpi() | {"PATH": path}
+    if library == "MPICH":
+        del environment["MPI4PY_LIBMPI"]
+    line = [launcher, "-n", "2", *command_line(*KCORE)]
+    job = subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True)
     assert job.returncode == 2, job.stderr
-    assert job.stderr.count("does not match the MPI library (Open MPI)") == 1
+    assert job.stderr.count(f"does not match the MPI library ({library})") == 1
     assert set(contents(folder)) == {"graph.txt"}

@@ -126,7 +126,7 @@ def test_a_command_with_nothing_to_save_ends_at_once(folder, run):
     run(*KCORE)
     before = contents(folder)
     job = run_with(folder, {"at": "os:fsync", "do": "SIGTERM"}, "export", "r.h5", "-o", "r.csv", ranks=1)
-    assert_stopped(job, "nothing was written")
+    assert_stopped(job, "run it again")
     assert contents(folder) == before
 
 
@@ -145,6 +145,8 @@ def test_ctrl_c_ends_all_ranks_and_leaves_nothing(folder, point, ranks):
     plan = point | {"do": "await_signal", "rank": 0}
     with started(folder, plan, *KCORE, ranks=ranks, preexec_fn=as_on_a_terminal) as job:
         job = signal_once_reached(job, folder, signal.SIGINT, 1)
-    assert job.returncode != 0
+    assert job.returncode in (130, -signal.SIGINT) or (
+        point == STARTING and job.returncode
+    )  # the launcher's own
     assert "Traceback" not in job.stderr
     assert contents(folder) == before
