@@ -35,6 +35,8 @@ def _remove(peel: Peel, weights: np.ndarray | None, begin: int, end: int, level:
     for arc in range(begin, end):
         prefetch(remaining, neighbours[min(arc + u64(24), end - u64(1))])
         other = neighbours[arc]
+        if end - begin == 2:
+            prefetch(peel.offsets, other)  # on a chain it is next, and there is nothing else to do meanwhile
         before = i64(remaining[other])
         after = before - (1 if weights is None else weights[arc])
         remaining[other] = after

@@ -7,9 +7,9 @@ import numba
 import numpy as np
 
 from mpiapp.jit.cache import KernelCache
-from mpiapp.jit.intrinsics import popcount, prefetch, trailing_zeros
+from mpiapp.jit.intrinsics import load_word, popcount, prefetch, trailing_zeros
 
-__all__ = ["i64", "inline", "kernel", "popcount", "prefetch", "trailing_zeros", "u32", "u64"]
+__all__ = ["i64", "inline", "kernel", "load_word", "popcount", "prefetch", "trailing_zeros", "u32", "u64"]
 
 # Casts for kernels, where every integer is an `int` to the type checker. An unsigned index spares Numba's
 # test for negative ones; mixing u64 with a signed integer gives a float.

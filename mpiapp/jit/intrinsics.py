@@ -1,5 +1,6 @@
 """Single machine instructions, for use inside kernels."""
 
+import sys
 from typing import Any
 
 from llvmlite import ir
@@ -43,3 +44,15 @@ def trailing_zeros(typing_context: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
 
     return types.int64(types.uint64), generate
+
+
+@intrinsic
+def load_word(typing_context: Any, text: Any, at: Any) -> Any:
+    """The eight bytes from `text[at]`, the first of them lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.gep(context.make_array(text)(context, builder, arguments[0]).data, [arguments[1]])
+        word = builder.load(builder.bitcast(first, context.get_data_type(types.uint64).as_pointer()), align=1)
+        return word if sys.byteorder == "little" else builder.bswap(word)
+
+    return types.uint64(text, types.int64), generate

@@ -6,7 +6,8 @@ from mpiapp.bsp import Route
 from mpiapp.edges.chunks import Ids
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
-from mpiapp.shards.hashing import HashTable, hashed_ranks
+from mpiapp.shards.hashing import hashed_ranks
+from mpiapp.shards.interning import HashTable
 
 
 def positions_of(directory: Directory, ids: Ids, side: int = 0) -> np.ndarray:

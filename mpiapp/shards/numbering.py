@@ -11,7 +11,8 @@ from mpiapp.errors import InputError
 from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
-from mpiapp.shards.hashing import HashTable, read_only
+from mpiapp.shards.hashing import read_only
+from mpiapp.shards.interning import HashTable
 from mpiapp.shards.numberset import NumberSet
 from mpiapp.shards.ordering import number_ids
 from mpiapp.shards.partition import Partition

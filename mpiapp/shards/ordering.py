@@ -6,7 +6,7 @@ from mpiapp.bsp import Route, World
 from mpiapp.edges.chunks import Ids
 from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
-from mpiapp.shards.hashing import HashTable
+from mpiapp.shards.interning import HashTable
 
 _SAMPLES_PER_RANK = 128
 

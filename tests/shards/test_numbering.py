@@ -4,8 +4,8 @@ import pytest
 
 import mpiapp
 from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk
-from mpiapp.shards import hashing
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.interning import HashTable
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.lookup import positions_of
 from mpiapp.shards.numberset import NumberSet
@@ -65,8 +65,21 @@ def test_spelled_whole_numbers_merge_only_if_no_id_is_a_name(world):
 
 
 def test_text_ids_with_one_hash_stay_apart(world, monkeypatch):
-    monkeypatch.setattr(hashing, "hash_ids", lambda ids: np.zeros(len(ids), np.uint64))
-    assert hashing.HashTable(True).number(column(["a", "b", "ab", "a", "ab"])).tolist() == [0, 1, 2, 0, 2]
+    entries = HashTable._entries
+    monkeypatch.setattr(HashTable, "_entries", lambda *a: (entries(*a)[0], np.zeros(len(a[1]), np.uint32)))
+    names = ["a", "b", "a\0", "12345678", "123456789", "123456780", "b", "123456789"]
+    table = HashTable(True)
+    assert table.number(column(names)).tolist() == [0, 1, 2, 3, 4, 5, 1, 4]
+    assert table.distinct().to_pylist() == names[:6]
+
+
+def test_a_table_that_grows_keeps_its_numbers(world):
+    ids = np.random.default_rng(4).integers(-50_000, 50_000, 100_000) * 10**9
+    for given in (ids, id_columns.as_text(ids)):
+        table = HashTable(id_columns.is_text(given))
+        numbers = table.number(given)
+        assert id_columns.to_list(table.distinct().take(numbers)) == id_columns.to_list(given)
+        assert table.count == len(set(ids.tolist()))
 
 
 def test_weights_take_one_type(world):

@@ -1,18 +1,15 @@
 """The tokenizer of all formats whose fields stand between spaces and tabs."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from mpiapp.edges.columns import Rows
 from mpiapp.edges.columns.text import plain_integer, text_array
 from mpiapp.edges.readers.blocks import CR, LF, Block, count_lines
-from mpiapp.jit import i64, inline, kernel, trailing_zeros, u64
+from mpiapp.jit import i64, inline, kernel, load_word, trailing_zeros, u64
 
 #: Only so many fields of a line can be asked for.
 MOST_FIELDS = 62
@@ -86,18 +83,6 @@ def _spelled(block: Block, spans: np.ndarray) -> Any:
     return text_array(offsets, data[: offsets[-1]])
 
 
-@intrinsic
-def _load_word(typing_context: Any, text: Any, at: Any) -> Any:
-    """The eight bytes from `text[at]`, the first of them lowest."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.gep(context.make_array(text)(context, builder, arguments[0]).data, [arguments[1]])
-        word = builder.load(builder.bitcast(first, context.get_data_type(types.uint64).as_pointer()), align=1)
-        return word if sys.byteorder == "little" else builder.bswap(word)
-
-    return types.uint64(text, types.int64), generate
-
-
 @inline
 def _is_blank(byte: int) -> bool:
     return (byte == _SPACE) | (byte == _TAB)
@@ -117,7 +102,7 @@ def _ends_field(byte: int) -> bool:
 def _digits(text: np.ndarray, at: int) -> tuple[int, int]:
     """The value and the count of the digits that the eight bytes from `at` begin with."""
     text[u64(at + 7)]  # costs nothing, and lets a run with bounds checks see the load
-    word = _load_word(text, at) ^ u64(0x3030303030303030)
+    word = load_word(text, at) ^ u64(0x3030303030303030)
     count = trailing_zeros((word + u64(0x7676767676767676) | word) & u64(0x8080808080808080)) >> 3
     word = word << u64(32 - 4 * count) << u64(32 - 4 * count)  # zeros lead; a shift of 64 is not defined
     word = (word * u64(10 << 8 | 1) >> u64(8)) & u64(0x00FF00FF00FF00FF)

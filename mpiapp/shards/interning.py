@@ -1,0 +1,156 @@
+"""A hash table that numbers ids exactly. A hash says where to look; the id itself is always compared.
+
+An id is kept as an *entry* of 64-bit words: one with its number above its length in bytes, then its bytes,
+padded with zeros. An integer is an id of eight bytes. A slot holds 32 bits of hash above the entry's place.
+"""
+
+import numpy as np
+
+from mpiapp.edges.chunks import Ids
+from mpiapp.errors import InputError
+from mpiapp.jit import i64, inline, kernel, load_word, prefetch, u32, u64
+from mpiapp.shards.hashing import mix, read_only
+from mpiapp.shards.ids import text_buffers, text_from_buffers
+
+_BATCH = 1 << 14
+_LOW = 0xFFFFFFFF
+
+
+@inline
+def _entry_words(header: int) -> int:
+    return 1 + ((i64(u32(header)) + 7) >> 3)
+
+
+@kernel
+def _enter_integers(ids: np.ndarray, entries: np.ndarray, hashes: np.ndarray) -> None:
+    for i in range(len(ids)):
+        entries[2 * i], entries[2 * i + 1], hashes[i] = 8, ids[i], mix(ids[i]) >> u64(32)
+
+
+@kernel
+def _enter_text(offsets: np.ndarray, data: np.ndarray, entries: np.ndarray, hashes: np.ndarray) -> None:
+    place = 0
+    for i in range(len(offsets) - 1):
+        at, end = offsets[i], offsets[i + 1]
+        entries[u64(place)] = hashed = u64(end - at)
+        place += 1
+        while at < end:
+            word = u64(0)
+            if at + 8 <= len(data):
+                word = load_word(data, at) & (~u64(0) >> u64(8 * max(0, at + 8 - end)))
+            else:
+                for byte in range(end - at):
+                    word |= u64(data[at + byte]) << u64(8 * byte)
+            entries[u64(place)], hashed = word, mix(hashed ^ word)
+            at, place = at + 8, place + 1
+        hashes[i] = hashed >> u64(32)
+
+
+@kernel
+def _number(
+    slots: np.ndarray, kept: np.ndarray, used: int, count: int, batch: tuple, numbers: np.ndarray
+) -> tuple[int, int]:
+    """Give each of the batch's entries its number, and keep new ones. Returns `used` and `count` anew."""
+    entries, hashes = batch
+    size, last, place = u64(len(slots)), len(numbers) - 1, 0
+    for i in range(len(numbers)):
+        prefetch(slots, (hashes[u64(min(i + 32, last))] * size) >> u64(32))
+        likely = u32(slots[(hashes[u64(min(i + 16, last))] * size) >> u64(32)])
+        prefetch(kept, likely)
+        prefetch(kept, likely + 2)
+        header, slot = entries[u64(place)], (hashes[i] * size) >> u64(32)
+        words = _entry_words(header)
+        while True:
+            entry = i64(u32(slots[slot]))
+            if not entry:
+                entry, slots[slot] = used, (u64(hashes[i]) << u64(32)) | u64(used)
+                kept[used] = (u64(count) << u64(32)) | header
+                for word in range(1, words):
+                    kept[u64(used + word)] = entries[u64(place + word)]
+                used, count = used + words, count + 1
+                break
+            if slots[slot] >> u64(32) == hashes[i] and u32(kept[u64(entry)]) == header:
+                word = 1
+                while word < words and kept[u64(entry + word)] == entries[u64(place + word)]:
+                    word += 1
+                if word == words:
+                    break
+            slot = (slot + u64(1)) & (size - u64(1))
+        numbers[i] = kept[u64(entry)] >> u64(32)
+        place += words
+    return used, count
+
+
+@kernel
+def _rehash(old: np.ndarray, slots: np.ndarray) -> None:
+    size = u64(len(slots))
+    for i in range(len(old)):
+        if old[i]:
+            slot = ((old[i] >> u64(32)) * size) >> u64(32)
+            while slots[slot]:
+                slot = (slot + u64(1)) & (size - u64(1))
+            slots[slot] = old[i]
+
+
+@kernel
+def _spell_out(kept: np.ndarray, offsets: np.ndarray, data: np.ndarray) -> None:
+    place = 1
+    for i in range(len(offsets) - 1):
+        start, length = offsets[i], i64(u32(kept[place]))
+        for byte in range(length):
+            data[u64(start + byte)] = kept[u64(place + 1 + (byte >> 3))] >> u64(8 * (byte & 7))
+        offsets[i + 1], place = start + length, place + _entry_words(kept[place])
+
+
+class HashTable:
+    """Numbers ids of one kind, integer or text, in the order in which they first appear."""
+
+    def __init__(self, text: bool) -> None:
+        self.text = text
+        self.count = 0
+        self._slots = np.zeros(16, np.uint64)  # a power of two, at most half taken
+        self._kept = np.zeros(16, np.uint64)
+        self._used = 1  # no entry is at 0, which marks an empty slot
+
+    @property
+    def nbytes(self) -> int:
+        return self._slots.nbytes + 8 * self._used
+
+    def number(self, ids: Ids, numbers: np.ndarray | None = None) -> np.ndarray:
+        """Each id's uint32 number."""
+        numbers = np.empty(len(ids), np.uint32) if numbers is None else numbers
+        for start in range(0, len(ids), _BATCH):
+            batch = self._entries(ids[start : start + _BATCH])
+            self._make_room(*map(len, batch))
+            part = numbers[start : start + _BATCH]
+            self._used, self.count = _number(self._slots, self._kept, self._used, self.count, batch, part)
+        return numbers
+
+    def distinct(self) -> Ids:
+        """The ids, by number."""
+        if not self.text:
+            return self._kept[2 : self._used : 2].astype(np.int64)
+        offsets, data = np.zeros(self.count + 1, np.int64), np.empty(8 * (self._used - self.count), np.uint8)
+        _spell_out(self._kept, offsets, data)
+        return text_from_buffers(offsets, data)
+
+    def _entries(self, ids: Ids) -> tuple[np.ndarray, np.ndarray]:
+        hashes = np.empty(len(ids), np.uint32)
+        if self.text:
+            offsets, data = text_buffers(ids)
+            entries = np.empty(2 * len(ids) + (offsets[-1] - offsets[0]) // 8, np.uint64)
+            _enter_text(offsets, data, entries, hashes)
+        else:
+            entries = np.empty(2 * len(ids), np.uint64)
+            _enter_integers(read_only(np.ascontiguousarray(ids)), entries, hashes)
+        return entries, hashes
+
+    def _make_room(self, words: int, ids: int) -> None:
+        if self._used + words > _LOW:
+            raise InputError("one rank met over 32 GiB of distinct ids, which is the limit; use more ranks")
+        if 2 * (self.count + ids) > len(self._slots):
+            old, self._slots = self._slots, np.zeros(2 << (self.count + ids - 1).bit_length(), np.uint64)
+            _rehash(old, self._slots)
+        if self._used + words > len(self._kept):
+            old, self._kept = self._kept, np.empty(4 * (self._used + words), np.uint64)
+            self._kept[: self._used] = old[: self._used]
