@@ -108,7 +108,8 @@ def screen(
         answer = screen_cores(shard.graph, describe_cores(shard, cores), factor)
     if cleaned is not None:
         kept = unsuspected(shard.graph, answer.tables["vertices"]["flagged"])
-        write_stream(job, graph_stream(shard.graph, kept), cleaned, None)
+        written = write_stream(job, graph_stream(shard.graph, kept), cleaned, None)
+        answer.run |= {"also_wrote": written["files"], "notes": written["notes"]}
     return _finish(job, shard, cores, answer)
 
 

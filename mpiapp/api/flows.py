@@ -1,6 +1,7 @@
 """The commands that push flow."""
 
 import json
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -64,7 +65,7 @@ def mincut(
         )
     if trace is not None:
         job.world.on_root(lambda: _write_json(trace, snapshots))
-        answer.run["trace"] = str(trace)
+        answer.run |= {"trace": os.path.abspath(trace), "also_wrote": [os.fspath(trace)]}
     return job.result(answer)
 
 

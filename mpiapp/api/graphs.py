@@ -7,6 +7,7 @@ from typing import Any
 
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, RunOptions
+from mpiapp.bsp import connect
 from mpiapp.edges.chunks import EdgeStream
 from mpiapp.files import replacing
 from mpiapp.shards.graph import Graph
@@ -87,7 +88,7 @@ def generate(
     from mpiapp.edges import generators
 
     running = {option.name: options.pop(option.name, None) for option in fields(RunOptions)}
-    planted = generators.ground_truth(family, seed=seed, **options)
+    planted = connect(running["comm"]).on_root(lambda: generators.ground_truth(family, seed=seed, **options))
     if planted is not None and truth is None and output is not None:
         truth = Path(output).with_name(f"{Path(output).name.partition('.')[0]}.truth.csv")
     job = Job(None, running, None, output, truth)

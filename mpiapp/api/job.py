@@ -78,7 +78,7 @@ class Job:
     def load(self, *, weights: bool, bipartite: bool = False) -> Graph:
         """The graph, read now if it was not before."""
         if self.owns_graph:
-            reading = self.reading | ({"bipartite": True} if bipartite else {})
+            reading: dict[str, Any] = self.reading | ({"bipartite": True} if bipartite else {})
             options = ReadOptions(**reading, weights=weights, memory_limit=self.memory_limit)
             graph = self.load_stream(lambda: self._open(options))
             graph.read_options = {name: getattr(options, name) for name in self.reading}
@@ -120,7 +120,7 @@ class Job:
             run, run_tables = describe_run(self.world, self._traffic, graph, self.control, self.memory_limit)
             vertices = graph.directory.columns() | answer.tables["vertices"]
             tables = answer.tables | {"vertices": vertices} | run_tables
-            identity = self.identity
+            identity: Callable[[], dict[str, Any]] = self.identity
             if keep_identity:  # so that the result need not keep the shards alive
                 identity = self.identity().copy
         result = Result(

@@ -40,9 +40,9 @@ def for_people(command: str, facts: dict[str, Any], output: str | None) -> str:
             lines += table_lines({column: [row[column] for row in shown] for column in rows[0]})
     if command == "screen":
         lines += ["", LEAD_NOT_VERDICT]
-    lines += [f"note: {note}" for note in facts.get("notes", ())]
+    lines += [f"note: {note}" for note in facts.get("notes") or run.get("notes", ())]
     ranks = f"{run['ranks']} rank{'s' * (run['ranks'] > 1)}"
-    written = spell(facts.get("files") or output)
+    written = spell(facts.get("files") or [output, *run.get("also_wrote", ())])
     return "\n".join(
         [f"{command}:", *lines, "", f"wrote {written} in {run['seconds']['total']:.2f} s on {ranks}"]
     )

@@ -64,7 +64,8 @@ def shard_for_cores(
         blocks[0].weights, unit = whole_weights(world, weights, graph.name)
         del weights
     chosen = choose_partition(world, partition, graph.vertices, [(b.tails, b.heads) for b in blocks])
-    built = build_adjacency(world, blocks, chosen, direction, memory_limit, control)
+    held = sum(block.nbytes for block in graph.blocks + blocks * weighted)
+    built = build_adjacency(world, blocks, chosen, direction, (held, memory_limit), control)
     summary = {
         "vertices": graph.vertices,
         "edges": built.edges,

@@ -14,16 +14,16 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.jit import i64, kernel, prefetch, u32, u64
+from mpiapp.numberset import NumberSet, add_member, place_of
 from mpiapp.shards.adjacency import Adjacency, look_ahead
 from mpiapp.shards.graph import Links
 from mpiapp.shards.memory import refuse_unless_fits
-from mpiapp.shards.numberset import NumberSet, add_member, place_of
 from mpiapp.shards.partition import Partition, locate_all
 
 _STRETCH = 1 << 16  # records located and sent at a time
 _BUCKET_ARCS = 1 << 16
 _MOST_BUCKETS = 256  # but for the bound of 2^16 rows in each
-_BYTES_A_VERTEX = 64  # in this module, and in the peel that follows
+_BYTES_A_VERTEX, _BYTES_A_GHOST = 64, 24  # here, and in the peel that follows
 
 
 class _Plan(NamedTuple):
@@ -58,12 +58,13 @@ def build_adjacency(
     blocks: list[Links],
     partition: Partition,
     direction: str | None,
-    memory_limit: int,
+    memory: tuple[int, int],
     control: Control,
 ) -> Built:
     """A vertex lists those whose degree it counts in: all neighbours, or for `in` its heads, and so on.
 
     Weights, which must be int64, are kept if the blocks have them. `blocks` is emptied on the way.
+    `memory` is the bytes that this rank will go on holding for other things, and its limit.
     """
     weighted = blocks[0].weights is not None
     records = world.total(sum(map(len, blocks)))
@@ -78,10 +79,9 @@ def build_adjacency(
     loops = world.total(loops)
     bucket_sizes = world.exchange(counts, np.ones(world.size, np.int64))[0].sum(axis=0)
     arcs, size = int(bucket_sizes.sum()), partition.size(world.rank)
-    needed = (
-        arcs * (14 if weighted else 6) + _BYTES_A_VERTEX * size + 24 * min(arcs, partition.starts[-1] - size)
-    )
-    refuse_unless_fits(max(world.everyone(int(needed))), memory_limit, "the graph")
+    ghosts = min(arcs, int(partition.starts[-1]) - size)
+    needed = memory[0] + arcs * (14 if weighted else 6) + _BYTES_A_VERTEX * size + _BYTES_A_GHOST * ghosts
+    refuse_unless_fits(max(world.everyone(needed)), memory[1], "the graph")
 
     buckets = _Buckets(bucket_sizes, weighted, partition)
     _send_arcs(world, blocks, partition, plan, buckets, control)
@@ -101,7 +101,10 @@ def _located(blocks: list[Links], partition: Partition) -> Iterator[tuple[_Ends,
             ends = _Ends(*scratch[:, : len(stretch)])
             locate_all(partition.layout, stretch.tails, ends.tail_owners, ends.tail_indices)
             locate_all(partition.layout, stretch.heads, ends.head_owners, ends.head_indices)
-            yield ends, None if stretch.weights is None else np.require(stretch.weights, requirements="CW")
+            yield (
+                ends,
+                None if stretch.weights is None else np.require(stretch.weights, requirements=["C", "W"]),
+            )
 
 
 @kernel

@@ -25,7 +25,7 @@ def decimal_places(world: World, weights: np.ndarray) -> int | None:
                 places += 1
             else:
                 break
-    places, largest = map(max, zip(*world.everyone((places, largest)), strict=True))  # type: ignore[assignment]
+    places, largest = map(max, zip(*world.everyone((places, largest)), strict=True))
     return places if places <= _MOST_PLACES and largest * 10.0**places < _EXACT else None
 
 

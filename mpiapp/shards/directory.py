@@ -1,15 +1,18 @@
 """The vertices' ids and attributes, sorted, a block of positions on each rank."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mpiapp.answer import Table
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import Ids
+from mpiapp.edges.columns import whole_numbers
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import fetch
@@ -86,12 +89,21 @@ class Directory:
         return self.world.reduce(found, "max")
 
     def _search(self, name: int | str, low: int, high: int) -> int | None:
-        text = str(name).strip()
-        if id_columns.is_text(self.ids):
-            key, read = text, lambda index: self.ids[index].as_py()  # UTF-8 sorts as its code points do
-        elif text.removeprefix("-").isdecimal() and str(int(text)) == text:
-            key, read = int(text), lambda index: int(self.ids[index])  # type: ignore[assignment]
-        else:
+        key: Any = str(name).strip()
+        text = id_columns.is_text(self.ids)
+
+        def read(index: int) -> Any:
+            return self.ids[index].as_py() if text else int(self.ids[index])
+
+        if not text and (key := _whole_number(key)) is None:
             return None
-        index = bisect_left(range(high), key, low, high, key=read)
+        index = bisect_left(range(high), key, low, high, key=read)  # UTF-8 sorts as its code points do
         return index if index < high and read(index) == key else None
+
+
+def _whole_number(text: str) -> int | None:
+    """The integer that this text would be as an id in a file."""
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text):
+        return int(text)
+    whole = whole_numbers(id_columns.as_text([text])) if text else None
+    return None if whole is None else int(whole[0])

@@ -30,8 +30,12 @@ class Links:
     def __len__(self) -> int:
         return len(self.tails)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in vars(self).values() if isinstance(column, np.ndarray))
+
     def take(self, rows: np.ndarray | slice) -> "Links":
-        return Links(*(x[rows] if isinstance(x, np.ndarray) else x for x in vars(self).values()))  # type: ignore[arg-type]
+        return Links(*(x[rows] if isinstance(x, np.ndarray) else x for x in vars(self).values()))
 
     def arcs(self, undirected: bool = False) -> "Links":
         """The records as directed arcs: each undirected one, loops aside, gains its reverse."""

@@ -75,12 +75,3 @@ def _exchange_text(route: Route, ids: Ids, counts: np.ndarray) -> Ids:
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return text_from_buffers(starts, arrived)
-
-
-def sorted_order(ids: Ids) -> np.ndarray:
-    """The order of distinct ids: integers by value, text by its bytes."""
-    if not is_text(ids):
-        return np.argsort(ids)
-    import pyarrow.compute as pc
-
-    return pc.sort_indices(ids).to_numpy().view(np.int64)

@@ -92,7 +92,7 @@ class _Intake:
             undirected = chunk.undirected if np.ndim(chunk.undirected) else bool(chunk.undirected)
             self.blocks.append(Links(tails, heads, chunk.weights, types, undirected))
             self.records += len(chunk)
-            self.held_bytes += len(chunk) * (8 if chunk.weights is None else 16)
+            self.held_bytes += self.blocks[-1].nbytes
 
     def _add_vertices(self, chunk: VertexChunk) -> None:
         positions = self.numbering.add(chunk.ids, chunk.side or 0)

@@ -9,11 +9,11 @@ from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns import whole_numbers
 from mpiapp.errors import InputError
 from mpiapp.jit import kernel
+from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.hashing import read_only
 from mpiapp.shards.interning import HashTable
-from mpiapp.shards.numberset import NumberSet
 from mpiapp.shards.ordering import number_ids
 from mpiapp.shards.partition import Partition
 
@@ -55,7 +55,8 @@ class _Space:
             columns.append(table.number(ids, numbers))
 
     def distinct(self) -> list[Ids]:
-        return [self.small.close().members(), *(table.distinct() for table, _ in self.tables.values())]
+        parts = [self.small.close().members(), *(table.distinct() for table, _ in self.tables.values())]
+        return [part for part in parts if len(part)] or parts[:1]
 
     def rewrite(self, positions: np.ndarray) -> None:
         """Given the position of each of `distinct()`, put positions in the columns."""

@@ -4,9 +4,9 @@ import numpy as np
 
 from mpiapp.bsp import Route, World
 from mpiapp.edges.chunks import Ids
-from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.interning import HashTable
+from mpiapp.shards.textorder import search_text, text_order
 
 _SAMPLES_PER_RANK = 128
 
@@ -109,41 +109,23 @@ def dense_ranks(world: World, keys: list[np.ndarray]) -> np.ndarray:
     return route.reply(places + world.before(len(met[0])))[own_places]
 
 
-@kernel
-def _bisect_text(offsets: np.ndarray, data: np.ndarray, splitters: tuple, places: np.ndarray) -> None:
-    """For each id, how many of the sorted splitters are not after it."""
-    their_offsets, theirs = splitters
-    for i in range(len(places)):
-        low, high = 0, len(their_offsets) - 1
-        while low < high:
-            middle = (low + high) // 2
-            ours, other = offsets[i], their_offsets[middle]
-            while ours < offsets[i + 1] and other < their_offsets[middle + 1] and data[ours] == theirs[other]:
-                ours, other = ours + 1, other + 1
-            if other == their_offsets[middle + 1] or (ours < offsets[i + 1] and data[ours] > theirs[other]):
-                low = middle + 1
-            else:
-                high = middle
-        places[i] = low
-
-
 def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
     """This rank's run of all the distinct ids, sorted, and the place among them of each id given."""
     text = id_columns.is_text(ids)
     samples = world.everyone(id_columns.to_list(ids.take(_sample_rows(world, len(ids)))))
     ordered = sorted(sample for part in samples for sample in part)
     splitters = [ordered[row] for row in _splitter_rows(world, len(ordered))]
-    if text:
-        destinations = np.empty(len(ids), np.uint32)
-        boundaries = id_columns.text_buffers(id_columns.as_text(splitters))
-        _bisect_text(*id_columns.text_buffers(ids), boundaries, destinations)
-    else:
-        destinations = np.searchsorted(np.array(splitters, np.int64), ids, "right")
+    destinations = (
+        search_text(id_columns.as_text(splitters), ids)
+        if text
+        else np.array(splitters, np.int64).searchsorted(ids, "right")
+    )
     route = Route(world, destinations)
     table = HashTable(text)
     numbers = table.number(id_columns.send(route, ids))
-    order = id_columns.sorted_order(table.distinct())
+    distinct = table.distinct()
+    order = text_order(distinct) if text else np.argsort(distinct)
     first = world.before(table.count)
     places = np.empty(table.count, np.int64)
     places[order] = np.arange(first, first + table.count)
-    return table.distinct().take(order), route.reply(places[numbers])
+    return distinct.take(order), route.reply(places[numbers])

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.graph import Graph, Links
-from mpiapp.shards.numberset import NumberSet
 
 _CHUNK = 1 << 18
 

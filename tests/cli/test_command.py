@@ -114,7 +114,7 @@ def test_a_log_gets_few_timestamped_lines(monkeypatch, capsys):
     monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
     lines = progress.Lines()
     lines.phase("peeling", 100, "vertices")
-    for now[0] in range(25):  # noqa: B020
+    for now[0] in range(25):
         lines.advance(4 * now[0])
     stamped = re.findall(r"^\[\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\] (.*)", capsys.readouterr().err, re.MULTILINE)
     assert stamped == [f"peeling: about {share}% of 100 vertices" for share in (4, 44, 84)]

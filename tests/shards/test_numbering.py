@@ -4,13 +4,14 @@ import pytest
 
 import mpiapp
 from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.interning import HashTable
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.lookup import positions_of
-from mpiapp.shards.numberset import NumberSet
 from mpiapp.shards.ordering import dense_ranks, sort_rows, sum_by_key
 from mpiapp.shards.partition import SCHEMES, Partition
+from mpiapp.shards.textorder import text_order
 
 
 def column(values):
@@ -60,6 +61,13 @@ def test_records_keep_their_ids_and_the_directory_is_sorted(world, kinds, master
 def test_spelled_whole_numbers_merge_only_if_no_id_is_a_name(world):
     chunks = [EdgeChunk(column([1]), column([100000])), EdgeChunk(column(["1.0"]), column(["1e+05"]))]
     assert everywhere(world, load_chunks(world, chunks).directory.ids) == [1, 100000]
+    found = load_chunks(world, chunks).directory.find(["1e+05", 1.0, "01", "1.5"])
+    assert found[:, 0].tolist() == [
+        1,
+        0,
+        -1,
+        -1,
+    ]
     chunks.append(EdgeChunk(column(["x"]), column([1])))
     assert everywhere(world, load_chunks(world, chunks).directory.ids) == ["1", "1.0", "100000", "1e+05", "x"]
 
@@ -80,6 +88,16 @@ def test_a_table_that_grows_keeps_its_numbers(world):
         numbers = table.number(given)
         assert id_columns.to_list(table.distinct().take(numbers)) == id_columns.to_list(given)
         assert table.count == len(set(ids.tolist()))
+
+
+def test_text_is_ordered_by_its_bytes(world):
+    rng = np.random.default_rng(5)
+    stems = ["", "account", "account-", "x" * 69, "x" * 90]
+    names = sorted(
+        {stems[i % 5] + "".join(rng.choice(["a", "é", "商", "b\0"], 1 + i % 7)) for i in range(900)}
+    )
+    shuffled = column(names).take(rng.permutation(len(names)))
+    assert shuffled.take(text_order(shuffled)).to_pylist() == sorted(names, key=str.encode)
 
 
 def test_weights_take_one_type(world):
