@@ -1,8 +1,8 @@
 """The form in which every file, table and generator hands over a graph, and every writer takes one."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -52,6 +52,15 @@ class VertexChunk:
 
 
 Chunk = EdgeChunk | VertexChunk
+C = TypeVar("C", bound=Chunk)
+
+
+def some_rows(chunk: C, rows: np.ndarray | slice) -> C:
+    """The chunk with only the rows of a slice, or those whose numbers are given."""
+    columns = {name: column for name, column in vars(chunk).items() if hasattr(column, "take")}
+    for name, column in columns.items():
+        columns[name] = column[rows] if isinstance(rows, slice) else column.take(rows)
+    return replace(chunk, **columns)
 
 
 @dataclass

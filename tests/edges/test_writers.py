@@ -3,7 +3,6 @@
 import os
 import resource
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pytest
 import scipy.io
 
-from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
 from mpiapp.edges.writers import output_format, source, write_graph
@@ -48,14 +47,7 @@ GRAPHS = {
 
 def stream_of(world, *chunks, **fields):
     """Chunks of two rows each, dealt out from the last rank, so that rank 0 often has none."""
-
-    def cut(chunk, start):
-        columns = {
-            name: part[start : start + 2] for name, part in vars(chunk).items() if hasattr(part, "take")
-        }
-        return replace(chunk, **columns)
-
-    pieces = [cut(chunk, start) for chunk in chunks for start in range(0, len(chunk), 2)]
+    pieces = [some_rows(chunk, slice(at, at + 2)) for chunk in chunks for at in range(0, len(chunk), 2)]
     return EdgeStream(iter(pieces[world.size - 1 - world.rank :: world.size]), "test", **fields)
 
 

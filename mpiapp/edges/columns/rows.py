@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
+from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk, some_rows
 from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.names import EdgeColumns, VertexColumns
 from mpiapp.edges.columns.text import RowError, is_empty, matches, rows_equal_to, shown, to_text
@@ -95,11 +95,7 @@ class ChunkMaker:
             wanted = np.zeros(len(chunk), np.bool_)
             if chunk.link_types is not None:
                 wanted = self._wanted(to_text(chunk.link_types))
-            rows = np.flatnonzero(wanted)
-            taken = {
-                field: value.take(rows) for field, value in vars(chunk).items() if hasattr(value, "take")
-            }
-            chunk = replace(chunk, **taken)
+            chunk = some_rows(chunk, np.flatnonzero(wanted))
         if self.options.ids == "integer":
             for field in ("tails", "heads") if isinstance(chunk, EdgeChunk) else ("ids",):
                 ids = Rows({0: getattr(chunk, field)}, lambda row: name).read(0, to_ids, "integer")

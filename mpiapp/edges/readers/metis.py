@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpiapp.edges.chunks import INFINITE, EdgeChunk
+from mpiapp.edges.chunks import INFINITE, EdgeChunk, some_rows
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
@@ -43,11 +43,7 @@ class Metis(Numbered):
                 piece.tally["unweighted"] += 1
             else:
                 piece.tally["unequal"] += _imbalance(tails, heads, chunk.weights)
-            once = np.flatnonzero(tails <= heads)
-            if chunk.weights is not None:
-                chunk.weights = chunk.weights[once]
-            chunk.tails, chunk.heads = tails[once], heads[once]
-            yield chunk
+            yield some_rows(chunk, np.flatnonzero(tails <= heads))
 
     def _entries(self, tokens: Tokens, fields: np.ndarray, passed: int, columns: EdgeColumns) -> Rows:
         """A row for each neighbour on these lines, of which the first is vertex `passed + 1`."""

@@ -7,9 +7,12 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import INFINITE, Chunk, EdgeChunk, EdgeStream, Ids, VertexChunk
-from mpiapp.edges.writers.bitmap import LARGEST_ID, Bitmap
 from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
 from mpiapp.errors import InputError
+from mpiapp.numberset import NumberSet
+
+#: Programs that read these formats index with 32 bits. It bounds the set of the ids in use at 384 MiB.
+LARGEST_ID = 2**31 - 1
 
 
 class _Numbered(TextWriter):
@@ -18,7 +21,7 @@ class _Numbered(TextWriter):
     def __init__(self, world: World, stream: EdgeStream, path: Path) -> None:
         super().__init__(world, stream, path)
         self.records = 0
-        self._used = [Bitmap() for _ in range(1 + stream.bipartite)]
+        self._used = [NumberSet(0) for _ in range(1 + stream.bipartite)]
 
     def begin(self) -> None:
         if self.layout.types:
@@ -35,7 +38,9 @@ class _Numbered(TextWriter):
             raise self.refusal("text ids")
         if (least := int(ids.min())) < 1 or (most := int(ids.max())) > LARGEST_ID:
             raise self._misnumbered(f"the id {least if least < 1 else most}")
-        self._used[-1 if side else 0].add(ids)
+        used = self._used[-1 if side else 0]
+        used.widen(most)
+        used.add(ids.astype(np.uint32))
 
     def _misnumbered(self, what: str) -> InputError:
         return InputError(
@@ -50,8 +55,9 @@ class _Numbered(TextWriter):
 
     def declared_sizes(self) -> list[int]:
         """The size of each id space. A gap in one would be read as an isolated vertex. Collective."""
-        sizes = [used.unite(self.world) for used in self._used]
-        if gaps := sum(used.largest for used in self._used) - sum(sizes):
+        sizes = [len(used.unite(self.world).close()) for used in self._used]
+        largest = [int(used.members(len(used) - 1)[0]) for used in self._used if len(used)]
+        if gaps := sum(largest) - sum(sizes):
             raise self._misnumbered(f"{gaps:,} unused below its largest")
         return sizes
 

@@ -9,9 +9,12 @@ from typing import IO
 import numpy as np
 
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream
-from mpiapp.edges.writers.bitmap import LARGEST_ID, Bitmap
+from mpiapp.edges.writers.numbered import LARGEST_ID
 from mpiapp.edges.writers.text import TextWriter, spelled, word
 from mpiapp.errors import InputError
+from mpiapp.numberset import NumberSet
+
+_ROWS_A_BLOCK = 1 << 20
 
 
 class Renumbering(TextWriter):
@@ -23,36 +26,37 @@ class Renumbering(TextWriter):
         """Collective. The new ids are known only after the last chunk, so the chunks wait in `kept`."""
         stream = self.stream
         self.header = "id,original" + ",side" * stream.bipartite + "\n"
-        self._used = [Bitmap() for _ in range(1 + stream.bipartite)]
         with self.world.agree():
             ends = self._keep(kept)
         ends = [end for part in self.world.everyone(ends) for end in part] or [1]
         self._least = min(ends)
         if max(ends) - self._least > LARGEST_ID:
             raise InputError(f"--renumber takes ids that lie within {LARGEST_ID} of each other")
+        self._used = [NumberSet(max(ends) - self._least) for _ in range(1 + stream.bipartite)]
         for chunk in _replay(kept):
-            for field, used in self._id_fields(chunk):
-                used.add(getattr(chunk, field) - self._least)
+            for field, side in _id_fields(chunk):
+                self._used[side].add(self._offsets(getattr(chunk, field)))
         for used in self._used:
-            used.unite(self.world)
+            used.unite(self.world).close()
         sources, sinks = (
-            tuple(used.numbers(np.array(terminals, np.int64) - self._least).tolist())
-            for used, terminals in ((self._used[0], stream.sources), (self._used[-1], stream.sinks))
+            tuple(self._new_ids(np.array(terminals, np.int64), side).tolist())
+            for terminals, side in ((stream.sources, 0), (stream.sinks, -1))
         )
         return replace(stream, chunks=map(self._numbered, _replay(kept)), sources=sources, sinks=sinks)
 
-    def _id_fields(self, chunk: Chunk) -> list[tuple[str, Bitmap]]:
-        if not len(chunk):
-            return []
-        if isinstance(chunk, EdgeChunk):
-            return [("tails", self._used[0]), ("heads", self._used[-1])]
-        return [("ids", self._used[-1 if chunk.side else 0])]
+    def _offsets(self, ids: np.ndarray) -> np.ndarray:
+        return (ids - self._least).astype(np.uint32)
+
+    def _new_ids(self, ids: np.ndarray, side: int) -> np.ndarray:
+        numbers = self._offsets(ids)
+        self._used[side].replace_by_places(numbers, 1)
+        return numbers.astype(np.int64)
 
     def _keep(self, kept: IO[bytes]) -> list[int]:
         """Returns the least and the largest id of each column."""
         ends = []
         for chunk in self.stream.chunks:
-            for field, _ in self._id_fields(chunk):
+            for field, _ in _id_fields(chunk):
                 if not isinstance(ids := getattr(chunk, field), np.ndarray):
                     raise InputError("--renumber takes integer ids, and these are text; write .csv or .h5")
                 ends += [int(ids.min()), int(ids.max())]
@@ -64,15 +68,23 @@ class Renumbering(TextWriter):
         return ends
 
     def _numbered(self, chunk: Chunk) -> Chunk:
-        for field, used in self._id_fields(chunk):
-            setattr(chunk, field, used.numbers(getattr(chunk, field) - self._least))
+        for field, side in _id_fields(chunk):
+            setattr(chunk, field, self._new_ids(getattr(chunk, field), side))
         return chunk
 
     def blocks(self) -> Iterator[bytes]:
         for side, used in enumerate(self._used if self.world.is_root else ()):
-            for ids in filter(len, used.members()):
-                sides = [word(str(side))] * self.stream.bipartite
-                yield self.lines([spelled(used.numbers(ids)), spelled(ids + self._least), *sides], ",")
+            for start in range(0, len(used), _ROWS_A_BLOCK):
+                stop = min(start + _ROWS_A_BLOCK, len(used))
+                columns = np.arange(start, stop) + 1, used.members(start, stop) + self._least
+                yield self.lines([*map(spelled, columns), *[word(str(side))] * self.stream.bipartite], ",")
+
+
+def _id_fields(chunk: Chunk) -> list[tuple[str, int]]:
+    """The fields that hold ids, each with its id space: the first or the last."""
+    if not len(chunk):
+        return []
+    return [("tails", 0), ("heads", -1)] if isinstance(chunk, EdgeChunk) else [("ids", -bool(chunk.side))]
 
 
 def _replay(kept: IO[bytes]) -> Iterator[Chunk]:

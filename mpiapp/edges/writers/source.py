@@ -8,7 +8,7 @@ from operator import or_
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.writers.base import Layout
 
 #: Longer chunks are cut. Generated ones are shorter, or their order would depend on the rank count.
@@ -55,10 +55,7 @@ class Source:
                 return
             self._watch(chunk)
             for start in range(0, max(len(chunk), 1), MOST_ROWS):
-                columns = {name: column for name, column in vars(chunk).items() if hasattr(column, "take")}
-                yield replace(
-                    chunk, **{name: part[start : start + MOST_ROWS] for name, part in columns.items()}
-                )
+                yield some_rows(chunk, slice(start, start + MOST_ROWS))
 
     def _watch(self, chunk: Chunk) -> None:
         self.rows[type(chunk)] += len(chunk)
