@@ -9,7 +9,7 @@ import numpy as np
 from mpiapp.answer import Answer
 from mpiapp.api.graphs import check_graph_output, write_stream
 from mpiapp.api.job import Job
-from mpiapp.api.options import PathLike, require_choice
+from mpiapp.api.options import PathLike, core_level, require_choice
 from mpiapp.cores.decompose import Cores, decompose
 from mpiapp.cores.features import describe_cores
 from mpiapp.cores.kernels import LAYERED, ORDERED, UNTIMED
@@ -144,7 +144,7 @@ def extract(
     from mpiapp.analysis.extract import members_by_core, type_thresholds
 
     parts = {"core": core, "shell": shell, "crust": crust, "corona": corona}
-    levels = {part: _level(part, level) for part, level in parts.items() if level is not None}
+    levels = {part: core_level(part, level) for part, level in parts.items() if level is not None}
     if len(levels) + bool(min_degree) != 1:
         raise InputError("give one of --core, --shell, --crust, --corona and --min-degree")
     if min_degree and (weighted or not all(0 <= k < 1 << 30 and k == int(k) for k in min_degree.values())):
@@ -167,12 +167,3 @@ def extract(
         return part
     written = write_stream(job, stream, output, output_format)
     return job.report(written | {"vertices": job.world.total(np.count_nonzero(member))})
-
-
-def _level(part: str, level: float | str) -> float | str:
-    try:
-        if level == "max" or 0 <= (level := int(level) if str(level).isdecimal() else float(level)) < 2**63:
-            return level
-    except ValueError:
-        pass
-    raise InputError(f"--{part} takes a number from 0, or max, not {level!r}")

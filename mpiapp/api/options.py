@@ -65,3 +65,13 @@ def parse_size(size: int | float | str) -> int:
     if not 1 <= value < math.inf:
         raise InputError(f"--memory-limit must be a size such as 512M or 4G, not {size!r}")
     return min(int(value), 1 << 62)
+
+
+def core_level(part: str, level: Any) -> Any:
+    """A core number as an int or a float, or "max"."""
+    try:
+        if level == "max" or 0 <= (level := int(level) if str(level).isdecimal() else float(level)) < 2**63:
+            return level
+    except ValueError:
+        pass
+    raise InputError(f"--{part} takes a number from 0, or max, not {level!r}")

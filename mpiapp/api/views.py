@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from mpiapp.api.options import PathLike, require_choice
+from mpiapp.api.options import PathLike, core_level, require_choice
 from mpiapp.errors import InputError
 from mpiapp.files import check_output, replacing
 from mpiapp.results.stored import StoredResult
@@ -68,7 +68,7 @@ def export(
             from mpiapp.views.export.graphml import write_graphml
             from mpiapp.views.export.parts import subgraph_of
 
-            part = subgraph_of(stored, _core_level(core), files)
+            part = subgraph_of(stored, None if core in (None, "max") else core_level("core", core), files)
             write_graphml(part, sink)
             return {"output": os.fspath(output), "vertices": len(part.nodes), "edges": len(part.edges)}
         if form == "dimacs":
@@ -118,15 +118,3 @@ def _export_format(output: Path, named: str | None) -> tuple[str, str | None]:
     if compression and form == "parquet":
         raise InputError(f"Parquet is compressed already: leave {output.suffix} out of the output's name")
     return form, compression
-
-
-def _core_level(core: float | str | None) -> float | None:
-    """None is the innermost."""
-    if core is None or core == "max":
-        return None
-    try:
-        if (level := int(core) if str(core).isdecimal() else float(core)) >= 0:
-            return level
-    except ValueError:
-        pass
-    raise InputError(f"--core takes a number from 0, or max, not {core!r}")

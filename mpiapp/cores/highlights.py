@@ -42,11 +42,6 @@ def _best(directory: Directory, rows: np.ndarray, keys: list[np.ndarray], limit:
     return [places, *(column[best] for column in columns)]
 
 
-def _sides(directory: Directory, name: str, positions: np.ndarray) -> Table:
-    left = directory.left_count
-    return {} if left is None else {name: (positions >= left).astype(np.uint8)}
-
-
 def top_vertices(directory: Directory, core: np.ndarray, degree: np.ndarray) -> Table:
     """Of each type, by core and then degree. Collective."""
     _, positions, kind, core, degree = _best(directory, np.arange(len(core)), [core, degree], TOP_VERTICES)
@@ -72,6 +67,4 @@ def drawing(shard: CoreShard, member: np.ndarray, degree: np.ndarray) -> Table:
     later, earlier = (
         chosen[end[: DRAWN_EDGES * world.is_root]] for end in np.tril(joined | joined.T).nonzero()
     )
-    tails, heads = np.minimum(earlier, later), np.maximum(earlier, later)
-    table = {"from": directory.ids_at(tails), "to": directory.ids_at(heads)}
-    return table | _sides(directory, "from_side", tails) | _sides(directory, "to_side", heads)
+    return directory.name(**{"from": np.minimum(earlier, later), "to": np.maximum(earlier, later)})

@@ -25,13 +25,6 @@ def marks(world: World, vertices: int, positions: np.ndarray) -> np.ndarray:
     return marked
 
 
-def respread(world: World, column: np.ndarray, count: int) -> np.ndarray:
-    """The same rows in the same order, with `count` of them here. Rows past the last rank's are dropped."""
-    held, wanted = np.array(world.everyone((len(column), count))).T
-    ends = np.clip(np.cumsum(wanted) - held[: world.rank].sum(), 0, len(column))
-    return world.exchange(np.ascontiguousarray(column), np.diff(ends, prepend=0))[0]
-
-
 def _visits(world: World, vertices: int, positions: np.ndarray) -> Iterator[tuple[slice, Route, np.ndarray]]:
     """Piece by piece: the rows, their route to the owners, and the indices that arrive here."""
     blocks = Partition("block", vertices, world.size)

@@ -11,10 +11,11 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
-from mpiapp.flow.columns import own_vertices, respread, sums_at
+from mpiapp.flow.columns import own_vertices, sums_at
 from mpiapp.flow.crossing import arcs_from
 from mpiapp.flow.problem import FlowProblem, FlowSettings
 from mpiapp.flow.whole import solve_whole, substage
+from mpiapp.shards.transfer import respread
 
 
 def density_network(

@@ -7,12 +7,13 @@ import numpy as np
 from mpiapp.answer import Answer, Table
 from mpiapp.control import Control
 from mpiapp.flow.arithmetic import Solution, reported, solve_given, too_large
-from mpiapp.flow.columns import marks, respread
+from mpiapp.flow.columns import marks
 from mpiapp.flow.cycles import without_cycles
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.ordering import local_order, run_starts, sort_rows
+from mpiapp.shards.transfer import respread
 
 
 def minimum_cut(
@@ -39,7 +40,7 @@ def minimum_cut(
     side = _source_side(graph, network, solution)
     tables = {"vertices": {"source_side": side}, "cut": _cut_table(graph, network, rows)}
     if network.split:
-        tables["cut/"] = {"vertices": graph.directory.ids.take(cut_vertices - arcs)}
+        tables["cut/"] = graph.directory.name(vertices=graph.directory.start + cut_vertices - arcs)
     if solution.cut.flows is not None:
         control.phase("removing cycles from the flow")
         flow = without_cycles(world, network.problem, solution.cut.flows, settings.memory_limit, control)
@@ -95,5 +96,5 @@ def _in_order(
     order = np.arange(len(pairs))
     order[parallel] = parallel[local_order([pairs[parallel], ordered[0][parallel]])]
     tails = pairs // vertices
-    ends = {"from": graph.directory.ids_at(tails), "to": graph.directory.ids_at(pairs - tails * vertices)}
+    ends = graph.directory.name(**{"from": tails, "to": pairs - tails * vertices})
     return ends, [column.take(order) for column in ordered]

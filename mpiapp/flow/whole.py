@@ -10,11 +10,11 @@ from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow import solver
-from mpiapp.flow.columns import respread
 from mpiapp.flow.crossing import arcs_from
 from mpiapp.flow.problem import CAPACITY_BUDGET, Cut, FlowProblem, FlowSettings
 from mpiapp.flow.sums import exact_sum, is_infinite, total_capacity, whole_sum
 from mpiapp.shards.ordering import sort_rows
+from mpiapp.shards.transfer import respread
 
 BUDGET_BITS = CAPACITY_BUDGET.bit_length() - 1
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from mpiapp.answer import Answer, Table
-from mpiapp.bsp import Route, World
+from mpiapp.bsp import World
 from mpiapp.errors import VerificationError
 from mpiapp.results.stored import StoredResult
 from mpiapp.results.tables import read_columns
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.transfer import respread
 
 
 def read_answer(world: World, stored: StoredResult, vertices: int) -> Answer:
@@ -45,9 +46,7 @@ def _require_same_column(world: World, name: str, column: Any, right: Any, names
     held, wanted = np.array(world.everyone((len(column), len(right)))).T
     if held.sum() != wanted.sum():
         raise VerificationError(f"{name} has {held.sum():,} rows, but should have {wanted.sum():,}")
-    if (held != wanted).any():
-        rows = wanted[: world.rank].sum() + np.arange(len(right))
-        right = id_columns.send(Route(world, np.searchsorted(np.cumsum(held), rows, "right")), right)
+    right = respread(world, right, len(column))
     with world.agree():
         if len(wrong := np.flatnonzero(_differs(name, column, right))[:1]):
             found, due = (id_columns.to_list(x.take(wrong))[0] for x in (column, right))
@@ -58,10 +57,6 @@ def _require_same_column(world: World, name: str, column: Any, right: Any, names
 
 
 def _differs(name: str, column: Any, right: Any) -> np.ndarray:
-    if id_columns.is_text(column):
-        import pyarrow.compute as pc
-
-        return pc.not_equal(column, right).to_numpy(zero_copy_only=False)
     if name.endswith("anomaly_score"):  # logarithms differ in their last bit between processors
         return ~(np.abs(column - right) <= 1e-13)
-    return column != right
+    return ~id_columns.equal(column, right)

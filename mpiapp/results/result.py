@@ -64,7 +64,8 @@ class Result:
 
         @contextmanager
         def create() -> Iterator[h5py.File]:
-            with replacing(path) as temporary, new_hdf5(temporary) as file:
+            # Older file formats end at 4,096 terminals or input files, and h5dump 1.10 cannot read newer.
+            with replacing(path) as temporary, new_hdf5(temporary, libver=("v108", "v110")) as file:
                 yield file
                 file.attrs.update(
                     format=FORMAT, format_version=FORMAT_VERSION, kind=self.kind, **self.summary

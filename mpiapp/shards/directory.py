@@ -75,6 +75,15 @@ class Directory:
         """Collective."""
         return self.values_at(self.ids, positions)
 
+    def name(self, **columns: np.ndarray) -> Table:
+        """Columns of positions as ids. With two id spaces, `NAME_side` columns follow. Collective."""
+        table = {name: self.ids_at(positions) for name, positions in columns.items()}
+        if self.left_count is not None:
+            table |= {
+                f"{name}_side": (at >= self.left_count).astype(np.uint8) for name, at in columns.items()
+            }
+        return table
+
     def find(self, wanted: Sequence[int | str]) -> np.ndarray:
         """The positions of a few ids, which every rank passes: a row each, a column for each id space.
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mpiapp.bsp import Route
+from mpiapp.bsp import Route, World
 from mpiapp.edges.chunks import Ids
 
 
@@ -48,30 +48,39 @@ def text_from_buffers(offsets: np.ndarray, data: np.ndarray) -> Ids:
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
 
 
-def send(route: Route, ids: Ids) -> Ids:
-    """`route.send` for ids, which are of one kind on all ranks."""
+def equal(ours: Ids, theirs: Ids) -> np.ndarray:
+    """Row by row, for columns of one kind."""
+    if not is_text(ours):
+        return ours == theirs
+    import pyarrow.compute as pc
+
+    return pc.equal(ours, theirs).to_numpy(zero_copy_only=False)
+
+
+def exchange(world: World, ids: Ids, counts: np.ndarray) -> Ids:
+    """`world.exchange` for ids, which are of one kind on all ranks."""
     if not is_text(ids):
-        return route.send(ids)
-    return _exchange_text(route, ids if route.order is None else ids.take(route.order), route.sent)
+        return world.exchange(np.ascontiguousarray(ids), counts)[0]
+    offsets, data = text_buffers(ids)
+    lengths = world.exchange(np.diff(offsets).astype(np.uint32), counts)[0]
+    byte_counts = np.diff(offsets[np.cumsum(counts)], prepend=offsets[0])
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return text_from_buffers(starts, world.exchange(data[offsets[0] :], byte_counts)[0])
+
+
+def send(route: Route, ids: Ids) -> Ids:
+    """`route.send` for ids."""
+    return exchange(route.world, ids if route.order is None else ids.take(route.order), route.sent)
 
 
 def reply(route: Route, ids: Ids) -> Ids:
     """`route.reply` for ids."""
     if not is_text(ids):
         return route.reply(ids)
-    returned = _exchange_text(route, ids, route.received)
+    returned = exchange(route.world, ids, route.received)
     if route.order is None:
         return returned
     places = np.empty_like(route.order)
     places[route.order] = np.arange(len(places))
     return returned.take(places)
-
-
-def _exchange_text(route: Route, ids: Ids, counts: np.ndarray) -> Ids:
-    offsets, data = text_buffers(ids)
-    lengths = route.world.exchange(np.diff(offsets).astype(np.uint32), counts)[0]
-    byte_counts = np.diff(offsets[np.cumsum(counts)], prepend=offsets[0])
-    arrived = route.world.exchange(data[offsets[0] :], byte_counts)[0]
-    starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
-    return text_from_buffers(starts, arrived)

@@ -128,3 +128,10 @@ def test_a_terminal_gets_a_bar(tmp_path):
     assert re.search(rb"\rpeeling: +0%\|", os.read(screen, 1 << 16))
     os.close(screen)
     os.close(terminal)
+
+
+def test_thousands_of_terminals_are_stored(run, tmp_path):
+    (tmp_path / "g.txt").write_text("".join(f"{i} 0\n" for i in range(1, 5001)))
+    sources = [f"--source={i}" for i in range(1, 5001)]
+    assert run("mincut", "g.txt", *sources, "-t", "0", "-o", "r.h5", "--json").summary["flow_value"] == 5000
+    run("verify", "r.h5", "g.txt")

@@ -93,9 +93,8 @@ def test_a_table_that_grows_keeps_its_numbers(world):
 def test_text_is_ordered_by_its_bytes(world):
     rng = np.random.default_rng(5)
     stems = ["", "account", "account-", "x" * 69, "x" * 90]
-    names = sorted(
-        {stems[i % 5] + "".join(rng.choice(["a", "é", "商", "b\0"], 1 + i % 7)) for i in range(900)}
-    )
+    letters = np.array(["a", "é", "商", "\0"], object)
+    names = sorted({stems[i % 5] + "".join(rng.choice(letters, 1 + i % 7)) for i in range(900)})
     shuffled = column(names).take(rng.permutation(len(names)))
     assert shuffled.take(text_order(shuffled)).to_pylist() == sorted(names, key=str.encode)
 

@@ -111,7 +111,7 @@ def test_two_id_spaces_stay_apart(made, tmp_path):
     assert len(pairs.edges) == len(nx.max_weight_matching(graph))
 
 
-@pytest.mark.parametrize("name", ["cut", "names", "sides-cut", "back", "apart"])
+@pytest.mark.parametrize("name", ["cut", "names", "sides-cut", "back", "twins", "apart"])
 def test_a_cut_has_every_arc_and_its_sides(made, tmp_path, name):
     stored, found = mpiapp.load_result(made / f"{name}.h5"), exported_graph(made / f"{name}.h5", tmp_path)
     cut, nodes = stored["cut"], found.nodes
@@ -169,7 +169,6 @@ def test_a_dimacs_solution_is_a_maximum_flow(made, tmp_path):
         ("typed", "t.graphml", {"graph": "absent.csv"}, "absent.csv"),
         ("long", "t.graphml", {}, "control character"),
         ("cut", "t.graphml", {"core": 1}, "needs a kcore"),
-        ("twins", "t.graphml", {}, "in both id spaces"),
         ("apart", "t.sol", {}, "--flows"),
         ("names", "t.sol", {}, "integer ids"),
     ],

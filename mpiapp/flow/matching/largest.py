@@ -13,13 +13,13 @@ from mpiapp.answer import Answer
 from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.flow import solver
-from mpiapp.flow.columns import respread
 from mpiapp.flow.matching.pairs import FREE, matching_answer
 from mpiapp.flow.matching.start import greedy_start
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
 from mpiapp.flow.whole import substage
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.ordering import run_starts, sum_by_key
+from mpiapp.shards.transfer import respread
 
 _BYTES_A_RECORD, _BYTES_A_VERTEX = 64, 48
 

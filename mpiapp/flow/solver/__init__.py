@@ -7,7 +7,8 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control
-from mpiapp.flow.columns import marks, respread
+from mpiapp.flow.columns import marks
+from mpiapp.shards.transfer import respread
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
 from mpiapp.flow.solver.instance import prepare, remainder
 from mpiapp.flow.solver.job import Job

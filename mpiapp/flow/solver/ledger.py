@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpiapp.bsp import Route, World
-from mpiapp.flow.columns import respread
+from mpiapp.shards.transfer import respread
 from mpiapp.flow.solver.instance import renumbered
 from mpiapp.shards.partition import Partition
 

@@ -7,10 +7,9 @@ import numpy as np
 from mpiapp.answer import Answer
 from mpiapp.bsp import World
 from mpiapp.errors import VerificationError
-from mpiapp.flow.columns import respread
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
-from mpiapp.shards.lookup import positions_of
+from mpiapp.shards.transfer import respread
 
 #: The relative error allowed where floats are not exact.
 TOLERANCE = 1e-9
@@ -64,10 +63,9 @@ def lined_up(world: World, column: np.ndarray, count: int, path: str) -> np.ndar
 
 def require_ids(directory: Directory, stored: Answer, table: str, name: str, positions: np.ndarray) -> None:
     """The column holds the ids of these positions, in this order."""
-    ids, path = stored_column(stored, table, name), f"/{table.rstrip('/')}/{name}"
-    same = np.zeros(len(positions), np.bool_)
-    for side in range(1 if directory.left_count is None else 2):
-        same |= (
-            lined_up(directory.world, positions_of(directory, ids, side), len(positions), path) == positions
-        )
-    require_of_rows(directory.world, same, f"row {{}} of {path} names the wrong vertex")
+    world = directory.world
+    for column, right in directory.name(**{name: positions}).items():
+        path, found = f"/{table.rstrip('/')}/{column}", stored_column(stored, table, column)
+        require(world, id_columns.is_text(found) == id_columns.is_text(right), f"{path} is of the wrong type")
+        same = id_columns.equal(lined_up(world, found, len(positions), path), right)
+        require_of_rows(world, same, f"row {{}} of {path} names the wrong vertex")

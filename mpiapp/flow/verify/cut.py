@@ -12,7 +12,7 @@ from mpiapp.control import Control
 from mpiapp.errors import InputError, VerificationError
 from mpiapp.flow.arithmetic import Scale, exact_capacities, reported, solve_given
 from mpiapp.flow.closure import leads_to_cycle, reached
-from mpiapp.flow.columns import marks, respread, sums_at, values_at
+from mpiapp.flow.columns import marks, sums_at, values_at
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowProblem, FlowSettings
 from mpiapp.flow.sums import exact_sum, is_infinite, total_capacity, whole_sum
@@ -20,6 +20,7 @@ from mpiapp.flow.verify import checks
 from mpiapp.flow.whole import solve_whole, substage
 from mpiapp.shards.graph import Graph, Links
 from mpiapp.shards.ordering import sort_rows
+from mpiapp.shards.transfer import respread
 
 
 def verify_cut(

@@ -62,10 +62,9 @@ def _rows(nodes: Any, ids: Any, sides: Any) -> np.ndarray:
     return within(split, None) if np.all(sides) else np.where(sides, within(split, None), within(0, split))
 
 
-def _ends(nodes: Any, arcs: Any, turned: Any = False) -> dict[str, np.ndarray]:
-    """Arcs go from the first id space to the second, unless they are `turned` or the table says so."""
-    if "from_side" in arcs.column_names:
-        turned = np.asarray(arcs["from_side"])
+def _ends(nodes: Any, arcs: Any) -> dict[str, np.ndarray]:
+    """Arcs go from the first id space to the second, unless the table says otherwise."""
+    turned = np.asarray(arcs["from_side"]) if "from_side" in arcs.column_names else False
     return {
         "tail": _rows(nodes, arcs["from"], turned),
         "head": _rows(nodes, arcs["to"], np.logical_not(turned)),
@@ -96,35 +95,13 @@ def _cut(stored: StoredResult) -> Subgraph:
     arcs = _table(stored, "cut")
     severed = _table(stored, "cut/vertices")["id"] if "cut/vertices" in stored.lengths else arcs["from"][:0]
     nodes = _named(stored, arcs["from"], arcs["to"], severed)
-    is_cut = np.asarray(pc.is_in(nodes["id"], severed.combine_chunks()))
-    if np.count_nonzero(is_cut) > len(severed):
-        raise _ambiguous(stored, "cut/vertices")
+    is_cut = np.zeros(len(nodes), np.bool_)
     if "cut/vertices" in stored.lengths:
+        sides = stored.column("cut/vertices_side") if "cut/vertices_side" in stored.lengths else 0
+        is_cut[_rows(nodes, severed, sides)] = True
         nodes = nodes.append_column("cut_vertex", pa.array(is_cut))
-    ends = _ends(nodes, arcs, _turned(stored, nodes, arcs))
+    ends = _ends(nodes, arcs)
     return _keep_ends(stored, nodes, ends | {"capacity": arcs["capacity"]}, is_cut, directed=True)
-
-
-def _turned(stored: StoredResult, nodes: Any, arcs: Any) -> Any:
-    """Which cut arcs go from the second id space to the first, as an undirected record's may."""
-    if "side" not in nodes.column_names or "from_side" in arcs.column_names:
-        return False
-    side = np.append(np.asarray(nodes["source_side"]), -1)
-    forward, backward = (
-        (side[ends["tail"]] == 1) & (side[ends["head"]] == 0)
-        for ends in (_ends(nodes, arcs, False), _ends(nodes, arcs, True))
-    )
-    turned = backward & ~forward
-    if (stored.input.get("undirected") or turned.any()) and (forward & backward).any():
-        raise _ambiguous(stored, "cut")
-    return turned
-
-
-def _ambiguous(stored: StoredResult, table: str) -> InputError:
-    return InputError(
-        f"{stored.path}: /{table} names an id that is in both id spaces, so its graph is unclear; "
-        f"use --table {table} with a .csv output"
-    )
 
 
 def _induced(stored: StoredResult, nodes: Any, count: int, graph: Sequence[str]) -> Subgraph:
