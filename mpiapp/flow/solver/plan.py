@@ -13,6 +13,7 @@ from mpiapp.flow.solver.ledger import OPEN, SOURCE, sides
 from mpiapp.flow.solver.local.build import build
 from mpiapp.flow.solver.local.network import empty_arcs
 from mpiapp.flow.solver.local.part import Part
+from mpiapp.flow.solver.local.search import DENSE
 from mpiapp.flow.solver.sharded import Shard, solve_sharded
 from mpiapp.flow.solver.survey import Survey
 from mpiapp.flow.solver.tree import solve_level
@@ -33,13 +34,13 @@ class Planner:
         if self.method == "sharded":
             self._sharded_cut(instance, survey, "it was asked for")
             return
-        local, fed = survey.structure(shards)
+        local, separable = survey.structure(shards)
         if not survey.fits_whole(self.limit):
             if self.method == "nested" or (local and survey.need(shards) <= self.limit):
                 self._tree(instance, survey, "the graph does not fit on one rank")
             else:
                 self._sharded_cut(instance, survey, "the graph does not fit on one rank")
-        elif local and fed and self.world.size > 1:
+        elif separable and self.world.size > 1:
             self._tree(instance, survey, "the shards have small borders and terminal arcs of their own")
         else:
             self._chains(instance, survey, "the graph fits on one rank")
@@ -52,7 +53,7 @@ class Planner:
         elif not survey.fits_whole(self.limit):
             shard, side = self._sharded(instance, survey, "the graph does not fit on one rank")
         else:
-            shard, side = self._race(instance)
+            shard, side = self._race(instance, survey)
         flows = maximum_flow(shard, original, side)
         self.job.ledger = self.job.ledger.after(sides(side))
         return flows
@@ -114,14 +115,20 @@ class Planner:
     def _chains(self, instance: Instance, survey: Survey, reason: str) -> None:
         self._choose("nested", "chains", reason)
         children = survey.fits_whole(self.limit, copies=4)
-        chains = Chains(self.job, instance, places(self.world.size, children, self.method == "nested"))
+        layout = places(self._racers(instance, survey), children, self.method == "nested")
+        chains = Chains(self.job, instance, layout)
         chains.solve()
         self.job.ledger = self.job.ledger.after(chains.verdict[: instance.vertices * self.world.is_root])
 
-    def _race(self, instance: Instance) -> tuple[Shard, np.ndarray]:
+    def _racers(self, instance: Instance, survey: Survey) -> int:
+        """A second copy of a dense graph costs more than the other direction can gain."""
+        dense = survey.arcs > DENSE * instance.vertices
+        return 1 if dense and self.method == "auto" else self.world.size
+
+    def _race(self, instance: Instance, survey: Survey) -> tuple[Shard, np.ndarray]:
         """Solve the whole graph in both directions. The winner's is then the only shard that is not empty."""
         self._choose("nested", "chains", "the graph fits on one rank")
-        chains = Chains(self.job, instance, places(self.world.size, False, False))
+        chains = Chains(self.job, instance, places(self._racers(instance, survey), False, False))
         winner = chains.solve()
         starts = np.where(np.arange(self.world.size + 1) > winner, instance.vertices, 0)
         window = instance.window(starts, self.world.rank)
@@ -140,7 +147,9 @@ class Planner:
     def _sharded(self, instance: Instance, survey: Survey, reason: str) -> tuple[Shard, np.ndarray]:
         starts = self._shards(instance)
         refuse_unless_fits(survey.need(starts, ghosts=True), self.limit, "a shard of this flow network")
-        start_inside = all(survey.structure(starts)) and "plan" not in self.job.run and not self.job.resumed
+        start_inside = (
+            survey.structure(starts).separable and "plan" not in self.job.run and not self.job.resumed
+        )
         self._choose("sharded", "shards", reason)
         shard = solve_sharded(self.job, instance, starts, start_inside)
         return shard, shard.source_side()

@@ -51,11 +51,15 @@ class Shard:
             np.empty(len(network.excess), np.uint32), owned, buckets, self.vertices
         )
         levels.watched[network.arcs["head"][network.first[owned] :]] = True
-        budget = min(_STEPS * STEP, self._size // (8 * world.size) + 1)
+        least = max(world.everyone(job.step(network)))
+        budget = min(_STEPS * STEP, max(least, self._size // (8 * world.size)))
         active = True
         while active:
             # Relabel globally when the work, or the supersteps, have cost about as much as that does.
-            work_left, steps_left = self._size, 2 * self._search(border, levels.label, False) + 8
+            work_left, steps_left = (
+                max(self._size, 4 * least),
+                2 * self._search(border, levels.label, False) + 8,
+            )
             pushrelabel.fill_levels(network, levels)
             width = min(buckets - 1, _HISTOGRAM, 2 * max(world.everyone(int(levels.marks[HIGHEST]))) + 16)
             while active and work_left > 0 and steps_left > 0:

@@ -1,6 +1,7 @@
 """What a sample of an instance's arcs says about its structure, and about the memory that it needs."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from mpiapp.bsp import World
 from mpiapp.errors import InputError
 from mpiapp.flow.solver.instance import Instance
 from mpiapp.flow.solver.local.build import NARROW
+from mpiapp.flow.solver.local.network import Arcs
 
-_SAMPLES = 4096
-_GOLDEN = (5**0.5 - 1) / 2
+_SAMPLES = 1 << 14
+#: 2^32 over the golden ratio: its multiples fall evenly, in step with no period of the arcs.
+_GOLDEN = 0x9E3779B9
 
 #: Bytes for an arc in a list, for a vertex with a kernel's state, and for the messages of a border arc.
 LISTED, VERTEX, BORDER = 16, 80, 64
@@ -18,6 +21,13 @@ LISTED, VERTEX, BORDER = 16, 80, 64
 NARROW_ARC, WIDE_ARC = 40, 60
 #: Arcs are numbered in 32 bits, one each way.
 MOST_ARCS = (1 << 31) - (1 << 27)
+
+
+class Structure(NamedTuple):
+    #: Few arcs join different runs of vertices.
+    local: bool
+    #: Also, the runs' own terminal arcs outweigh their borders, so that each can decide most of its vertices.
+    separable: bool
 
 
 class Survey:
@@ -28,38 +38,35 @@ class Survey:
         self._world, self._instance = world, instance
         count = len(instance.arcs.tails)
         rows = np.arange(min(count, _SAMPLES))
-        rows = rows if count <= _SAMPLES else (rows * _GOLDEN % 1 * count).astype(np.int64)
-        tails, heads = instance.arcs.tails[rows], instance.arcs.heads[rows]
-        terminals = [instance.source, instance.sink]
-        loose_tail, loose_head = ((ends == terminals[0]) | (ends == terminals[1]) for ends in (tails, heads))
-        inner = ~(loose_tail | loose_head)
-        self._weight = count / max(1, len(rows))
-        self._tails, self._heads = tails[inner], heads[inner]
-        self._fed = np.where(loose_tail, heads, tails)[loose_tail != loose_head]
-        counts, self._held = np.array(world.everyone((count, held))).T
-        self.arcs, self._counts = int(counts.sum()), counts
+        rows = rows if count <= _SAMPLES else ((rows * _GOLDEN & 0xFFFFFFFF) * (count / 2**32)).astype(int)
+        sample, self._weight = instance.arcs.take(rows), count / max(1, len(rows))
+        from_terminal, to_terminal = (
+            (ends == instance.source) | (ends == instance.sink) for ends in sample[:2]
+        )
+        self._inner = sample.take(~(from_terminal | to_terminal))
+        ends = np.where(from_terminal, sample.heads, sample.tails)
+        self._fed = Arcs(ends, ends, sample.capacities).take(from_terminal != to_terminal)
+        self._counts, self._held = np.array(world.everyone((count, held))).T
+        self.arcs = int(self._counts.sum())
 
     @cached_property
     def _arc_bytes(self) -> int:
         wide = self._world.any(self._instance.arcs.capacities.max(initial=0) > NARROW // 8)
         return WIDE_ARC if wide else NARROW_ARC
 
-    def _census(self, starts: np.ndarray) -> np.ndarray:
-        """For each rank's run: arcs inside it, across its border, at a terminal, and not yet on the rank."""
-        tails, heads, fed = (
-            np.searchsorted(starts, ends, "right") - 1 for ends in (self._tails, self._heads, self._fed)
-        )
-        crossing = tails != heads
-        groups = tails[~crossing], np.concatenate([tails[crossing], heads[crossing]]), fed
-        counts = np.array([np.bincount(owners, minlength=self._world.size) for owners in groups], float)
-        foreign = counts.sum(axis=0)
-        foreign[self._world.rank] = 0
-        return self._world.reduce(np.vstack([counts, foreign]) * self._weight)
+    def _owners(self, starts: np.ndarray) -> list[np.ndarray]:
+        """Of the tails and heads of the inner arcs, and of the terminal arcs' other ends."""
+        return [np.searchsorted(starts, ends, "right") - 1 for ends in (*self._inner[:2], self._fed.tails)]
 
-    def structure(self, starts: np.ndarray) -> tuple[bool, bool]:
-        """Whether few arcs join different runs, and whether many vertices have an arc at a terminal."""
-        inside, border, fed, _ = self._census(starts).sum(axis=1)
-        return bool(border <= inside / 4), bool(4 * fed >= self._instance.vertices)
+    def structure(self, starts: np.ndarray) -> Structure:
+        tails, heads, _ = self._owners(starts)
+        groups = self._inner.capacities, self._inner.capacities[tails != heads], self._fed.capacities
+        sums = self._world.reduce(np.array([(len(g), g.sum(dtype=float)) for g in groups]) * self._weight)
+        (inner, inner_capacity), (border, border_capacity), (fed, fed_capacity) = sums.tolist()
+        local, vertices = 8 * border <= inner, self._instance.vertices
+        weak_links = inner_capacity * fed <= 4 * fed_capacity * inner
+        outweigh = 4 * fed >= vertices and (weak_links or 12 * border_capacity <= fed_capacity)
+        return Structure(local, local and outweigh)
 
     def fits_whole(self, limit: int, copies: int = 1) -> bool:
         def need(arc_bytes: int) -> int:
@@ -70,7 +77,13 @@ class Survey:
 
     def need(self, starts: np.ndarray, *, ghosts: bool = False) -> int:
         """The most bytes on any rank, if each builds the network on its run, perhaps with its border."""
-        inside, border, fed, foreign = self._census(starts)
+        tails, heads, fed = self._owners(starts)
+        crossing = tails != heads
+        groups = tails[~crossing], np.concatenate([tails[crossing], heads[crossing]]), fed
+        counts = np.array([np.bincount(owners, minlength=self._world.size) for owners in groups], float)
+        foreign = counts.sum(axis=0)
+        foreign[self._world.rank] = 0
+        inside, border, fed, foreign = self._world.reduce(np.vstack([counts, foreign]) * self._weight)
         vertices = np.diff(starts)
         if ghosts:
             vertices = np.minimum(vertices + border, self._instance.vertices)

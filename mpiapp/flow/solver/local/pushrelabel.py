@@ -122,11 +122,14 @@ def lift(levels: Levels, gap: int) -> None:
 
 @kernel
 def discharge(network: Network, levels: Levels, budget: int) -> int:
-    """Discharge the highest active vertex until there is none or the budget is spent. Returns the work."""
+    """Discharge the highest active vertex until there is none or the budget is spent. Returns the work.
+
+    A gap in a shard may be none in the graph, so what is above it only waits, until the next call.
+    """
     first, arcs, excess = network
     label, nodes, buckets, marks, changed, watched, limit = levels
     is_whole = len(nodes) == limit
-    work = 0
+    work, waiting = 0, -1
     while marks[HIGHEST_ACTIVE] >= 0 and work < budget:
         bucket = buckets[u64(marks[HIGHEST_ACTIVE])]
         v = bucket.active
@@ -153,7 +156,8 @@ def discharge(network: Network, levels: Levels, budget: int) -> int:
                 a = u32(a + 1)
             if left == 0:
                 break
-            if _leave(levels, v) and is_whole:
+            is_gap = _leave(levels, v)
+            if is_gap and is_whole:
                 lift(levels, i64(height))
                 label[v] = NONE
                 break
@@ -168,7 +172,13 @@ def discharge(network: Network, levels: Levels, budget: int) -> int:
                 break
             label[v] = lowest + 1
             _enter(levels, v)
+            if is_gap:
+                _activate(levels, v)
+                waiting = max(waiting, marks[HIGHEST_ACTIVE])
+                marks[HIGHEST_ACTIVE] = i64(_bucket(levels, height)) - 1
+                break
         excess[v], nodes[v].current = left, a
+    marks[HIGHEST_ACTIVE] = max(marks[HIGHEST_ACTIVE], waiting)
     return work
 
 

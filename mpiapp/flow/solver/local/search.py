@@ -7,10 +7,13 @@ import numpy as np
 from mpiapp.flow.solver.local.network import NONE, Network
 from mpiapp.jit import i64, kernel, prefetch, u32, u64
 
+#: Arcs to a vertex.
+DENSE = 12
+
 
 def is_dense(network: Network) -> bool:
     """Whether a vertex finds a large frontier sooner than the frontier finds it."""
-    return len(network.arcs) > 12 * len(network.excess)
+    return len(network.arcs) > DENSE * len(network.excess)
 
 
 @kernel

@@ -1,0 +1,185 @@
+"""Every method, kernel and partition against OR-Tools, on the value, both sides and the flows."""
+
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+from mpiapp.errors import InputError
+from mpiapp.flow.solver import KERNELS, chains, job
+from tests.flow.solver_support import generated, problem_of, solved, subgraphs, tied
+from tests.flow.support import EFFORT, cases
+
+METHODS = ("auto", "nested", "sharded")
+PARTITIONS = ("block", "even", "random")
+CUTS = ("near-sink", "near-source")
+
+
+@pytest.fixture
+def small_steps(monkeypatch):
+    """A superstep for every few arcs scanned, whatever the clock says."""
+    monkeypatch.setattr(job, "STEP", 200)
+    monkeypatch.setattr(job, "SLICE_SECONDS", 0)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_graphs_rich_in_ties(world, method):
+    choices = list(itertools.product(KERNELS, (False, True), CUTS, PARTITIONS))
+    for ranks, seed in cases(world, 6, 8 * len(choices)):
+        kernel, flows, cut, partition = choices[seed * 7 % len(choices)]
+        options = {"kernel": kernel, "cut": cut, "partition": partition}
+        solved(ranks, tied(seed, 24 if ranks is world else 80), flows=flows, method=method, **options)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_kernels_on_every_family(world, kernel):
+    families = [
+        ("rmf", {"side": 8, "frames": 12}),
+        ("level", {"rows": 64, "levels": 60}),
+        ("image", {"side": 60, "smoothness": 3.0}),
+        ("image", {"side": 14, "dimensions": 3}),
+        ("rmat-flow", {"scale": 10}),
+        ("matching", {"side": 2000}),
+    ]
+    for family, parameters in families[world.rank :: world.size]:
+        for cut in CUTS:
+            found = solved(world.alone(), generated(family, **parameters), flows=True, kernel=kernel, cut=cut)
+            assert found.run["kernel"] == kernel
+
+
+def test_kernels_resume_after_any_step(world, small_steps):
+    for ranks, seed in cases(world, 1, 60):
+        solved(
+            ranks,
+            tied(seed, 60),
+            flows=seed % 2 == 1,
+            kernel=KERNELS[seed % 3],
+            method=METHODS[seed // 3 % 3],
+        )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_nothing_to_cut(world, method):
+    for tails, heads, capacities in (([], [], []), ([0, 1, 0], [1, 0, 0], [5, 7, 9])):
+        solved(world, problem_of(tails, heads, capacities, 0, 1), flows=True, method=method)
+
+
+def test_opposite_arcs_that_together_pass_32_bits(world):
+    big = (1 << 31) - 1
+    solved(
+        world,
+        problem_of([0, 1, 1, 2, 2], [1, 2, 2, 1, 3], [4 * big, big, big, big, 4 * big], 0, 3),
+        flows=True,
+    )
+
+
+def chain(capacities):
+    return problem_of(range(len(capacities)), range(1, len(capacities) + 1), capacities, 0, len(capacities))
+
+
+def test_two_balls_that_cover_the_graph_stop_early(world, small_steps, monkeypatch):
+    monkeypatch.setattr(chains, "WORTH_CONTRACTING", 1)  # or a contracted parent might end first
+    capacities = np.full(400, 9)
+    capacities[200] = 1
+    for cut in CUTS:
+        found = solved(world, chain(capacities), method="nested", cut=cut)
+        assert found.run["early_stop"]
+        table = subgraphs(world, found)
+        assert table["decided"].sum() == 401
+        assert not table["decided"][table["parent"] < 0].any()
+
+
+def test_parents_contract_what_children_decide(world, small_steps):
+    capacities = np.full(600, 9)
+    capacities[[30, 570]] = 1, 2
+    found = solved(world, chain(capacities), method="nested", kernel="push-relabel")
+    assert not found.run["early_stop"]
+    assert found.run["contractions"] > 0
+
+
+def test_shards_are_the_leaves_on_an_image(world):
+    problem = generated("image", side=120)
+    for method, cut in zip(("auto", "nested"), CUTS, strict=True):
+        found = solved(world, problem, method=method, cut=cut)
+        table = subgraphs(world, found)
+        assert table["decided"].sum() == problem.vertices
+        if world.size > 1:
+            assert found.run["plan"].startswith("tree")
+            assert table["vertices"].max() <= 1.2 * problem.vertices / world.size
+            left = (table["vertices"] - table["decided"])[: world.size]
+            assert table["vertices"][table["parent"][0]] == left.sum() < 0.1 * problem.vertices
+
+
+def test_shards_find_gaps(world):
+    found = solved(world, generated("rmf", side=4, frames=6), method="sharded")
+    assert found.run["method"] == "sharded"
+    assert world.size == 1 or found.run["gaps"] > 0
+
+
+def memory_asked(world, problem, **options):
+    with pytest.raises(InputError, match="needs about") as refusal:
+        solved(world, problem, memory_limit=1000, **options)
+    size, unit = re.search(r"needs about ([\d.]+) (\w+)", str(refusal.value)).groups()
+    return int(1.001 * float(size) * 1024 ** ["bytes", "KiB", "MiB"].index(unit))
+
+
+@pytest.mark.parametrize("flows", [False, True])
+def test_a_graph_too_large_for_one_rank(world, flows):
+    problem = generated("image", side=48)
+    limit = memory_asked(world, problem, flows=flows)
+    found = solved(world, problem, flows=flows, memory_limit=limit)
+    if world.size > 1:
+        assert "does not fit" in found.run["reason"]
+        with pytest.raises(InputError, match="needs about"):
+            solved(world.alone(), problem, flows=flows, memory_limit=limit)
+
+
+def test_tight_limits_give_the_answer_or_a_refusal(world):
+    plans = set()
+    for seed in range(8 * EFFORT):
+        problem = tied(seed + 100, 50)
+        limit = (60 + 10 * (seed % 4)) * len(problem.tails) + 60 * problem.vertices
+        try:
+            plans.add(
+                solved(
+                    world, problem, memory_limit=limit, method=METHODS[seed % 2], cut=CUTS[seed // 4 % 2]
+                ).run["plan"]
+            )
+        except InputError as refusal:
+            assert "needs about" in str(refusal)
+    assert plans - {"chains"}
+
+
+def test_shards_take_a_remainder_that_does_not_fit(world):
+    problem = generated("image", side=24, smoothness=20.0)
+    limit = memory_asked(world, problem)
+    run = solved(world, problem, memory_limit=limit).run
+    if world.size > 1:
+        assert (run["method"], run["plan"]) == ("sharded", "tree, then shards")
+        with pytest.raises(InputError, match="leave undecided"):
+            solved(world, problem, memory_limit=limit, method="nested")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_trace(world, method):
+    problem = generated("image", side=12)
+    trace = solved(
+        world, problem, method=method, trace=True, partition="even" if method == "auto" else "auto"
+    ).trace
+    assert (trace is not None) == world.is_root
+    trace = world.broadcast(trace)
+    assert (trace["format"], trace["vertices"], trace["bins"]) == ("mpiapp-trace", problem.vertices, 128)
+    snapshots = trace["snapshots"]
+    assert 4 <= len(snapshots) <= 128
+    assert all(len(each["label"]) == len(each["excess"]) == 128 for each in snapshots)
+    assert snapshots[0]["excess"] != snapshots[-1]["excess"]
+    assert snapshots[0]["label"] != snapshots[-1]["label"]
+
+
+def test_a_long_trace_is_thinned(world, monkeypatch):
+    monkeypatch.setattr(job, "STEP", 5)
+    snapshots = solved(world.alone(), generated("rmf", side=5, frames=8), trace=True).trace["snapshots"]
+    steps = [each["superstep"] for each in snapshots]
+    assert len(steps) <= 128 < steps[-1]
+    assert len(set(np.diff(steps))) == 1

@@ -1,0 +1,85 @@
+"""A solve that is stopped at a pause goes on from there, at another rank count."""
+
+import numpy as np
+import pytest
+
+from mpiapp.errors import Stopped
+from mpiapp.flow.solver import job
+from tests.flow.solver_support import generated, solved
+from tests.flow.support import Interrupter
+
+
+class Pauser(Interrupter):
+    """Saves at every pause, and goes on. Only the last rank asks."""
+
+    def __init__(self, world):
+        super().__init__(world)
+        self.states = []
+
+    def wants_pause(self):
+        return self.world.rank == self.world.size - 1
+
+    def pause(self, stage, state):
+        self._save(stage, state())
+        self.states.append(self.saved[stage])
+
+
+class Stopper(Interrupter):
+    def wants_pause(self):
+        return True
+
+
+CASES = {
+    "chains": ("rmf", {"side": 4, "frames": 6}, {"method": "nested"}),
+    "tree": ("image", {"side": 24}, {"method": "auto", "cut": "near-source"}),
+    "shards": ("level", {"rows": 4, "levels": 5}, {"method": "sharded", "partition": "random"}),
+    "whole flows": ("rmf", {"side": 3, "frames": 5}, {"flows": True, "cut": "near-source"}),
+    "sharded flows": ("image", {"side": 10}, {"method": "sharded", "flows": True}),
+}
+
+
+@pytest.fixture(autouse=True)
+def small_steps(monkeypatch):
+    monkeypatch.setattr(job, "STEP", 500)
+    monkeypatch.setattr(job, "SLICE_SECONDS", 0)
+
+
+def states_of(world, problem, options):
+    pauser = Pauser(world)
+    solved(world, problem, pauser, **options)
+    assert len(pauser.states) > 2
+    return pauser.states
+
+
+def resumed(world, problem, state, options):
+    """The supersteps that the rest takes."""
+    control, before = Interrupter(world, {"cut": state}), len(world.superstep_log)
+    solved(world, problem, control, **options)
+    assert control.resumed == ["cut"]
+    return (len(world.superstep_log) - before) // 2
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_pause_resumes_at_another_rank_count(world, case):
+    family, parameters, options = CASES[case]
+    problem = generated(family, **parameters)
+    for state in states_of(world, problem, options)[world.rank :: world.size]:
+        resumed(world.alone(), problem, state, options)
+    states = states_of(world.alone(), problem, options)
+    resumed(world, problem, states[len(states) // 2], options)
+
+
+@pytest.mark.parametrize("method", ["auto", "nested", "sharded"])
+def test_finished_work_is_not_redone(world, method):
+    alone, problem = world.alone(), generated("image", side=40)
+    states = states_of(alone, problem, {"method": method})
+    assert resumed(alone, problem, states[-1], {"method": method}) < len(states) / 2
+
+
+def test_a_stop_keeps_what_is_decided(world):
+    problem, stopper = generated("image", side=24), Stopper(world)
+    with pytest.raises(Stopped):
+        solved(world, problem, stopper, method="nested")
+    last = states_of(world, problem, {"method": "nested"})[-1]
+    verdict = last.tables["vertices"]["verdict"]
+    assert np.count_nonzero(verdict == 0) == last.values["vertices"] < stopper.saved["cut"].values["vertices"]
