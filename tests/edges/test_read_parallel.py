@@ -26,6 +26,12 @@ def test_quoted_line_breaks(world, shared_tmp, seed):
     assert read(path, world, load="parallel").pairs == sorted([*edges, ('5" disk', "z")])
 
 
+def test_a_quoted_line_break_far_down_among_numbers(world, shared_tmp):
+    name = "a\n" + "3\t4\n" * 900 + "b"
+    path = write(shared_tmp, "1\t2\n" * 400 + f'5\t"{name}"\n', world=world)
+    assert read(path, world, load="parallel").pairs == [("1", "2")] * 400 + [("5", name)]
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_every_format(world, shared_tmp, end):
     graph = nx.relabel_nodes(nx.gnm_random_graph(30, 40, seed=1), lambda vertex: vertex + 1)

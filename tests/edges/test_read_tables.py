@@ -1,5 +1,8 @@
 """Edge lists, CSV and Parquet: delimiters, headers, ids, weights and types."""
 
+import uuid
+
+import networkx as nx
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -63,6 +66,15 @@ NAMES = [("a", "b", 5), ("b", "c", 7)]
         ("007 7\n-0 0x10\n+1 -5\n", [("+1", "-5", 1), ("-0", "0x10", 1), ("007", "7", 1)]),
         ("p m 4\nc m 4\n", [("c", "m", 4), ("p", "m", 4)]),
         ("1 2 {}\n2 3 {}\n", [("1", "2", 1), ("2", "3", 1)]),
+        ("1 2 {'a': 'x, y', 'weight': 5}\n# 'weight': 9\n2 3 {'weight': np.int64(7)}\n", NUMBERS),
+        ("1 2 {'colour': 'red'}\n", [("1", "2", 1)]),
+        (",0,1,2\n0,1,2,5\n1,2,3,7\n", NUMBERS),
+        ("index,source,target\n0,a,b\n", [("a", "b", 1)]),
+        ("# weight source target\n5 1 2\n7 2 3\n", NUMBERS),
+        ("# dst src weight\n2 1 5\n3 2 7\n", NUMBERS),
+        ("# Format: from to\n1 2 5\n2 3 7\n", NUMBERS),
+        ("1 -> 2\n", [("1", "2", 1)]),
+        ('"a"  "b"  5\n"b"  c    7\n', NAMES),
         ("source,target,type,id\na,b,x,1\n", [("a", "b", 1)]),
     ],
 )
@@ -103,12 +115,54 @@ def test_tables_as_people_save_them(tmp_path, text, edges):
         ("1 2\n2 3\n".encode("utf-16-le"), "--encoding"),
         ("1 2\n" * 200 + "2 3\0\n", "line 201.*NUL"),
         ("<?xml version='1.0'?>\n<graphml>\n", "XML"),
+        ("(0, 0) (0, 1)\n", "tuples"),
+        ("New York Rio {}\n", "line 1: an id holds a space"),
+        ("#make.py\n# GMT Sat Jan 2\n# \n1 2\n2 3\n", "adjacency list"),
+        ("0 1 1 0\n1 0 1 0\n1 1 0 1\n0 0 1 0\n", "adjacency matrix"),
+        ("from,to,note\na,b,\n,,\n,,x\n", "line 4: an id is empty"),
         (b"PK\x03\x04....", "zip"),
     ],
 )
 def test_bad_tables_are_refused_with_line_and_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(write(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "late", "pair"),
+    [
+        ("", "1 2", '"New York" "say ""hi"""', ("New York", 'say "hi"')),
+        ("", "1 2", '"#a" 5"', ("#a", '5"')),
+        ("", "1\t2", '"a"\t"b"', ("a", "b")),
+        ("", "1\t2\t3", "New York\t5\t", ("New York", "5")),
+        ("from\tto\n", "1\t2", "#tag\t5", ("#tag", "5")),
+    ],
+)
+def test_a_row_far_down_is_read_as_it_would_be_at_the_top(tmp_path, header, row, late, pair):
+    path = write(tmp_path, header + f"{row}\n" * 400 + late)
+    assert read(path, weights=False).pairs == sorted([("1", "2")] * 400 + [pair])
+
+
+def test_networkx_attributes_are_columns(tmp_path):
+    graph = nx.DiGraph([("a", "é", {"km": 2.5, "cost": 1, "type": "rail"}), ("é", "c", {"type": "by air"})])
+    nx.write_edgelist(graph, path := tmp_path / "g.txt")
+    found = read(str(path), weight_column="km", link_type=("rail",))
+    assert (found.edges, found.types) == ([("a", "é", 2.5)], ["rail"])
+
+
+def test_folders_name_the_link_type(tmp_path):
+    table = pa.table({"src": [1, 2], "dst": [2, 3], "kind": ["by air", "rail"]})
+    parquet.write_to_dataset(table, tmp_path, partition_cols=["kind"])
+    found = read(str(tmp_path), type_column="kind", link_type=("by air",))
+    assert (found.pairs, found.types) == ([("1", "2")], ["by air"])
+
+
+def test_uuids_are_text_ids():
+    names = [uuid.UUID(int=number) for number in (7, 2**127 + 11)]
+    column = pa.array([None, *(name.bytes for name in names)], pa.uuid())
+    assert to_ids(column[1:]).tolist() == list(map(str, names))
+    with pytest.raises(InputError, match="row 1: an id is empty"):
+        to_ids(column)
 
 
 def test_an_id_that_recurs_far_down_or_in_another_part_shows_an_edge(tmp_path):
@@ -195,11 +249,16 @@ def test_decimal_marks_must_agree(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [
+    ids=lambda value: repr(value)[:50],
+    argvalues=[
         ("from,to,year,tonnes\na,b,2020,5\n", "--weight-column"),
         ("from,to,year\na,b,2020\n", "--weight-column"),
         ("1,2,3,4\n", "--weight-column"),
-        ("1 2 {}\n2 3 {'weight': 4, 'x': 1}\n", "line 2"),
+        ("1 2 {'weight': 4, 'x': 1}\n2 3 {}\n", "line 2: the weight or capacity is empty"),
+        ("1 2 {}\n" * 400 + "2 3 {'weight': 4}\n", "line 401"),
+        ("1 2 {'cost': 4, 'km': 1}\n", "--weight-column"),
+        ("n,from,to\n1,a,b\n", "--weight-column"),
+        ("% asym positive\n1 2\n1 3\n2 3 2\n", "line 2"),
         ("% asym positive\n1 2 3\n2 3\n", "line 3"),
         ("1\t2\t3\n" * 400 + "2\t3\t\n", "line 401: the weight or capacity is empty"),
     ],

@@ -1,9 +1,9 @@
 """Which column means what, judged by the options, the names and the first rows."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from urllib.parse import unquote
 
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
@@ -24,11 +24,14 @@ _AMOUNT = {"weight", "capacity", "amount", "value", "count", "cost", "price", "r
 _AMOUNT |= {"distance", "length", "duration", "volume", "quantity", "cap", "w"}
 _TIME = {"time", "timestamp", "date", "datetime", "year", "month", "day", "when", "ts"}
 _REMARK = {"type", "kind", "label", "relation", "category", "remarks", "note", "notes", "comment", "currency"}
+_SERIAL = {"id", "edgeid", "label", "index", "rowid", "rownr"}  # numbers that count or name the rows
 
 _NUMBER = re.compile(r"[+\-\u2212]?(\d{1,3}([.,'\s]\d{3})+([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _NOT_FINITE = re.compile(r"[+-]?(inf|infinity|nan)", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d\d?[./]\d\d?[./]\d{4}\b.*")
-_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # row numbers that pandas or R added
+#: Row numbers that pandas or R added.
+_INDEX = re.compile(r"|Unnamed: [\d.]+|__index_level_\d+__|\.\.\.1")
+_CONNECTOR = re.compile(r"<?[-=]+>?")
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,8 @@ class EdgeColumns:
     undirected: bool = False
     #: Why no column can be taken for the weights.
     weight_fault: str | None = None
-    #: The weight column holds the start of a dictionary, as NetworkX writes one.
-    attributes: bool = False
+    #: The type of all links, where the file's folder gives it.
+    folder_type: str | None = None
 
     @property
     def ids(self) -> tuple[int, ...]:
@@ -74,16 +77,6 @@ class VertexColumns:
         return _present(self.id, self.type, self.weight, self.side)
 
 
-def naming(name: str, pick: Callable[..., Any], *arguments: Any) -> Any:
-    """Pick columns, and put the table's name in what is said about them."""
-    try:
-        columns = pick(*arguments)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    fault = getattr(columns, "weight_fault", None)
-    return replace(columns, weight_fault=f"{name}: {fault}") if fault else columns
-
-
 def _present(*columns: int | None) -> list[int]:
     return sorted({column for column in columns if column is not None})
 
@@ -103,6 +96,11 @@ def key(name: str) -> str:
 
 def _words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_measure(name: str) -> bool:
+    """Whether a column's name is that of an amount or a time."""
+    return key(name) in _AMOUNT | _TIME
 
 
 def _stem(name: str) -> str:
@@ -163,8 +161,34 @@ def _named(names: Sequence[str] | None, *keys: str) -> list[int]:
     return [at for at, name in enumerate(names or ()) if key(name) in keys]
 
 
-def pick_edge_columns(names: Sequence[str] | None, sample: Sample, options: ReadOptions) -> EdgeColumns:
-    """`names` is None for a table with no header. Messages do not name the table."""
+def pick_edge_columns(
+    table: str, names: Sequence[str] | None, sample: Sample, options: ReadOptions
+) -> EdgeColumns:
+    """`table` is the path, or another name for messages. `names` is None if there is no header."""
+    folder_type = _folder_type(table, names, options)
+    if folder_type is not None:
+        options = replace(options, type_column=None, link_type=())
+    try:
+        columns = _pick(names, sample, options)
+    except InputError as error:
+        raise InputError(f"{table}: {error}") from None
+    fault = columns.weight_fault and f"{table}: {columns.weight_fault}"
+    return replace(columns, weight_fault=fault, folder_type=folder_type)
+
+
+def _folder_type(path: str, names: Sequence[str] | None, options: ReadOptions) -> str | None:
+    """Spark and Arrow move a column by which they partition into folders, as in link_type=funds/part-0."""
+    wanted = [key(str(options.type_column))] if options.type_column else _type_keys(options)
+    folders = {key(name): unquote(value) for name, value in re.findall(r"([^/=]+)=([^/]*)/", path)}
+    value = None if _named(names, *wanted) else next(filter(None, map(folders.get, wanted)), None)
+    return "" if value == "__HIVE_DEFAULT_PARTITION__" else value
+
+
+def _type_keys(options: ReadOptions) -> list[str]:
+    return ["linktype", "type"] if options.link_type else ["linktype"]
+
+
+def _pick(names: Sequence[str] | None, sample: Sample, options: ReadOptions) -> EdgeColumns:
     given = (options.from_column, options.to_column, options.weight_column, options.type_column)
     tail, head, weight, link_type = (
         None if column is None else _find(column, f"--{option}-column", names, len(sample))
@@ -176,8 +200,7 @@ def pick_edge_columns(names: Sequence[str] | None, sample: Sample, options: Read
         (at for at, seen in kinds.items() if "undirected" in seen or set() < seen <= directions), None
     )
     if link_type is None:
-        named = _named(names, "linktype") or (_named(names, "type") if options.link_type else [])
-        link_type = named[0] if named else None
+        link_type = next((at for wanted in _type_keys(options) for at in _named(names, wanted)), None)
     if link_type is None and options.link_type:
         raise InputError("--link-type needs the column that holds the types; give --type-column")
     free = [
@@ -186,6 +209,8 @@ def pick_edge_columns(names: Sequence[str] | None, sample: Sample, options: Read
         if at not in (tail, head, weight, link_type, direction)
         and not (names and _INDEX.fullmatch(names[at]))
     ]
+    if not names and len(sample) > 2 and sample[1] and all(map(_CONNECTOR.fullmatch, sample[1])):
+        free = [at for at in free if at != 1]  # as in a -> b
     if tail is None or head is None:
         tail, head = _endpoints(names, sample, free, tail, head)
     if tail == head:
@@ -202,6 +227,8 @@ def _endpoints(
     names: Sequence[str] | None, sample: Sample, free: list[int], tail: int | None, head: int | None
 ) -> tuple[int, int]:
     pair = names and (usual_endpoints(names) or likely_endpoints(names))
+    if names and [names[at] for at in free] in (["0", "1"], ["0", "1", "2"]):  # pandas' default names
+        pair = free[0], free[1]
     if pair and tail is None and head is None and set(pair) <= set(free):
         return pair
     if pair and (known := head if tail is None else tail) in pair:
@@ -263,12 +290,13 @@ def _weight(names: Sequence[str] | None, sample: Sample, others: list[int]) -> t
         candidates = candidates or [
             at
             for at in others
-            if key(names[at]) not in ("id", "edgeid", "label")
+            if key(names[at]) not in _SERIAL
             and (any(map(is_number, sample[at])) or _AMOUNT.intersection(_words(names[at])))
         ]
         if len(candidates) == 1 and sum(not _INDEX.fullmatch(name) for name in names) == 3:
             words = _words(names[candidates[0]])
-            if "id" not in words and not (_TIME | _REMARK).intersection(words):
+            third = all(_INDEX.fullmatch(name) for name in names[candidates[0] + 1 :])
+            if (third or _AMOUNT.intersection(words)) and not (_TIME | _REMARK | {"id"}).intersection(words):
                 return candidates[0], None
     if not candidates:
         return None, None
@@ -278,10 +306,10 @@ def _weight(names: Sequence[str] | None, sample: Sample, others: list[int]) -> t
     return None, f"the weights or capacities could be in column {which}; give --weight-column, or --unit"
 
 
-def pick_vertex_columns(names: Sequence[str], options: ReadOptions) -> VertexColumns:
+def pick_vertex_columns(table: str, names: Sequence[str], options: ReadOptions) -> VertexColumns:
     ids, types, capacities, sides = (
         next(iter(_named(names, name)), None) for name in ("id", "type", "capacity", "side")
     )
     if ids is None:
-        raise InputError(f"a vertex table needs a column named id; the columns are {_listed(names)}")
+        raise InputError(f"{table}: a vertex table needs a column named id; it has {_listed(names)}")
     return VertexColumns(ids, types, capacities if options.weights else None, sides)

@@ -10,7 +10,7 @@ from mpiapp.bsp import World
 from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk, some_rows
 from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.names import EdgeColumns, VertexColumns
-from mpiapp.edges.columns.text import RowError, is_empty, matches, rows_equal_to, shown, to_text
+from mpiapp.edges.columns.text import RowError, is_empty, matches, shown, to_text
 from mpiapp.edges.columns.weights import DecimalMark, decimal_point, to_weights
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
@@ -49,6 +49,16 @@ class Rows:
             raise self.error(error.row, error.cause) from None
 
 
+def _is_undirected(column: Any) -> np.ndarray:
+    """By Gephi's Type."""
+    coded = to_text(column).dictionary_encode()
+    codes, undirected = coded.indices.to_numpy(), matches(coded.dictionary, "(?i:undirected|mutual)")
+    if not (known := undirected | matches(coded.dictionary, "(?i:directed)?")).all():
+        row = int(known[codes].argmin())
+        raise RowError(row, f"the type {shown(coded[row].value)} is neither Directed nor Undirected")
+    return undirected[codes]
+
+
 class ChunkMaker:
     """Applies --link-type and --ids to one rank's rows."""
 
@@ -64,28 +74,23 @@ class ChunkMaker:
             yield self.edges(rows, columns)
 
     def edges(self, rows: Rows, columns: EdgeColumns) -> EdgeChunk:
-        if columns.link_type is not None and self.options.link_type:
-            rows = rows.keep(self._wanted(rows.read(columns.link_type, to_text)))
-        tails, heads = (rows.read(at, to_ids, self.options.ids) for at in (columns.tail, columns.head))
+        type_at = columns.link_type
+        if columns.folder_type is not None:
+            import pyarrow as pa
+
+            type_at = -1
+            rows.columns[type_at] = pa.repeat(columns.folder_type, len(rows))
+        if type_at is not None:
+            rows.columns[type_at] = rows.read(type_at, to_text)
+            if self.options.link_type:
+                rows = rows.keep(self._wanted(rows.columns[type_at]))
+        tails, heads = (rows.read(at, to_ids, self.options.ids) for at in columns.ids)
         chunk = EdgeChunk(tails, heads, undirected=columns.undirected, weight_fault=columns.weight_fault)
-        if columns.link_type is not None:
-            chunk.link_types = rows.read(columns.link_type, to_text)
+        if type_at is not None:
+            chunk.link_types = rows.columns[type_at]
         if columns.direction is not None:
-            directions = rows.read(columns.direction, to_text)
-            chunk.undirected = matches(directions, "(?i:undirected|mutual)")
-            known = chunk.undirected | matches(directions, "(?i:directed)?")
-            if not known.all():
-                row = known.argmin()
-                raise rows.error(row, f"the type {shown(directions[row])} is neither Directed nor Undirected")
-        if columns.attributes and columns.weight is not None:
-            if len(bare := rows_equal_to(rows.read(columns.weight, to_text), b"{}")) < len(rows):
-                row = np.setdiff1d(np.arange(len(rows)), bare)[0]
-                chunk.weight_fault = str(
-                    rows.error(
-                        row, "attributes in braces are not read; write a weighted edge list, or give --unit"
-                    )
-                )
-        elif columns.weight is not None:
+            chunk.undirected = rows.read(columns.direction, _is_undirected)
+        if columns.weight is not None:
             chunk.weights, chunk.weight_fault = self._weights(rows, columns.weight)
         return chunk
 

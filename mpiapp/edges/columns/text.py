@@ -61,6 +61,8 @@ def to_text(column: Any) -> Any:
     import pyarrow as pa
 
     column = to_arrow(column)
+    if getattr(column.type, "extension_name", None) == "arrow.uuid":
+        column = _spelled_uuids(column.storage)
     if pa.types.is_binary(column.type) or pa.types.is_fixed_size_binary(column.type):
         column = column.cast(pa.large_binary())
     if column.type == pa.large_binary():
@@ -86,6 +88,15 @@ def to_text(column: Any) -> Any:
     import pyarrow.compute as pc
 
     return pc.utf8_trim(column, SPACES)
+
+
+def _spelled_uuids(stored: Any) -> Any:
+    import pyarrow.compute as pc
+
+    offsets, raw = buffers(stored.fill_null(bytes(16)).cast("large_binary"))
+    digits = np.frombuffer(raw[offsets[0] : offsets[-1]].data.hex().encode(), np.uint8).reshape(-1, 32)
+    spelled = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
+    return pc.if_else(stored.is_valid(), text_array(36 * np.arange(len(stored) + 1), spelled.ravel()), None)
 
 
 def _require_utf8(text: Any) -> None:

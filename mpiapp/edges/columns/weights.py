@@ -106,10 +106,10 @@ def _with_decimal_points(text: Any, mark: DecimalMark) -> Any:
 
     offsets, data = buffers(text)
     used = data[offsets[0] : offsets[-1]]
-    grouping = bool(((used.view(np.int8) <= ord("'")) | (used == ord(","))).any())
-    settled = mark(text) if (used == ord(".")).any() or (used == ord(",")).any() else "."
-    if settled == "." and not grouping:
-        return text
+    marks = {sign for sign in ".," if (used == ord(sign)).any()}
+    settled = mark(text) if marks else "."
+    if marks <= {settled} and used.view(np.int8).min(initial=127) > ord("'"):  # nothing between thousands
+        return text if settled == "." else pc.replace_substring(text, ",", ".")
     if settled is None:
         text = pc.if_else(matches(text, _EITHER_WAY % ".,"), "?", text)
         settled = "."

@@ -8,7 +8,7 @@ import numpy as np
 
 from mpiapp.edges.chunks import Chunk, Ids
 from mpiapp.edges.columns import ChunkMaker, Rows, VertexColumns, pick_edge_columns, to_ids, whole_numbers
-from mpiapp.edges.columns.names import key, naming
+from mpiapp.edges.columns.names import key
 from mpiapp.edges.objects.arrays import to_column
 from mpiapp.errors import InputError
 
@@ -100,7 +100,7 @@ def _edges(graph: Attributed, tails: Ids, heads: Ids, maker: ChunkMaker, name: s
     sample = [["" if value is None else str(value) for value in column[:_SAMPLE]] for column in values]
     type_column = maker.options.type_column or ("type" if "type" in names else None)
     options = replace(maker.options, from_column=1, to_column=2, type_column=type_column)
-    picked = naming(name, pick_edge_columns, names, sample, options)
+    picked = pick_edge_columns(name, names, sample, options)
     if picked.weight is not None:  # as in NetworkX, a missing capacity is infinite and a missing weight is 1
         missing = {"capacity": np.inf, "weight": 1}.get(key(names[picked.weight]))
         values[picked.weight] = [missing if value is None else value for value in values[picked.weight]]

@@ -15,7 +15,6 @@ from mpiapp.edges.columns import (
     pick_edge_columns,
     pick_vertex_columns,
 )
-from mpiapp.edges.columns.names import naming
 from mpiapp.edges.columns.text import to_arrow, to_text
 from mpiapp.edges.columns.weights import DecimalMark, mark_shown_by
 from mpiapp.edges.options import ReadOptions
@@ -48,7 +47,7 @@ def _edge_columns(table: Any, options: ReadOptions, name: str) -> EdgeColumns:
             sample.append([(cell or "").strip() for cell in column.cast(pa.large_string()).to_pylist()])
         except (pa.ArrowException, UnicodeError):
             sample.append([])
-    return naming(name, pick_edge_columns, table.schema.names, sample, options)
+    return pick_edge_columns(name, table.schema.names, sample, options)
 
 
 def _mark_of(first_weights: Callable[[], Any]) -> DecimalMark:
@@ -101,7 +100,7 @@ def read_parquet_footer(source: Source, options: ReadOptions, vertices: bool) ->
         names = file.schema_arrow.names
         columns: EdgeColumns | VertexColumns
         if vertices:
-            columns = naming(source.name, pick_vertex_columns, names, options)
+            columns = pick_vertex_columns(source.name, names, options)
         else:
             first = next(file.iter_batches(_SAMPLE_ROWS, use_threads=False), None)
             columns = _edge_columns(first or file.schema_arrow.empty_table(), options, source.name)

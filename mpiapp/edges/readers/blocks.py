@@ -1,5 +1,6 @@
 """Text as blocks of whole lines. A line ends at LF, CR LF or CR."""
 
+import re
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
@@ -33,6 +34,12 @@ class Block:
     @property
     def text(self) -> np.ndarray:
         return np.frombuffer(self.buffer, np.uint8)
+
+    def holds(self, *marks: bytes) -> bool:
+        return any(self.buffer.find(mark, 0, self.size) >= 0 for mark in marks)
+
+    def replaced(self, pattern: re.Pattern[bytes], by: bytes | Callable[[re.Match[bytes]], bytes]) -> "Block":
+        return self.with_text(pattern.sub(by, memoryview(self.buffer)[: self.size]))
 
     def split(self) -> list[bytes]:
         return bytes(memoryview(self.buffer)[: self.size]).splitlines(keepends=True)
@@ -110,7 +117,6 @@ def count_lines(text: np.ndarray, size: int) -> int:
     lines = u32(0)
     for at in range(size):
         here, following = text[u64(at)], text[u64(at + 1)]
-        lines = u32(
-            lines + ((here == LF) | ((here == CR) & (following != LF)))
-        )  # narrow sums vectorise better
+        ends = (here == LF) | ((here == CR) & (following != LF))
+        lines = u32(lines + ends)  # narrow sums vectorise better
     return lines

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
+
 from mpiapp.edges.columns import EdgeColumns, Rows, VertexColumns, to_text
 from mpiapp.edges.columns.text import is_empty
 from mpiapp.edges.readers.blocks import Block
@@ -30,7 +32,7 @@ def survey_quotes(layout: Layout, start: int, end: int | None, dialect: Dialect)
     """Whether the lines end inside quotes if they begin outside, and if they begin inside."""
     states = (False, start > layout.first.offset)
     for block in layout.blocks(start, end):
-        if block.buffer.find(b'"', 0, block.size) >= 0:
+        if block.holds(b'"'):
             after = {
                 state: scan_quotes(block.buffer[:], block.size, dialect.delimiter, state).inside
                 for state in set(states)
@@ -54,19 +56,21 @@ def parse_block(block: Block, dialect: Dialect, columns: EdgeColumns | VertexCol
     """Empty rows are left out."""
     import pyarrow as pa
 
-    if dialect.comments and any(block.buffer.find(mark, 0, block.size) >= 0 for mark in (b"#", b"%")):
-        block = block.with_text(_COMMENT.sub(b"", memoryview(block.buffer)[: block.size]))
+    if dialect.comments and block.holds(b"#", b"%"):
+        block = block.replaced(_COMMENT, b"")
     try:
         rows = _parse(block, dialect, columns.used)
-        ids = rows.columns[columns.ids[0]] = rows.read(columns.ids[0], to_text)
-        if not is_empty(ids).any():
-            return rows
     except pa.ArrowInvalid:
-        pass
-    try:
-        return _parse(_without_empty_rows(block, dialect), dialect, columns.used)
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{block.where(0)} or later: {error}") from None
+        block = _without_misfits(block, dialect)
+        try:
+            rows = _parse(block, dialect, columns.used)
+        except pa.ArrowInvalid as error:
+            raise InputError(f"{block.where(0)} or later: {error}") from None
+    ids = rows.columns[columns.ids[0]] = rows.read(columns.ids[0], to_text)
+    if (empty := is_empty(ids)).any():
+        suspects = _parse(block, dialect, list(range(dialect.width))).keep(empty)
+        empty[empty.copy()] = np.all([is_empty(suspects.read(at, to_text)) for at in suspects.columns], 0)
+    return rows.keep(~empty)
 
 
 def _parse(block: Block, dialect: Dialect, used: list[int]) -> Rows:
@@ -81,9 +85,7 @@ def _parse(block: Block, dialect: Dialect, used: list[int]) -> Rows:
             block_size=block.size + 1,
             column_names=[str(at) for at in range(dialect.width)],
         ),
-        csv.ParseOptions(
-            delimiter=dialect.delimiter, newlines_in_values=block.buffer.find(b'"', 0, block.size) >= 0
-        ),
+        csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=block.holds(b'"')),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_binary()), include_columns=names),
     )
 
@@ -98,8 +100,8 @@ def _lines(block: Block) -> list[str]:
     return [line.decode(errors="surrogateescape") for line in block.split()]
 
 
-def _without_empty_rows(block: Block, dialect: Dialect) -> Block:
-    """The slow way, for a block that Arrow balks at. It refuses a row with too many or too few fields."""
+def _without_misfits(block: Block, dialect: Dialect) -> Block:
+    """The slow way, for a block that Arrow balks at. A misfit row is refused, unless it is empty."""
     lines = _lines(block)
     for first, after, cells in split_records(lines.copy(), dialect.delimiter):
         if not any(cells):

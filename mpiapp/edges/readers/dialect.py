@@ -11,12 +11,11 @@ from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.blocks import LINE_LIMIT
 from mpiapp.edges.readers.layout import Head, Line
 
-#: In place of a delimiter: any run of spaces and tabs, with no quoting.
+#: In place of a delimiter: any run of spaces and tabs, with no quoted line breaks.
 BLANKS = ""
 
 _DELIMITERS = "\t\x01;|,"  # the rarer a character is inside a field, the earlier it stands
 _QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*(?:""[^"]*)*"')
-_ATTRIBUTES = re.compile(r"\s*\S+[ \t]+\S+[ \t]+\{(\}|'.*\})\s*")
 
 
 def split_records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
@@ -38,11 +37,6 @@ def is_csv(head: Head, options: ReadOptions) -> bool:
     return (options.format or head.source.suffix[1:]) in ("csv", "tsv")
 
 
-def has_attributes(head: Head) -> bool:
-    """Whether the lines end in a dictionary, as NetworkX writes them by default."""
-    return all(_ATTRIBUTES.fullmatch(line.text) for line in head.records)
-
-
 def delimiter_line(head: Head) -> Line | None:
     """Excel's `sep=;`."""
     return head.records[0] if re.fullmatch(r'"?sep=[ -!#-~\t]"?[,;\t]*', head.records[0].text) else None
@@ -53,8 +47,7 @@ def find_delimiter(head: Head, options: ReadOptions) -> str:
         return str(options.delimiter)
     if line := delimiter_line(head):
         return line.text.lstrip('"')[4]
-    konect = options.format == "konect" and any(len(line.text.split()) > 1 for line in head.records)
-    if konect or has_attributes(head):
+    if options.format == "konect" and any(len(line.text.split()) > 1 for line in head.records):
         return BLANKS
     text = "\n".join(line.text for line in head.records)
     bare, quotes = _QUOTED.subn("q", text)

@@ -11,7 +11,7 @@ from mpiapp.edges.chunks import EdgeChunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on, require_fields
+from mpiapp.edges.readers.numbered import Numbered, counts_on
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
 from mpiapp.errors import InputError
 
@@ -34,7 +34,7 @@ class Dimacs(Numbered):
             is_edge = (text[tokens.starts] == ord(letter)) & (text[1:][tokens.starts] <= ord(" "))
             piece.tally.update(self._late_terminals(tokens, np.flatnonzero(~is_edge), form))
             width = len(form.split())
-            require_fields(tokens, (tokens.counts == width) | ~is_edge, f"{width}: {form}")
+            tokens.require((tokens.counts == width) | ~is_edge, f"{width}: {form}")
             rows = rows.keep(is_edge)
             self.require_vertices(rows, 1, 2)
             piece.tally["records"] += len(rows)

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from mpiapp.edges.columns.names import is_number, is_position, key, likely_endpoints, usual_endpoints
+from mpiapp.edges.columns.names import (
+    is_measure,
+    is_number,
+    is_position,
+    key,
+    likely_endpoints,
+    usual_endpoints,
+)
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.blocks import LINE_LIMIT, read_blocks
 from mpiapp.edges.readers.dialect import BLANKS, delimiter_line, split_records
@@ -45,6 +52,8 @@ def find_shape(
     width = len(rows[0].cells) if _has_number(rows[0]) and len(rows[0].cells) > 1 else 0
     if not width or widths[width] == 1 < len(rows) - 1:
         width = max(reversed(widths), key=lambda width: widths[width] + (width > 1) / 2)
+    if options.format == "konect" and all(map(_has_number, rows)):  # its last columns are optional
+        width = max(widths)
     asked = [options.from_column, options.to_column, options.weight_column, options.type_column]
     by_name = [column for column in asked if column is not None and not is_position(column)]
     commented = _commented_names(head, rows[0].line, delimiter, width, by_name)
@@ -140,8 +149,11 @@ def _commented_names(head: Head, first: Line, delimiter: str, width: int, by_nam
     comments = [line.text for line in head.lines[: first.number - 1] if line.is_comment]
     for _, _, names in split_records([text.lstrip("#% ") for text in comments[-1:]], delimiter):
         wanted = bool(by_name) and set(map(key, by_name)) <= set(map(key, names))
-        elsewhere = delimiter != BLANKS and max(usual_endpoints(names) or (0,)) > 1
-        if len(names) == width and (wanted or elsewhere):
+        ends = usual_endpoints(names) or (0, 1)
+        prose = delimiter == BLANKS and not all(
+            at in ends or is_measure(name) for at, name in enumerate(names)
+        )
+        if len(names) == width and (wanted or (ends != (0, 1) and not prose)):
             return names
     return None
 
@@ -149,10 +161,11 @@ def _commented_names(head: Head, first: Line, delimiter: str, width: int, by_nam
 def _is_header(
     head: Head, top: Row, below: list[Row], ends: list[int], delimiter: str, others: Sequence[Source]
 ) -> bool:
+    if not top.cells[0] and len(top.cells) > 2 and _counts_rows([row.cells[0] for row in below]):
+        return True  # pandas leaves its row numbers without a name, and numbers the columns that have none
     if _has_number(top):
         return False
-    indexed = not top.cells[0] and len(top.cells) > 2 and _counts_rows([row.cells[0] for row in below])
-    if usual_endpoints(top.cells) or _is_above_numbers(top, below) or indexed:
+    if usual_endpoints(top.cells) or _is_above_numbers(top, below):
         return True
     if len(top.cells) < 2 or any(len(row.cells) != len(top.cells) for row in below[:1]):
         return False  # reading it as an edge names what is wrong

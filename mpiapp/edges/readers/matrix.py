@@ -8,7 +8,7 @@ from mpiapp.edges.chunks import EdgeChunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on, require_fields
+from mpiapp.edges.readers.numbered import Numbered, counts_on
 from mpiapp.edges.readers.tokenizer import tokenize_columns
 
 
@@ -20,7 +20,7 @@ class Matrix(Numbered):
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
         for block in self.blocks(*self.line_range(piece)):
             tokens, rows = tokenize_columns(block, self.columns.used)
-            require_fields(tokens, tokens.counts == self.width, str(self.width))
+            tokens.require(tokens.counts == self.width, str(self.width))
             self.require_vertices(rows, 0, 1)
             piece.tally["records"] += len(rows)
             yield maker.edges(rows, self.columns)

@@ -10,7 +10,7 @@ from mpiapp.edges.chunks import INFINITE, EdgeChunk, some_rows
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on, require_fields
+from mpiapp.edges.readers.numbered import Numbered, counts_on
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_all
 from mpiapp.errors import InputError
 
@@ -55,7 +55,7 @@ class Metis(Numbered):
             )
         degrees, left_over = np.divmod(np.maximum(counts - self.leading, 0), self.step)
         form = f"{self.leading} for the vertex and then {self.step} for each neighbour"
-        require_fields(tokens, ((counts >= self.leading) & (left_over == 0)) | (ids > vertices), form)
+        tokens.require(((counts >= self.leading) & (left_over == 0)) | (ids > vertices), form)
         tails = np.repeat(ids, degrees)
         entries = {0: tails, 1: fields}
         if self.leading or self.step > 1:

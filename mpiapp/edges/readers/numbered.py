@@ -9,7 +9,6 @@ import numpy as np
 from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
 from mpiapp.edges.columns import ChunkMaker, Rows, to_ids
 from mpiapp.edges.readers.layout import Layout, Line, Piece
-from mpiapp.edges.readers.tokenizer import Tokens
 from mpiapp.errors import InputError
 
 VERTICES_A_RANK, VERTICES_IN_ALL = 2**31 - 1, 2**32 - 2
@@ -86,12 +85,3 @@ class Numbered(Layout):
             if len(ids) and not 1 <= ids.min() <= ids.max() <= count:
                 row = ((ids < 1) | (ids > count)).argmax()
                 raise rows.error(row, f"the id {ids[row]} is outside the declared range, 1 to {count}")
-
-
-def require_fields(tokens: Tokens, fitting: np.ndarray, expected: str) -> None:
-    if not fitting.all():
-        row = fitting.argmin()
-        count = tokens.counts[row]
-        raise InputError(
-            f"{tokens.where(row)}: found {count} field{'s' * int(count != 1)}, expected {expected}"
-        )

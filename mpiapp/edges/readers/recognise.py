@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from mpiapp.edges.columns import EdgeColumns, VertexColumns, pick_edge_columns, pick_vertex_columns
-from mpiapp.edges.columns.names import is_number, naming
+from mpiapp.edges.columns.names import is_number
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.arrow import read_parquet_footer
+from mpiapp.edges.readers.attributes import has_attributes, read_attribute_names
 from mpiapp.edges.readers.delimited import Dialect
-from mpiapp.edges.readers.dialect import BLANKS, find_delimiter, has_attributes, is_csv
+from mpiapp.edges.readers.dialect import BLANKS, find_delimiter, is_csv
 from mpiapp.edges.readers.dimacs import is_dimacs, read_dimacs_header
 from mpiapp.edges.readers.header import Shape, find_shape
 from mpiapp.edges.readers.layout import Head, Layout
@@ -26,12 +28,17 @@ _UNREADABLE = {
     rb"\xfd7zXZ": "compressed with xz; unpack it, or pipe it in from xzcat",
     rb"(?s).{257}ustar": "a tar archive; unpack it",
     rb"PAR1\x15|\x89HDF": "Parquet or HDF5 inside an archive; unpack it",
+    rb"ARROW1\x00": "an Arrow or Feather file; save the table as Parquet",
+    rb"\x93NUMPY": "a NumPy array; save it with savetxt, or pass its columns to mpiapp.from_arrays",
     rb"\xff\xfe|\xfe\xff": "not UTF-8; give its --encoding, probably utf-16",
     rb"(?s).*\x00": "not UTF-8 text; if it is text, give its --encoding, such as utf-16-le",
     rb"(?i)\s*<(\?xml|!doctype|html|graphml|gexf)": "XML or HTML; save the graph as an edge list or CSV",
-    rb"(?i)\s*(\*(vertices|network)\s|(creator .*\s+)?graph\s*\[|(strict )?(di)?graph\b.*\{\s)": (
-        "Pajek, GML or DOT; save the graph as an edge list or CSV"
+    rb"(?i)\s*(\*(vertices|network)\s|(creator .*\s+)?graph\s*\[)": (
+        "Pajek or GML; save the graph as an edge list or CSV"
     ),
+    rb"(?i)\s*(/\*.*\*/\s*)?(strict )?(di)?graph\b.*\{\s": "DOT; save the graph as an edge list or CSV",
+    rb"#.*\n# GMT .*\n#": "a NetworkX adjacency list; save the graph with write_edgelist",
+    rb"\(('.*'|-?\d+), .*\)( \{.*\})?\r?\n": "made of Python tuples; save the graph as CSV",
     rb"\s*(\[\s*[\[{]|\{\s*\")": "JSON; save the graph as an edge list or CSV",
 }
 _NUMBERED = {
@@ -56,6 +63,8 @@ def recognise_edges(source: Source, options: ReadOptions, others: Sequence[Sourc
         form = "konect"
     elif form is None:
         form = next((name for name, (fits, _) in _NUMBERED.items() if fits(head)), None)
+    if form in (None, "edgelist") and _is_attribute_list(head, options):
+        return read_attribute_names(head, options)
     if form not in _NUMBERED:
         return _text_table(head, replace(options, format=form), others)
     for option in ("from_column", "to_column", "weight_column", "type_column", "link_type"):
@@ -78,7 +87,7 @@ def recognise_vertices(source: Source, options: ReadOptions) -> Layout:
     if len(head.records[0].text.split()) == 1 and delimiter in (BLANKS, " "):
         delimiter = options.delimiter or ","  # one column, whose ids may hold spaces
     shape = find_shape(head, delimiter, delimiter == BLANKS, replace(own, header=True, from_column="id"), ())
-    columns = naming(source.name, pick_vertex_columns, shape.names or [], own)
+    columns = pick_vertex_columns(source.name, shape.names or [], own)
     return _layout(head, shape, columns, Dialect(delimiter, shape.width, delimiter == BLANKS))
 
 
@@ -97,6 +106,18 @@ def _text_head(source: Source) -> Head:
     return Head(source)
 
 
+def _is_attribute_list(head: Head, options: ReadOptions) -> bool:
+    return bool(head.records) and options.delimiter in (None, " ") and has_attributes(head)
+
+
+def _is_dense_matrix(shape: Shape) -> bool:
+    """Square as far as is seen, with no loops. A table of edges has no such diagonal of zeros."""
+    rows = len(shape.sample[0])
+    diagonal = [column[at] for at, column in enumerate(shape.sample[:rows])]
+    square = shape.width == rows > 3 or shape.width > rows > 30
+    return square and not shape.names and all(re.fullmatch(r"0(\.0*)?(e\+00)?", cell) for cell in diagonal)
+
+
 def _konect_kind(head: Head) -> str | None:
     first = next(line.text for line in head.lines if line.text.strip())
     found = re.fullmatch(r"\s*%\s*(sym|asym|bip)(\s+[\w-]+){0,2}\s*", first)
@@ -110,8 +131,7 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> L
         return Layout(source=head.source)
     delimiter = find_delimiter(head, options)
     konect = options.format == "konect"
-    attributes = delimiter == BLANKS and has_attributes(head)
-    if konect or attributes:
+    if konect:
         options = replace(options, header=bool(options.header))
     comments = delimiter in (BLANKS, " ") or (delimiter == "\t" and not is_csv(head, options))
     shape = find_shape(head, delimiter, comments, options, others)
@@ -121,39 +141,40 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> L
         raise head.error(
             shape.first, "an edge needs two fields; if they were not told apart, give --delimiter"
         )
-    if konect or attributes:  # what follows the third field is known to be no id
+    if not (options.format or options.from_column) and _is_dense_matrix(shape):
+        raise InputError(
+            f"{head.source.name} looks like an adjacency matrix; save it as an edge list, or give --format "
+            "edgelist if each row is an edge"
+        )
+    if konect:  # what follows the third field is known to be no id
         shape.sample[3:] = [[] for _ in shape.sample[3:]]
-    columns = naming(head.source.name, pick_edge_columns, shape.names, shape.sample, options)
+    columns = pick_edge_columns(head.source.name, shape.names, shape.sample, options)
     kind, found = _konect_kind(head), banner(head)
     if kind == "sym" or (found and "symmetric" in found.text.lower().split()):
         columns = replace(columns, undirected=True)
-    if attributes:
-        columns = replace(columns, weight=2 if options.weights else None, weight_fault=None, attributes=True)
     comments = comments and not (shape.names and delimiter == "\t")
     layout = _layout(head, shape, columns, Dialect(delimiter, shape.width, comments))
     if isinstance(layout, SpacedTable):
-        layout.ragged = attributes or (konect and shape.width > 2)
+        layout.konect = konect
     layout.bipartite = options.bipartite or kind == "bip"
     return layout
 
 
 def _layout(head: Head, shape: Shape, columns: EdgeColumns | VertexColumns, dialect: Dialect) -> Layout:
-    """The tokenizer is faster than Arrow, so it also takes numbers between tabs."""
-    numeric = all(is_number(cell) and " " not in cell for column in shape.sample for cell in column)
-    quoted = any('"' in line.text for line in head.records)
+    common: dict[str, Any] = {
+        "source": head.source,
+        "first": shape.first,
+        "columns": columns,
+        "dialect": dialect,
+        "names": shape.names,
+        "first_weights": [] if columns.weight is None else shape.sample[columns.weight],
+    }
     reachable = max(columns.used) < MOST_FIELDS
-    if dialect.delimiter == BLANKS and not reachable:
+    if dialect.delimiter != BLANKS:
+        numbers = all(is_number(cell) and " " not in cell for column in shape.sample for cell in column)
+        return DelimitedTable(**common, numeric=dialect.delimiter == "\t" and reachable and numbers)
+    if not reachable:
         raise InputError(
             f"{head.source.name}: only the first {MOST_FIELDS} fields between blanks can be read"
         )
-    spaced = dialect.delimiter == BLANKS or (
-        dialect.delimiter == "\t" and numeric and reachable and not quoted
-    )
-    return (SpacedTable if spaced else DelimitedTable)(
-        source=head.source,
-        first=shape.first,
-        columns=columns,
-        dialect=dialect,
-        names=shape.names,
-        first_weights=[] if columns.weight is None else shape.sample[columns.weight],
-    )
+    return SpacedTable(**common)

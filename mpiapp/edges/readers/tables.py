@@ -1,5 +1,6 @@
 """Text tables: edge lists, KONECT, CSV and its kin, and vertex tables."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,11 +11,15 @@ from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, VertexColumns, to_text
 from mpiapp.edges.columns.text import rows_equal_to, text_array
 from mpiapp.edges.columns.weights import mark_shown_by
-from mpiapp.edges.readers.blocks import CR, LF, Block
+from mpiapp.edges.readers.blocks import Block
 from mpiapp.edges.readers.delimited import Dialect, parse_block, record_start, survey_quotes
 from mpiapp.edges.readers.layout import Layout, Piece
-from mpiapp.edges.readers.numbered import require_fields
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
+
+_QUOTED = re.compile(rb'"(?<![^ \t\r\n]")((?:[^"\r\n]|"")*)"(?![^ \t\r\n])')
+#: What stands for a quoted blank while a line is split. No UTF-8 text holds these bytes.
+_MASKS = {b" ": b"\xff\xf8\xff", b"\t": b"\xff\xf9\xff"}
+_TABBED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\r\n\t]*\t")
 
 
 @dataclass(kw_only=True)
@@ -72,6 +77,9 @@ class TextTable(Layout):
 
 @dataclass(kw_only=True)
 class DelimitedTable(TextTable):
+    #: The file begins with numbers between tabs, which the tokenizer splits faster than Arrow.
+    numeric: bool = False
+
     def survey(self, piece: Piece) -> tuple[bool, bool]:
         return survey_quotes(self, *self.line_range(piece), self.dialect)
 
@@ -85,52 +93,65 @@ class DelimitedTable(TextTable):
         if end is not None and piece.survey[inside]:
             end = record_start(self, end, self.dialect)
         for block in self.blocks(start, end, whole_records=self.dialect.whole_records):
-            yield parse_block(block, self.dialect, self.columns)
+            rows = self._numbers(block) if self.numeric and not block.holds(b'"') else None
+            yield parse_block(block, self.dialect, self.columns) if rows is None else rows
+
+    def _numbers(self, block: Block) -> Rows | None:
+        """None unless the ids are integers and the tokenizer sees the rows that Arrow would."""
+        commented = not self.dialect.comments and block.holds(b"#", b"%")
+        if commented and _TABBED_COMMENT.search(block.buffer, 0, block.size):
+            return None
+        tokens, rows = tokenize_columns(block, self.columns.used)
+        integers = all(isinstance(rows.columns[at], np.ndarray) for at in self.columns.ids)
+        return rows if integers and (tokens.counts == self.dialect.width).all() else None
 
 
 @dataclass(kw_only=True)
 class SpacedTable(TextTable):
-    """Fields between blanks. The dialect's delimiter, if any, splits the lines that blanks do not."""
+    """Fields between blanks."""
 
-    #: Whether lines may differ in what follows the ids: in KONECT's optional columns, or in a dictionary.
-    ragged: bool = False
+    #: KONECT's rules: lines may differ in what follows the ids, and quotes are ordinary characters.
+    konect: bool = False
 
     def rows(self, piece: Piece) -> Iterator[Rows]:
-        width = self.dialect.width
         for block in self.blocks(*self.line_range(piece)):
-            tokens, rows = tokenize_columns(block, self.columns.used)
-            fitting = tokens.counts == width
-            if fitting.all():
-                yield rows
-            elif self.ragged:
-                require_fields(
-                    tokens, tokens.counts > max(self.columns.ids), f"{max(self.columns.ids) + 1} or more"
-                )
-                yield self._ragged(tokens, rows)
-            elif self.dialect.delimiter:
-                yield parse_block(_only(tokens, ~fitting), self.dialect, self.columns)
-                yield rows.keep(fitting)
-            else:
-                require_fields(
-                    tokens, fitting, f"{width}; if ids hold spaces, quote them or give --delimiter"
-                )
+            yield self._split(block)
 
-    def _ragged(self, tokens: Tokens, rows: Rows) -> Rows:
-        """Fields that a line lacks are empty."""
-        for at, column in rows.columns.items():
-            if isinstance(column, np.ndarray) and (lacking := tokens.counts <= at).any():
-                import pyarrow as pa
-
-                rows.columns[at] = pa.array(column, mask=lacking)
+    def _split(self, block: Block) -> Rows:
+        quoted = not self.konect and block.holds(b'"')
+        tokens, rows = tokenize_columns(
+            block.replaced(_QUOTED, _masked) if quoted else block, self.columns.used
+        )
+        if self.konect and self.dialect.width > 2:
+            tokens.require(tokens.counts > max(self.columns.ids), f"{max(self.columns.ids) + 1} or more")
+            _empty_what_lacks(tokens, rows)
+        else:
+            advice = "if ids hold spaces, quote them or give --delimiter"
+            tokens.require(tokens.counts == self.dialect.width, f"{self.dialect.width}; {advice}")
+        if quoted:
+            _unmask(rows)
         return rows
 
 
-def _only(tokens: Tokens, rows: np.ndarray) -> Block:
-    """The block with all lines emptied but those of some rows."""
-    text = tokens.block.text[: tokens.block.size]
-    ends = np.flatnonzero((text == LF) | (text == CR))
-    kept = np.zeros(len(ends), np.bool_)
-    kept[np.searchsorted(ends, tokens.starts[rows])] = True
-    wanted = np.repeat(kept, np.diff(ends, prepend=-1))
-    wanted[ends] = True
-    return tokens.block.with_text(text[wanted].tobytes())
+def _empty_what_lacks(tokens: Tokens, rows: Rows) -> None:
+    for at, column in rows.columns.items():
+        if isinstance(column, np.ndarray) and (lacking := tokens.counts <= at).any():
+            import pyarrow as pa
+
+            rows.columns[at] = pa.array(column, mask=lacking)
+
+
+def _masked(quoted: re.Match[bytes]) -> bytes:
+    """A quoted field as one word. It gains a leading blank, which is trimmed, so it opens no comment."""
+    word = b" " + quoted[1].replace(b'""', b'"')
+    for blank, mask in _MASKS.items():
+        word = word.replace(blank, mask)
+    return word
+
+
+def _unmask(rows: Rows) -> None:
+    import pyarrow.compute as pc
+
+    for at in rows.columns:
+        for blank, mask in () if isinstance(rows.columns[at], np.ndarray) else _MASKS.items():
+            rows.columns[at] = pc.replace_substring(rows.columns[at], mask, blank)

@@ -9,6 +9,7 @@ import numpy as np
 from mpiapp.edges.columns import Rows
 from mpiapp.edges.columns.text import plain_integer, text_array
 from mpiapp.edges.readers.blocks import CR, LF, Block, count_lines
+from mpiapp.errors import InputError
 from mpiapp.jit import i64, inline, kernel, load_word, trailing_zeros, u64
 
 #: Only so many fields of a line can be asked for.
@@ -28,6 +29,13 @@ class Tokens:
 
     def where(self, row: int | np.integer) -> str:
         return self.block.where(count_lines(self.block.text, int(self.starts[row])))
+
+    def require(self, fitting: np.ndarray, expected: str) -> None:
+        """Refuse the first row that does not have a fitting number of fields."""
+        if not fitting.all():
+            row = fitting.argmin()
+            found = f"{self.counts[row]} field{'s' * int(self.counts[row] != 1)}"
+            raise InputError(f"{self.where(row)}: found {found}, expected {expected}")
 
 
 def tokenize_columns(block: Block, fields: Sequence[int], comment: str = "#") -> tuple[Tokens, Rows]:
