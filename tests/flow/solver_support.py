@@ -28,7 +28,7 @@ def generated(family, **parameters):
 
 
 def tied(seed, most=40):
-    """Small capacities, so that cuts tie; loops, parallel, opposite and empty arcs; often several terminals."""
+    """Small capacities, so that cuts tie; loops, parallel, opposite and empty arcs; several terminals."""
     rng = np.random.default_rng(seed)
     vertices = int(rng.integers(2, most))
     count = int(rng.integers(0, 5 * vertices))

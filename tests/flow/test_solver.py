@@ -117,6 +117,17 @@ def test_shards_find_gaps(world):
     assert world.size == 1 or found.run["gaps"] > 0
 
 
+def test_hubs_with_neighbouring_numbers_are_spread_by_hash(world):
+    rng = np.random.default_rng(1)
+    problem = problem_of(
+        rng.integers(0, 10, 300), rng.integers(0, 60, 300), rng.integers(0, 9, 300), 0, 9, 60
+    )
+    assert solved(world, problem, method="sharded").run["partition"] == (
+        "even" if world.size > 1 else "block"
+    )
+    assert solved(world, generated("image", side=24), method="sharded").run["partition"] == "block"
+
+
 def memory_asked(world, problem, **options):
     with pytest.raises(InputError, match="needs about") as refusal:
         solved(world, problem, memory_limit=1000, **options)

@@ -6,48 +6,63 @@ Every method finds the cut with the smallest sink side. The other one is that of
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.control import Control
+from mpiapp.control import Control, State
 from mpiapp.flow.columns import marks
-from mpiapp.shards.transfer import respread
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
-from mpiapp.flow.solver.instance import prepare, remainder
+from mpiapp.flow.solver.instance import Instance, prepare, remainder
 from mpiapp.flow.solver.job import Job
 from mpiapp.flow.solver.ledger import SOURCE, Ledger
 from mpiapp.flow.solver.local.network import Arcs
 from mpiapp.flow.solver.local.part import SOLVERS
 from mpiapp.flow.solver.plan import Planner
 from mpiapp.shards.partition import Partition
+from mpiapp.shards.transfer import respread
 
 __all__ = ["KERNELS", "solve"]
 
 KERNELS = tuple(SOLVERS)
 
 
+def _start(
+    world: World,
+    problem: FlowProblem,
+    settings: FlowSettings,
+    control: Control,
+    partition: Partition,
+    saved: State | None,
+) -> tuple[Planner, Instance]:
+    """A planner for what is left to solve, and the whole problem in the same numbering."""
+    instance = original = prepare(problem, partition, reverse=settings.cut == "near-source")
+    verdict = np.zeros(Partition("block", original.vertices, world.size).size(world.rank), np.uint8)
+    if saved is not None:
+        instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
+        verdict = respread(world, saved.tables["vertices"]["verdict"], len(verdict))
+    job = Job(settings, control, Ledger(world, partition, verdict), resumed=saved is not None)
+    return Planner(job, instance, [problem.tails, problem.heads, *original.arcs]), original
+
+
 def solve(
     world: World, problem: FlowProblem, settings: FlowSettings, control: Control, *, flows: bool = False
 ) -> Cut:
     """The minimum cut that `settings.cut` names and, with `flows`, a maximum flow. Collective."""
-    reverse, vertices = settings.cut == "near-source", int(problem.vertices)
-    saved = control.resume(settings.stage)
+    vertices, saved = int(problem.vertices), control.resume(settings.stage)
     control.phase("cutting", unit="supersteps")
-    if saved is None:
-        partition = Partition(
-            "block" if settings.partition == "auto" else settings.partition, vertices, world.size
-        )
-    else:
-        partition = Partition(saved.values["partition"], vertices, saved.values["ranks"])
-    instance = original = prepare(problem, partition, reverse)
-    verdict = np.zeros(Partition("block", vertices, world.size).size(world.rank), np.uint8)
+    name, ranks = "block" if settings.partition == "auto" else settings.partition, world.size
     if saved is not None:
-        instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
-        verdict = respread(world, saved.tables["vertices"]["verdict"], len(verdict))
+        name, ranks = saved.values["partition"], saved.values["ranks"]
+    planner, original = _start(world, problem, settings, control, Partition(name, vertices, ranks), saved)
+    if saved is None and settings.partition == "auto" and planner.would_hash():
+        name = "even"
+        planner, original = _start(world, problem, settings, control, Partition(name, vertices, ranks), None)
 
-    job = Job(settings, control, Ledger(world, partition, verdict), resumed=saved is not None)
-    planner = Planner(job, [problem.tails, problem.heads, *original.arcs])
-    flow = planner.flow(instance, original) if flows else planner.cut(instance)
+    job, flow = planner.job, None
+    if flows:
+        flow = planner.flow(original)
+    else:
+        planner.cut()
 
+    side = (job.ledger.restore_order(job.ledger.verdict) == SOURCE) != (settings.cut == "near-source")
     # The terminals had no arcs in any network, so they are on whichever side ties go to.
-    side = (job.ledger.restore_order(job.ledger.verdict) == SOURCE) != reverse
     side = (side | marks(world, vertices, problem.sources)) & ~marks(world, vertices, problem.sinks)
     trace = job.trace.as_json() if job.trace and world.is_root else None
-    return Cut(side, job.run | {"partition": partition.name}, job.tables(), flow, trace)
+    return Cut(side, job.run | {"partition": name}, job.tables(), flow, trace)

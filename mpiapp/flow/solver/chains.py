@@ -1,7 +1,7 @@
 """Nested subgraphs of a graph that fits on one rank, solved at once on different ranks.
 
 A sink subgraph is a ball grown from the sink, with the outside merged into the source; its sink side lies in
-the true one. A source subgraph is the same on the reversed graph. The largest of each chain is the whole graph.
+the true one. A source subgraph is the same on the reversed graph. Each chain ends in the whole graph.
 """
 
 import time
@@ -38,7 +38,7 @@ class Place(NamedTuple):
 
 
 def places(ranks: int, children: bool, always: bool) -> list[Place]:
-    """A subgraph for each rank, or only whole graphs without `children`. `always` gives each chain a child."""
+    """A subgraph for each rank; without `children`, only whole graphs. `always` gives each chain a child."""
     count = min(ranks, MOST_RANKS if children else 2)
     shape = [(index // 2, index % 2 == 1) for index in range(count)]
     if children and always:

@@ -7,7 +7,9 @@ from mpiapp.flow.solver.instance import Instance, owner_of, to_owners
 from mpiapp.flow.solver.local.build import Window, build, is_inner
 from mpiapp.flow.solver.local.network import Arcs, Network, join
 from mpiapp.flow.solver.sharded import Shard
-from mpiapp.jit import kernel, u64
+from mpiapp.jit import i64, kernel, prefetch, u32, u64
+
+_BATCH = 64
 
 
 def maximum_flow(shard: Shard, original: Instance, source_side: np.ndarray) -> np.ndarray:
@@ -25,7 +27,9 @@ def maximum_flow(shard: Shard, original: Instance, source_side: np.ndarray) -> n
         route = Route(world, owners)
         asked = Arcs(*map(route.send, block))
         shard.ghosts.localise(asked, window)
-        _deal_out(shard.part.network, shard.ghosts.local, asked)
+        pairs, spans = np.empty((2, len(asked.tails)), np.uint32)
+        _find_pairs(shard.part.network, shard.ghosts.local, asked, pairs, spans)
+        _deal_out(shard.part.network, shard.ghosts.local, asked, pairs)
         flows[done : done + len(owners)] = route.reply(asked.capacities)
         done += len(owners)
     return flows
@@ -61,20 +65,41 @@ def _find_keepers(block: Arcs, window: Window, starts: np.ndarray, owners: np.nd
 
 
 @kernel
-def _deal_out(network: Network, window: Window, block: Arcs) -> None:
+def _find_pairs(network: Network, window: Window, block: Arcs, pairs: np.ndarray, spans: np.ndarray) -> None:
+    """For each inner arc, the network's arc from its higher end to its lower one.
+
+    A batch of binary searches goes in step, so that their cache misses overlap.
+    """
+    first, arcs, _ = network
+    tails, heads, capacities = block
+    for start in range(0, len(tails), _BATCH):
+        end, longest = min(start + _BATCH, len(tails)), 0
+        for i in range(u64(start), u64(end)):
+            higher = max(tails[i], heads[i])
+            pairs[i] = spans[i] = 0
+            if is_inner(window, tails[i], heads[i]) and capacities[i] > 0:
+                pairs[i], spans[i] = first[higher], first[higher + 1] - first[higher]
+            longest = max(longest, i64(spans[i]))
+        while longest > 1:
+            longest -= longest >> 1
+            for i in range(u64(start), u64(end)):
+                half = spans[i] >> 1
+                pairs[i] += half * (arcs[u32(pairs[i] + half)].head <= min(tails[i], heads[i]))
+                spans[i] -= half
+                prefetch(arcs, pairs[i] + (spans[i] >> 1))
+
+
+@kernel
+def _deal_out(network: Network, window: Window, block: Arcs, pairs: np.ndarray) -> None:
     """Turn capacities into flows: each arc in turn takes what it can of its pair's unused capacity."""
-    first, arcs, excess = network
+    _, arcs, excess = network
     tails, heads, capacities = block
     for i in range(len(tails)):
         u, v, capacity = tails[i], heads[i], capacities[i]
         unused = capacity
         if is_inner(window, u, v):
             if capacity > 0:
-                low, high = u64(first[max(u, v)]), u64(first[max(u, v) + 1])
-                while high - low > 1:
-                    middle = (low + high) >> u64(1)
-                    low, high = (middle, high) if arcs[middle].head <= min(u, v) else (low, middle)
-                arc = arcs[low]
+                arc = arcs[pairs[i]]
                 unused = min(capacity, arc.residual if u > v else arc.reverse)
                 arc.residual -= unused if u > v else 0
                 arc.reverse -= 0 if u > v else unused

@@ -14,11 +14,13 @@ from mpiapp.shards.partition import Partition
 
 #: Arcs that a rank routes at a time.
 BLOCK = 1 << 17
+#: Arcs that arrive are kept in arrays so long that freeing them gives the memory back to the system.
+_PILE = 1 << 23
 
 
 @dataclass
 class Instance:
-    """Any rank may hold any arc. The terminals may be among the vertices or, in a remainder, just past them."""
+    """Any rank may hold any arc. The terminals are among the vertices or, in a remainder, just past them."""
 
     vertices: int
     arcs: Arcs
@@ -115,11 +117,19 @@ def to_owners(world: World, instance: Instance, starts: np.ndarray, *, copy: boo
     kept = Window(0, 0, instance.source, instance.sink) if copy else instance.window(starts, world.rank)
     blocks = [] if copy else [instance.arcs]
     if copy or world.size > 1:
+        pile, filled, most = empty_arcs(0), 0, min(_PILE, world.total(len(instance.arcs.tails)))
         rows, owners = np.empty(4 * BLOCK, np.int64), np.empty(4 * BLOCK, np.uint32)
         for block in instance.blocks(world):
             count = _address(block, kept, starts, rows, owners)
             route = Route(world, owners[:count])
-            blocks.append(Arcs(*map(route.send, block.take(rows[:count]))))
+            arriving = int(route.received.sum())
+            if filled + arriving > len(pile.tails):
+                blocks.append(pile.take(slice(filled)))
+                pile, filled = empty_arcs(max(most, arriving)), 0
+            for column, target in zip(block, pile, strict=True):
+                target[filled : filled + arriving] = route.send(column.take(rows[:count]))
+            filled += arriving
+        blocks.append(pile.take(slice(filled)))
     return blocks
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpiapp.bsp import Route, World
-from mpiapp.shards.transfer import respread
 from mpiapp.flow.solver.instance import renumbered
 from mpiapp.shards.partition import Partition
+from mpiapp.shards.transfer import respread
 
 #: The entries of a verdict, which is a uint8 array.
 OPEN, SOURCE, SINK = range(3)

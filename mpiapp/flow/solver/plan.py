@@ -24,17 +24,25 @@ from mpiapp.shards.partition import Partition
 class Planner:
     """Every method is collective, and those that solve enter their verdict in the job's ledger."""
 
-    def __init__(self, job: Job, held: list[np.ndarray]) -> None:
+    def __init__(self, job: Job, instance: Instance, held: list[np.ndarray]) -> None:
         """`held` are the arrays that stay in memory throughout."""
         self.job, self.world, self._held = job, job.world, held
         self.method, self.limit = job.settings.method, min(job.world.everyone(job.settings.memory_limit))
+        self.instance, self.survey = instance, self._survey(instance)
 
-    def cut(self, instance: Instance) -> None:
-        survey, shards = self._survey(instance), self._shards(instance)
+    def would_hash(self) -> bool:
+        """Whether the graph has to be sharded, and runs of vertices make poor shards."""
+        if self.method != "sharded" and self.survey.fits_whole(self.limit):
+            return False
+        local, _, balanced = self.survey.structure(self._shards(self.instance))
+        return not (local or balanced)
+
+    def cut(self) -> None:
+        instance, survey, shards = self.instance, self.survey, self._shards(self.instance)
         if self.method == "sharded":
             self._sharded_cut(instance, survey, "it was asked for")
             return
-        local, separable = survey.structure(shards)
+        local, separable, _ = survey.structure(shards)
         if not survey.fits_whole(self.limit):
             if self.method == "nested" or (local and survey.need(shards) <= self.limit):
                 self._tree(instance, survey, "the graph does not fit on one rank")
@@ -45,9 +53,9 @@ class Planner:
         else:
             self._chains(instance, survey, "the graph fits on one rank")
 
-    def flow(self, instance: Instance, original: Instance) -> np.ndarray:
+    def flow(self, original: Instance) -> np.ndarray:
         """Contraction would lose the flow on decided arcs, so the graph stays whole or in shards."""
-        survey = self._survey(instance)
+        instance, survey = self.instance, self.survey
         if self.method == "sharded":
             shard, side = self._sharded(instance, survey, "it was asked for")
         elif not survey.fits_whole(self.limit):
@@ -73,7 +81,8 @@ class Planner:
 
     def _tree(self, instance: Instance, survey: Survey, reason: str) -> None:
         """Solve the shards, then ever larger unions of what they leave, until one rank can take the rest."""
-        job, starts, children = self.job, self._shards(instance), {}
+        job, starts = self.job, self._shards(instance)
+        children: dict[int, int] = {}
         if not survey.fits_whole(self.limit):
             refuse_unless_fits(survey.need(starts), self.limit, "a shard of this flow network")
         self._choose("nested", "tree", reason)
@@ -103,7 +112,7 @@ class Planner:
     def _record_level(
         self, starts: np.ndarray, left: list[int], span: int, children: dict[int, int]
     ) -> dict[int, int]:
-        """Add a row for each subgraph of a level. Rows are given, and returned, by the rank that solved them."""
+        """Add a row for each subgraph of a level. Rows are given, and returned, by their rank."""
         rows, subgraphs = {}, self.job.subgraphs
         for rank, (low, high) in enumerate(pairwise(starts.tolist())):
             if high > low:

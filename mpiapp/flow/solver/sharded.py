@@ -1,4 +1,4 @@
-"""Push-relabel across ranks: each discharges its shard against frozen labels of its ghosts, then exchanges."""
+"""Push-relabel across ranks: each discharges its shard against its ghosts' frozen labels, then exchanges."""
 
 from collections import deque
 from collections.abc import Iterator

@@ -16,7 +16,7 @@ _SAMPLES = 1 << 14
 _GOLDEN = 0x9E3779B9
 
 #: Bytes for an arc in a list, for a vertex with a kernel's state, and for the messages of a border arc.
-LISTED, VERTEX, BORDER = 16, 80, 64
+LISTED, VERTEX, BORDER = 16, 64, 64
 #: Bytes for an arc of a network while that is built, with 32-bit and with 64-bit residuals.
 NARROW_ARC, WIDE_ARC = 40, 60
 #: Arcs are numbered in 32 bits, one each way.
@@ -28,6 +28,8 @@ class Structure(NamedTuple):
     local: bool
     #: Also, the runs' own terminal arcs outweigh their borders, so that each can decide most of its vertices.
     separable: bool
+    #: No run has many more arcs than its share.
+    balanced: bool
 
 
 class Survey:
@@ -66,7 +68,9 @@ class Survey:
         local, vertices = 8 * border <= inner, self._instance.vertices
         weak_links = inner_capacity * fed <= 4 * fed_capacity * inner
         outweigh = 4 * fed >= vertices and (weak_links or 12 * border_capacity <= fed_capacity)
-        return Structure(local, local and outweigh)
+        load = np.bincount(np.concatenate([tails, heads]), minlength=self._world.size) * self._weight
+        load = self._world.reduce(load)
+        return Structure(local, local and outweigh, bool(load.max() <= 1.3 * load.mean()))
 
     def fits_whole(self, limit: int, copies: int = 1) -> bool:
         def need(arc_bytes: int) -> int:
@@ -88,7 +92,9 @@ class Survey:
         if ghosts:
             vertices = np.minimum(vertices + border, self._instance.vertices)
             foreign, inside = inside + border + fed, inside + border
-        need = self._held + LISTED * foreign + self._arc_bytes * inside + BORDER * border + VERTEX * vertices
+        # The arcs that arrive are sorted, and freed, before the network is made.
+        sorting, solving = LISTED * (foreign + inside), self._arc_bytes * inside + VERTEX * vertices
+        need = self._held + np.maximum(sorting, solving) + BORDER * border
         if inside.max() > MOST_ARCS and (ghosts or len(np.unique(starts)) > self._world.size):
             raise InputError(f"a rank can hold at most {MOST_ARCS:,} arcs of a flow network; use more ranks")
         return int(need.max()) if inside.max() <= MOST_ARCS else 1 << 62

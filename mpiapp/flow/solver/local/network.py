@@ -15,7 +15,7 @@ from mpiapp.jit import inline, kernel
 #: No vertex, no arc, and the label of a vertex that can reach no deficit.
 NONE = 0xFFFFFFFF
 
-#: Work in bounded steps. If a step leaves the network's residuals stale, it yields what brings them up to date.
+#: Work in bounded steps. If a step leaves the network's residuals stale, it yields what updates them.
 Steps = Iterator[Callable[[], None] | None]
 
 

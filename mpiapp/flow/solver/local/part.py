@@ -12,7 +12,6 @@ from mpiapp.flow.solver.local.pushrelabel import push_relabel
 from mpiapp.flow.solver.local.search import search
 from mpiapp.jit import kernel
 
-
 #: Each takes a network, room for labels, the work in a step, and the dead vertices, which it never enters.
 #: It moves excess until the network is solved, and never makes a deficit.
 SOLVERS: dict[str, Callable[[Network, np.ndarray, int, np.ndarray | None], Steps]] = {
@@ -115,7 +114,8 @@ class Part:
 
     def drain(self, kernel: str, step: int, dead: np.ndarray | None = None) -> Iterator[None]:
         """Solve the network, yielding after each `step` of work."""
-        for self._settle in SOLVERS[kernel](self.network, self.label, step, dead):
+        for settle in SOLVERS[kernel](self.network, self.label, step, dead):
+            self._settle = settle
             yield
         self._settle = None
 
