@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from mpiapp.errors import InputError
+from mpiapp.flow.problem import CAPACITY_BUDGET
 from mpiapp.flow.solver import KERNELS, chains, job
+from mpiapp.flow.solver.survey import Structure, Survey
 from tests.flow.solver_support import generated, problem_of, solved, subgraphs, tied
 from tests.flow.support import EFFORT, cases
 
@@ -194,3 +196,23 @@ def test_a_long_trace_is_thinned(world, monkeypatch):
     steps = [each["superstep"] for each in snapshots]
     assert len(steps) <= 128 < steps[-1]
     assert len(set(np.diff(steps))) == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_capacities_that_use_the_whole_budget(world, method):
+    for ranks, seed in cases(world, 1, 20):
+        problem = tied(seed)
+        problem.capacities[:] *= (CAPACITY_BUDGET - 1) // (int(problem.capacities.sum()) + 1)
+        solved(ranks, problem, flows=seed % 2 == 1, method=method)
+
+
+def test_the_tree_is_exact_on_any_graph(world, monkeypatch):
+    """Where little is decided, four ranks have a level of subgraphs between the leaves and the root."""
+    monkeypatch.setattr(Survey, "structure", lambda *_: Structure(True, True, True))
+    inner = 0
+    for seed in range(10 * EFFORT):
+        options = {"cut": CUTS[seed % 2], "partition": PARTITIONS[seed % 3], "kernel": KERNELS[seed // 2 % 3]}
+        table = subgraphs(world, solved(world, tied(seed + 50, 80), **options))
+        parents = table["parent"][table["parent"] >= 0]
+        inner += np.count_nonzero(table["parent"][parents] >= 0)
+    assert world.size < 3 or inner > 0
