@@ -100,6 +100,7 @@ class Chains:
     def __init__(self, job: Job, instance: Instance, layout: list[Place]) -> None:
         """Collective."""
         self.job, self.layout, self.vertices = job, layout, instance.vertices
+        self._started = time.perf_counter()
         self.ranks = min(job.world.size, len(layout))
         #: This rank's unfinished subgraphs, by their index in the layout. Rank 0 has a whole graph.
         self.subgraphs: dict[int, Subgraph] = {}
@@ -120,7 +121,7 @@ class Chains:
 
     def solve(self) -> int:
         """Go on until every vertex is decided. Returns the rank that decided the last. Collective."""
-        job, started = self.job, time.perf_counter()
+        job = self.job
         undecided, last = self.vertices, 0
         job.show(self)
         while undecided:
@@ -130,7 +131,9 @@ class Chains:
                 index = max(self.subgraphs)
                 self.tally[CONTRACTIONS, index] += self.subgraphs[index].contract(self.verdict, undecided)
                 # Slices grow with the time spent: the winner never waits long, and supersteps stay few.
-                ended[index] = job.work(self.subgraphs[index].task, (time.perf_counter() - started) / 24)
+                ended[index] = job.work(
+                    self.subgraphs[index].task, (time.perf_counter() - self._started) / 20
+                )
             for index in np.flatnonzero(job.end_superstep(self, ended)).tolist():
                 if undecided:
                     undecided, last = undecided - self._announce(index), index
