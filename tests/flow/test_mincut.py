@@ -223,7 +223,7 @@ def test_an_id_in_both_spaces_is_a_left_source_and_a_right_sink(world):
     graph = graph_of(world, [1, 2, 2, 1], [2, 2, 1, 1], [4, 3, 9, 1], bipartite=True)
     answer, _ = minimum_cut(graph, [1], [1], roomy(), Control(), undirected=True, flows=True)
     tables = whole_tables(world, answer)
-    assert rows(tables["cut"]) == [(1, 1, 1), (2, 2, 3)]
+    assert rows(tables["cut"]) == [(1, 1, 0, 1, 1), (2, 2, 1, 0, 3)]  # ids, their spaces, the capacity
     verify_cut(graph, as_stored(graph, answer.summary, tables), [1], [1], roomy(), Control(), undirected=True)
 
 
