@@ -122,8 +122,9 @@ def _take_flow(
 
 
 class Border:
+    """All methods are collective."""
+
     def __init__(self, world: World, network: Network, ghost_owners: np.ndarray) -> None:
-        """Collective."""
         self._world, self._network = world, network
         first = network.first[len(network.excess) - len(ghost_owners) :]
         self._base = int(first[0])
@@ -152,11 +153,11 @@ class Border:
         )
 
     def exchange_labels(self, label: np.ndarray, vertices: np.ndarray) -> np.ndarray:
-        """Publish the labels of these vertices. Returns the ghosts that have new ones. Collective."""
+        """Publish the labels of these vertices. Returns the ghosts that have new ones."""
         return self._swap(label, vertices)[-1]
 
     def exchange_flow(self, levels: Levels, vertices: np.ndarray) -> None:
-        """Publish the labels and pushes of these vertices, and act on the others'. Collective."""
+        """Publish these vertices' labels and pushes, and act on the others'."""
         sent, leaving, arrived, _ = self._swap(levels.label, vertices)
         _take_flow(self._network, self._slots, levels, arrived["slot"].copy(), arrived, False)
         _take_flow(self._network, self._slots, levels, sent, leaving, True)

@@ -26,7 +26,10 @@ class Shard:
 
     def __init__(self, job: Job, starts: np.ndarray, part: Part, ghosts: Ghosts) -> None:
         self.job, self.starts, self.part, self.ghosts = job, starts, part, ghosts
-        self.vertices, self._size = int(starts[-1]), job.world.total(part.network.size)
+        self.vertices, network = int(starts[-1]), part.network
+        counts = network.size, len(network.arcs), len(network.arcs) - int(network.first[part.owned])
+        self._size, arcs, crossing = job.world.reduce(np.array(counts)).tolist()
+        self._scattered = 8 * crossing > arcs
 
     @classmethod
     def load(cls, job: Job, instance: Instance, starts: np.ndarray) -> "Shard":
@@ -99,19 +102,24 @@ class Shard:
         seeds = np.flatnonzero(excess > 0 if forward else excess < 0).astype(np.uint32)
         label[:], self.part.label = NONE, label
         label[seeds], news = 0, [seeds]
+        later: list[np.ndarray] = []
+        # Where borders are large, a rank that searched ahead of the others would have to correct most labels.
+        horizon = 1 if self._scattered else NONE
 
-        def widen(seeds: np.ndarray) -> Iterator[None]:
-            news.append((yield from spread(network, forward, seeds, label, queue, STEP)))
+        def widen(seeds: np.ndarray, horizon: int) -> Iterator[None]:
+            lowered, waiting = yield from spread(network, forward, seeds, label, queue, STEP, horizon)
+            news.append(lowered)
+            later.append(waiting)
 
         started, going = self.job.supersteps, True
         while going:
             self.job.pause_if_asked(self)
             if self._size > _STEPS * STEP * self.job.world.size:
-                self.job.finish(self, widen(seeds))
+                self.job.finish(self, widen(seeds, horizon))
             else:
-                deque(widen(seeds), 0)
-            seeds = border.exchange_labels(label, np.concatenate(news))
-            seeds, news = seeds[np.argsort(label[seeds])], []
+                deque(widen(seeds, horizon), 0)
+            seeds = np.concatenate([later.pop(), border.exchange_labels(label, np.concatenate(news))])
+            seeds, news, horizon = seeds[np.argsort(label[seeds], kind="stable")], [], horizon + 1
             going = self.job.end_superstep(self, len(seeds))[0]
         return self.job.supersteps - started
 

@@ -24,14 +24,17 @@ def _spread(
     label: np.ndarray,
     queue: np.ndarray,
     cursor: tuple[int, int, int],
+    horizon: int,
     budget: int,
-) -> tuple[int, int, int]:
+) -> tuple[tuple[int, int, int], bool]:
     first, arcs, _ = network
     owned = len(queue) - 1
     seed, start, end = cursor
     while (seed < len(seeds) or start < end) and budget > 0:
         if start == end or (seed < len(seeds) and label[seeds[seed]] <= label[queue[u64(start)]]):
             u = seeds[u64(seed)]
+            if label[u] >= horizon:
+                break
             seed += 1
         else:
             if start + 16 < end:
@@ -40,6 +43,8 @@ def _spread(
                 prefetch(arcs, first[ahead])
                 prefetch(arcs, first[ahead + 1] - 1)
             u = queue[u64(start)]
+            if label[u] >= horizon:
+                break
             start += 1
         distance = u32(label[u] + 1)
         budget -= 4 + i64(first[u + 1]) - i64(first[u])
@@ -51,21 +56,29 @@ def _spread(
             label[v] = distance if found else known
             queue[u64(end)] = v
             end += found
-    return seed, start, end
+    return (seed, start, end), budget > 0
 
 
 def spread(
-    network: Network, forward: bool, seeds: np.ndarray, label: np.ndarray, queue: np.ndarray, step: int
-) -> Generator[None, None, np.ndarray]:
+    network: Network,
+    forward: bool,
+    seeds: np.ndarray,
+    label: np.ndarray,
+    queue: np.ndarray,
+    step: int,
+    horizon: int = NONE,
+) -> Generator[None, None, tuple[np.ndarray, np.ndarray]]:
     """Lower the labels to the distances to the seeds (or, `forward`, from them), which are in label order.
 
-    Only the first `len(queue) - 1` vertices can change. Returns those that do, as a part of `queue`.
+    Only the first `len(queue) - 1` vertices can change, and only to labels up to the `horizon`. Returns those
+    that do, as a part of `queue`, and the seeds from which to go on past the horizon.
     """
     cursor = 0, 0, 0
     while True:
-        seed, start, end = cursor = _spread(network, forward, seeds, label, queue, cursor, step)
-        if seed == len(seeds) and start == end:
-            return queue[:end]
+        cursor, ended = _spread(network, forward, seeds, label, queue, cursor, horizon, step)
+        if ended:
+            seed, start, end = cursor
+            return queue[:end], np.concatenate([seeds[seed:], queue[start:end]])
         yield
 
 
