@@ -43,6 +43,8 @@ def pairs(graph):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_written_file_is_that_of_one_process(world, shared_tmp, small_blocks, family):
     write_graph(world, generate(world, family, seed=5, **SMALL[family]), shared_tmp / "g.csv")
+    if not world.is_root:
+        return
     written = [tuple(line.split(",")[:2]) for line in (shared_tmp / "g.csv").read_text().splitlines()[1:]]
     assert written == [
         (str(tail), str(head)) for tail, head in pairs(whole_graph(family, seed=5, **SMALL[family]))

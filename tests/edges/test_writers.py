@@ -63,7 +63,9 @@ def test_round_trip(world, shared_tmp, name):
         path = shared_tmp / f"g.{extension}"
         report = write_graph(world, stream_of(world, chunk), path)
         assert (report["records"], report["files"], report["notes"]) == (len(chunk), [str(path)], [])
-        assert contents(world, read(world, path))[0] == expected, extension
+    alone = world.alone()  # reading together is tested elsewhere, and takes many more exchanges
+    for extension in extensions[world.rank :: world.size]:
+        assert contents(alone, read(alone, shared_tmp / f"g.{extension}"))[0] == expected, extension
 
 
 def test_other_libraries_read_the_files(world, shared_tmp, monkeypatch):
@@ -163,9 +165,11 @@ def test_text_ids_that_look_like_numbers(world, shared_tmp):
 
 
 def test_a_graph_with_no_edges(world, shared_tmp):
-    for extension in ALL:
-        write_graph(world, stream_of(world), shared_tmp / f"g.{extension}")
-        assert contents(world, read(world, shared_tmp / f"g.{extension}")) == (Counter(), set())
+    paths = [shared_tmp / f"g.{extension}" for extension in ALL]
+    for path in paths:
+        write_graph(world, stream_of(world), path)
+    for path in paths[world.rank :: world.size]:
+        assert contents(world.alone(), read(world.alone(), path)) == (Counter(), set())
 
 
 @pytest.mark.parametrize(
