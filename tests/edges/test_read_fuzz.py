@@ -13,6 +13,8 @@ SAMPLES = [
     ("g.txt", "# c\n1 2\n2 3\n30 4000\n"),
     ("g.txt", "% sym positive\n1 2 3 4\n2 3 1.5 9\n"),
     ("g.txt", "a b {}\nb c {'w': 1}\n"),
+    ("g.txt", "1 2 {'weight': 1.5}\n2 3 {'x': 'y', 'weight': 2}\n"),
+    ("g.txt", 'a  "b c"  1\n"b c"  a  2\n'),
     ("g.tsv", "1\t2\t3\n2\t3\t4\n3\t1\t5\n"),
     ("g.csv", 'Title;;\n\nfrom;to;weight\n"a\n;b";c;2,5\nc;d;1.000\n'),
     ("g.csv", "x,y,Type,Weight\na,b,Undirected,1\nb,a,Directed,inf\n"),

@@ -73,6 +73,7 @@ NAMES = [("a", "b", 5), ("b", "c", 7)]
         ("# weight source target\n5 1 2\n7 2 3\n", NUMBERS),
         ("# dst src weight\n2 1 5\n3 2 7\n", NUMBERS),
         ("# Format: from to\n1 2 5\n2 3 7\n", NUMBERS),
+        ('\ufeff"from","to","weight"\n"a","b",5\n\ufeff"from","to","weight"\n"b","c",7\n', NAMES),
         ("1 -> 2\n", [("1", "2", 1)]),
         ('"a"  "b"  5\n"b"  c    7\n', NAMES),
         ("source,target,type,id\na,b,x,1\n", [("a", "b", 1)]),

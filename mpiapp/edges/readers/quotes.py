@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mpiapp.edges.readers.blocks import CR, LF
-from mpiapp.jit import kernel, u64
+from mpiapp.jit import kernel, load_word, u64
 
 _QUOTE, _SPACE = 34, 32
+_MARK_AND_QUOTE = int.from_bytes('\ufeff"'.encode(), "little")
 
 
 class Scan(NamedTuple):
@@ -23,6 +24,7 @@ def scan_quotes(buffer: bytearray, size: int, delimiter: str, inside: bool = Fal
     """Scan whole lines, which begin `inside` quotes or not.
 
     Spaces before an opening quote are moved behind it, since Arrow would take it for an ordinary character.
+    A byte-order mark there, as where files were joined, becomes spaces.
     """
     return Scan(*_scan(np.frombuffer(buffer, np.uint8), size, ord(delimiter), inside))
 
@@ -52,6 +54,11 @@ def _scan(text: np.ndarray, size: int, delimiter: int, inside: bool) -> tuple[in
             text[u64(at - 1)] = _SPACE
             text[u64(field)] = _QUOTE
             inside = True
+        elif (
+            byte == 0xEF and field >= 0 and load_word(text, at - 1) & u64(0xFFFFFFFF) == u64(_MARK_AND_QUOTE)
+        ):
+            text[u64(at - 1)] = text[u64(at)] = text[u64(at + 1)] = _SPACE
+            at += 2
         elif byte != _SPACE:
             field = -1
     return first_end, last_end, inside
