@@ -7,7 +7,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.columns import whole_numbers
 from mpiapp.errors import InputError, MpiappError
 from mpiapp.shards import ids as id_columns
@@ -153,6 +153,4 @@ class _Intake:
                         "add a `side` column (0 or 1) to say which is meant"
                     )
                 for side in (0, 1):
-                    rows = np.flatnonzero(second == side)
-                    taken = {k: v.take(rows) for k, v in vars(chunk).items() if hasattr(v, "take")}
-                    self._add_vertices(replace(chunk, side=side, **taken))
+                    self._add_vertices(replace(some_rows(chunk, np.flatnonzero(second == side)), side=side))

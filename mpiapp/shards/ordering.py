@@ -115,12 +115,10 @@ def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
     samples = world.everyone(id_columns.to_list(ids.take(_sample_rows(world, len(ids)))))
     ordered = sorted(sample for part in samples for sample in part)
     splitters = [ordered[row] for row in _splitter_rows(world, len(ordered))]
-    destinations = (
-        search_text(id_columns.as_text(splitters), ids)
-        if text
-        else np.array(splitters, np.int64).searchsorted(ids, "right")
-    )
-    route = Route(world, destinations)
+    if text:
+        route = Route(world, search_text(id_columns.as_text(splitters), ids))
+    else:
+        route = Route(world, np.asarray(np.searchsorted(np.array(splitters, np.int64), ids, "right")))
     table = HashTable(text)
     numbers = table.number(id_columns.send(route, ids))
     distinct = table.distinct()

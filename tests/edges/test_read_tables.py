@@ -108,6 +108,7 @@ def test_tables_as_people_save_them(tmp_path, text, edges):
         ("from,to,type\na,b,Undirected\nb,c,both\n", "line 3.*neither"),
         ("1" * 10**6 + "x\n", "line 1"),
         ("a knows b\nb knows a\n", "--from-column"),
+        ("".join(f"First{i % 3} Last{i % 3} E{i}\n" for i in range(12)), "--from-column"),
         ("0,0 0,1\n0,1 1,1\n", "--delimiter"),
         ("from to\n1 2 5\n2 3 6\n", "line 1: the header has 2 fields"),
         (b"from,to\na,b\nN\xfa\xf1ez,b\n", "line 3.*--encoding"),

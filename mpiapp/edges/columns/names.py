@@ -259,7 +259,9 @@ def _in_doubt(names: Sequence[str] | None, sample: Sample, ends: list[int], othe
     if not names:
         first, second = (set(sample[at]) for at in ends)
         shared = any(not numeric(at) and (first | second) & set(sample[at]) for at in others)
-        return any(map(dated, ends)) or (shared and not first & second)
+        # Too many values for a link type: more likely a name with a space in it has split in two.
+        varied = any(not numeric(at) and not dated(at) and len(set(sample[at])) > 8 for at in others)
+        return any(map(dated, ends)) or ((shared or varied) and not first & second)
 
     def describes(at: int) -> bool:
         words = _words(names[at])
