@@ -22,8 +22,10 @@ def as_text(ids: Ids | Sequence[str]) -> Ids:
 
 def join(parts: Sequence[Ids]) -> Ids:
     """One column; text if any part is."""
+    if len(parts) == 1:
+        return parts[0]
     if not any(map(is_text, parts)):
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return np.concatenate(parts)
     import pyarrow as pa
 
     return pa.concat_arrays([as_text(part) for part in parts])

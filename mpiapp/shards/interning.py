@@ -47,34 +47,50 @@ def _enter_text(offsets: np.ndarray, data: np.ndarray, entries: np.ndarray, hash
 
 
 @kernel
+def _probe(slots: np.ndarray, hashes: np.ndarray, places: np.ndarray) -> None:
+    """For each hash, the place of the first entry that has it; 0 if none has."""
+    size, last = u64(len(slots)), len(hashes) - 1
+    for i in range(len(hashes)):
+        prefetch(slots, (hashes[u64(min(i + 32, last))] * size) >> u64(32))
+        slot = (hashes[i] * size) >> u64(32)
+        while slots[slot] and slots[slot] >> u64(32) != hashes[i]:
+            slot = (slot + u64(1)) & (size - u64(1))
+        places[i] = slots[slot]
+
+
+@inline
+def _is_kept_at(kept: np.ndarray, entry: int, entries: np.ndarray, place: int, words: int) -> bool:
+    if u32(kept[u64(entry)]) != entries[u64(place)]:
+        return False
+    word = 1
+    while word < words and kept[u64(entry + word)] == entries[u64(place + word)]:
+        word += 1
+    return word == words
+
+
+@kernel
 def _number(
     slots: np.ndarray, kept: np.ndarray, used: int, count: int, batch: tuple, numbers: np.ndarray
 ) -> tuple[int, int]:
-    """Give each of the batch's entries its number, and keep new ones. Returns `used` and `count` anew."""
+    """Give each of the batch's entries its number, and keep new ones. Returns `used` and `count` anew.
+
+    `numbers` comes with what `_probe` found, which is nearly always right, and can be fetched ahead.
+    """
     entries, hashes = batch
     size, last, place = u64(len(slots)), len(numbers) - 1, 0
     for i in range(len(numbers)):
-        prefetch(slots, (hashes[u64(min(i + 32, last))] * size) >> u64(32))
-        likely = u32(slots[(hashes[u64(min(i + 16, last))] * size) >> u64(32)])
-        prefetch(kept, likely)
-        prefetch(kept, likely + 2)
-        header, slot = entries[u64(place)], (hashes[i] * size) >> u64(32)
-        words = _entry_words(header)
-        while True:
-            entry = i64(u32(slots[slot]))
-            if not entry:
+        prefetch(kept, numbers[u64(min(i + 32, last))])
+        prefetch(kept, numbers[u64(min(i + 32, last))] + 2)
+        entry, words = i64(numbers[i]), _entry_words(entries[u64(place)])
+        slot = (hashes[i] * size) >> u64(32)
+        while not (entry and _is_kept_at(kept, entry, entries, place, words)):
+            entry = i64(u32(slots[slot])) if slots[slot] >> u64(32) == hashes[i] else 0
+            if not slots[slot]:
                 entry, slots[slot] = used, (u64(hashes[i]) << u64(32)) | u64(used)
-                kept[used] = (u64(count) << u64(32)) | header
-                for word in range(1, words):
+                for word in range(words):
                     kept[u64(used + word)] = entries[u64(place + word)]
+                kept[used] |= u64(count) << u64(32)
                 used, count = used + words, count + 1
-                break
-            if slots[slot] >> u64(32) == hashes[i] and u32(kept[u64(entry)]) == header:
-                word = 1
-                while word < words and kept[u64(entry + word)] == entries[u64(place + word)]:
-                    word += 1
-                if word == words:
-                    break
             slot = (slot + u64(1)) & (size - u64(1))
         numbers[i] = kept[u64(entry)] >> u64(32)
         place += words
@@ -94,12 +110,15 @@ def _rehash(old: np.ndarray, slots: np.ndarray) -> None:
 
 @kernel
 def _spell_out(kept: np.ndarray, offsets: np.ndarray, data: np.ndarray) -> None:
+    """Whole words are written, so each id's padding is overwritten by the next id."""
     place = 1
     for i in range(len(offsets) - 1):
-        start, length = offsets[i], i64(u32(kept[place]))
-        for byte in range(length):
-            data[u64(start + byte)] = kept[u64(place + 1 + (byte >> 3))] >> u64(8 * (byte & 7))
-        offsets[i + 1], place = start + length, place + _entry_words(kept[place])
+        words = _entry_words(kept[place])
+        for word in range(words - 1):
+            start, letters = u64(offsets[i] + 8 * word), kept[u64(place + 1 + word)]
+            for byte in range(8):
+                data[start + u64(byte)] = letters >> u64(8 * byte)
+        offsets[i + 1], place = offsets[i] + u32(kept[place]), place + words
 
 
 class HashTable:
@@ -123,6 +142,7 @@ class HashTable:
             batch = self._entries(ids[start : start + _BATCH])
             self._make_room(*map(len, batch))
             part = numbers[start : start + _BATCH]
+            _probe(self._slots, batch[1], part)
             self._used, self.count = _number(self._slots, self._kept, self._used, self.count, batch, part)
         return numbers
 

@@ -43,6 +43,8 @@ class _Space:
     small_columns: list[np.ndarray] = field(default_factory=list)
     #: By whether the ids are text.
     tables: dict[bool, tuple[HashTable, list[np.ndarray]]] = field(default_factory=dict)
+    #: What is left of tables that have given up their memory: their ids by number, and their columns.
+    listed: list[tuple[Ids, list[np.ndarray]]] = field(default_factory=list)
 
     def add(self, ids: Ids, numbers: np.ndarray) -> None:
         text = id_columns.is_text(ids)
@@ -55,14 +57,16 @@ class _Space:
             columns.append(table.number(ids, numbers))
 
     def distinct(self) -> list[Ids]:
-        parts = [self.small.close().members(), *(table.distinct() for table, _ in self.tables.values())]
+        self.listed += [(table.distinct(), columns) for table, columns in self.tables.values()]
+        self.tables.clear()
+        parts = [self.small.close().members(), *(ids for ids, _ in self.listed)]
         return [part for part in parts if len(part)] or parts[:1]
 
     def rewrite(self, positions: np.ndarray) -> None:
         """Given the position of each of `distinct()`, put positions in the columns."""
         for column in self.small_columns:
             self.small.replace_by_places(column)
-        parts = [(len(self.small), self.small_columns), *((t.count, cs) for t, cs in self.tables.values())]
+        parts = [(len(self.small), self.small_columns), *((len(ids), cs) for ids, cs in self.listed)]
         for count, columns in parts:
             for column in columns:
                 _look_up(positions[:count], column)
@@ -98,7 +102,7 @@ class Numbering:
 
     def directory(self) -> Directory:
         """Sort the ids that all ranks have seen so far."""
-        if self._text_ids or self.world.any(any(space.tables for space in self._spaces)):
+        if self._text_ids or self.world.any(any(space.tables or space.listed for space in self._spaces)):
             counts, ids = self._sort_any_ids()
         else:
             counts, ids = self._unite_small_ids()

@@ -122,8 +122,9 @@ def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
     table = HashTable(text)
     numbers = table.number(id_columns.send(route, ids))
     distinct = table.distinct()
+    del table
     order = text_order(distinct) if text else np.argsort(distinct)
-    first = world.before(table.count)
-    places = np.empty(table.count, np.int64)
-    places[order] = np.arange(first, first + table.count)
+    first = world.before(len(distinct))
+    places = np.empty(len(distinct), np.int64)
+    places[order] = np.arange(first, first + len(distinct))
     return distinct.take(order), route.reply(places[numbers])
