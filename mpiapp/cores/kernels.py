@@ -108,13 +108,17 @@ def _pack(peel: Peel, counts: np.ndarray, messages: np.ndarray) -> None:
         for word in range(block, block + 32 * (any_bits != 0)):
             bits, touched[u64(word)] = touched[u64(word)], 0
             while bits:
-                ghost = u64(64 * word + trailing_zeros(bits))
+                messages[u64(sent), 0] = 64 * word + trailing_zeros(bits) - size
                 bits &= bits - u64(1)
-                counts[addresses[ghost - u64(size), 0]] += 1
-                messages[u64(sent), 0] = addresses[ghost - u64(size), 1]
-                messages[u64(sent), 1] = -remaining[ghost]
-                remaining[ghost] = 0
                 sent += 1
+    for i in range(sent):  # a pass of its own, with no branch to hold its cache misses apart
+        soon = u32(messages[u64(min(i + 16, sent - 1)), 0])
+        prefetch(remaining, size + soon)
+        prefetch(addresses, 2 * soon)
+        ghost = u32(messages[i, 0])
+        counts[addresses[ghost, 0]] += 1
+        messages[i, 0], messages[i, 1] = addresses[ghost, 1], -remaining[u64(size + ghost)]
+        remaining[u64(size + ghost)] = 0
 
 
 @kernel
@@ -124,6 +128,7 @@ def absorb(
     """Apply what other ranks' removals took. Returns a lower bound on the remaining degrees here."""
     tail = counters[TAIL]
     for i in range(len(messages)):
+        prefetch(remaining, messages[u64(min(i + 24, len(messages) - 1)), 0])
         vertex = u32(messages[i, 0])
         before = i64(remaining[vertex])
         after = before - messages[i, 1]
