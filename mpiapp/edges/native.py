@@ -80,16 +80,17 @@ def _store(group: h5py.Group, datasets: dict[str, tuple[np.ndarray, int]]) -> No
 
 
 @contextmanager
-def creating(path: Path, stream: EdgeStream) -> Iterator[Callable[[Block], None]]:
-    """A new file for the stream, and a function that adds a Block to it."""
+def creating(path: Path, stream: EdgeStream) -> Iterator[Callable[[list[Block]], None]]:
+    """A new file for the stream, and a function that adds blocks to it."""
     counts = dict.fromkeys(TABLES, 0)
 
-    def add(block: Block) -> None:
-        if block.rows or "weight_fault" in block.attributes:
-            group = file[block.table].create_group(f"{counts[block.table]:06}")
-            group.attrs.update(block.attributes)
-            _store(group, block.datasets)
-            counts[block.table] += 1
+    def add(blocks: list[Block]) -> None:
+        for block in blocks:
+            if block.rows or "weight_fault" in block.attributes:
+                group = file[block.table].create_group(f"{counts[block.table]:06}")
+                group.attrs.update(block.attributes)
+                _store(group, block.datasets)
+                counts[block.table] += 1
 
     # HDF5 1.8's layout checksums its own structures. Writing through Python makes a full disk an OSError.
     with open(path, "w+b") as raw, h5py.File(raw, "w", libver=("v108", "v108")) as file:

@@ -13,9 +13,12 @@ from mpiapp.answer import Table
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns import whole_numbers
+from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import fetch
+
+_FEW = 4096
 
 
 @dataclass
@@ -72,8 +75,13 @@ class Directory:
         return fetch(self.world, self.blocks, column, positions)
 
     def ids_at(self, positions: np.ndarray) -> Ids:
-        """Collective."""
-        return self.values_at(self.ids, positions)
+        """Collective. A rank asks for a vertex once, or a hub's owner would answer for each of its arcs."""
+        if len(positions) < _FEW:
+            return self.values_at(self.ids, positions)
+        places, asked = positions.astype(np.uint32), NumberSet(self.count)
+        asked.add(places)
+        asked.close().replace_by_places(places)
+        return self.values_at(self.ids, asked.members()).take(places)
 
     def name(self, **columns: np.ndarray) -> Table:
         """Columns of positions as ids. With two id spaces, `NAME_side` columns follow. Collective."""
