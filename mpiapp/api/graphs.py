@@ -30,7 +30,7 @@ def from_arrays(
     link_types: Any = None,
     bipartite: bool = False,
     undirected: bool = False,
-    comm: Any = None,
+    **options: Any,
 ) -> Graph:
     """A graph of the edges that all ranks pass, each its own part, which may be empty.
 
@@ -38,7 +38,9 @@ def from_arrays(
     """
     from mpiapp.edges.objects import array_stream
 
-    job = Job(None, {"comm": comm})
+    job = Job(None, options)
+    if job.reading:
+        raise TypeError(f"{next(iter(job.reading))!r} is an option of read(), not of from_arrays()")
     extras = {"link_types": link_types, "bipartite": bipartite, "undirected": undirected}
     return job.load_stream(lambda: array_stream(job.world, tails, heads, weights, **extras))
 

@@ -23,6 +23,7 @@ from mpiapp.files import check_output
 from mpiapp.results.result import Result
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.load import load_graph
+from mpiapp.shards.subgraph import split_in_two
 
 #: Input options that leave the meaning of a file as it is, or that name another file.
 _NOT_STORED = ("load", "vertices")
@@ -34,10 +35,10 @@ class Job:
     def __init__(
         self, source: Any, options: dict[str, Any], output: PathLike | None = None, *others: PathLike | None
     ) -> None:
-        self.options, self.reading = split_options(options)
         self.source, self.output = source, output
         #: Whether the graph is this job's own, to take apart as it likes.
         self.owns_graph = not isinstance(source, Graph)
+        self.options, self.reading = split_options(options, {} if self.owns_graph else source.run_options)
         if self.reading and not self.owns_graph:
             raise TypeError(
                 f"{next(iter(self.reading))!r} is an option of read(), and the graph is already read"
@@ -86,6 +87,10 @@ class Job:
         self.protect(self.source.files)
         self.seconds["load"] += self.source.load_seconds
         self._started -= self.source.load_seconds
+        if bipartite and self.source.directory.left_count is None:
+            graph = self.load_stream(lambda: split_in_two(self.source))
+            graph.read_options, graph.weight_fault = self.source.read_options, self.source.weight_fault
+            return graph
         return self.source
 
     def load_stream(self, open_stream: Callable[[], EdgeStream]) -> Graph:
@@ -94,6 +99,7 @@ class Job:
             self.protect(stream.files)
             graph = load_graph(self.world, stream, self.control, self.memory_limit)
         graph.load_seconds = self.seconds["load"]
+        graph.run_options = {"partition": self.options.partition, "memory_limit": self.options.memory_limit}
         return graph
 
     def _open(self, options: ReadOptions) -> EdgeStream:

@@ -39,18 +39,17 @@ class RunOptions:
                 raise InputError(f"--{name.replace('_', '-')} must be a number of seconds, 0 or more")
 
 
-def split_options(options: dict[str, Any]) -> tuple[RunOptions, dict[str, Any]]:
+def split_options(options: dict[str, Any], defaults: dict[str, Any]) -> tuple[RunOptions, dict[str, Any]]:
     """The run options, and the input options that were given. None stands for an option's default."""
     running = {f.name for f in fields(RunOptions)}
     reading = {f.name for f in fields(ReadOptions)} - running - {"weights"}
     if unknown := sorted(set(options) - running - reading):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {n: v for n, v in (*defaults.items(), *options.items()) if v is not None}
     if "vertices" in given:
         given["vertices"] = os.fspath(given["vertices"])
-    return RunOptions(**{n: v for n, v in given.items() if n in running}), {
-        n: v for n, v in given.items() if n in reading
-    }
+    input_options = {name: given.pop(name) for name in list(given) if name in reading}
+    return RunOptions(**given), input_options
 
 
 def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None:

@@ -1,5 +1,6 @@
 """Proving a stored result: the same graph, a proof of the answer, and every other value recomputed."""
 
+import tempfile
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from mpiapp.cores.verify import prove_cores, prove_layers, prove_order
 from mpiapp.errors import InputError, VerificationError
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.compare import read_answer, require_equal
+from mpiapp.results.result import Result
 from mpiapp.results.stored import StoredResult
 from mpiapp.shards.fingerprint import arc_fingerprint
 from mpiapp.shards.graph import Graph
@@ -24,11 +26,15 @@ _READING = (
 )
 
 
-def verify(result: PathLike, graph: Any, **options: Any) -> dict[str, Any]:
+def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, Any]:
     """Prove the result right for the graph and return a summary, or raise VerificationError.
 
     Terminals and options, input options included, come from the result unless they are given again.
     """
+    if isinstance(result, Result):
+        with tempfile.TemporaryDirectory() as folder:  # only rank 0 opens the file
+            result.save(path := result.world.broadcast(f"{folder}/result.h5"))
+            return verify(path, graph, **options)
     world: World = graph.world if isinstance(graph, Graph) else connect(options.get("comm"))
     stored = world.on_root(lambda: StoredResult(result))
     if not isinstance(graph, Graph):

@@ -154,6 +154,9 @@ class StoredResult:
 
     __getitem__ = gather
 
+    def __fspath__(self) -> str:
+        return self.path
+
     def __repr__(self) -> str:
         return f"<mpiapp {self.kind} result in {self.path}: {self.summary}>"
 

@@ -79,6 +79,8 @@ class Graph:
     #: The files that it was read from, and the options of reading that change what they mean.
     files: tuple[str, ...] = ()
     read_options: dict[str, Any] = field(default_factory=dict)
+    #: What it was loaded with, which stands for later commands unless they say otherwise.
+    run_options: dict[str, Any] = field(default_factory=dict)
     load_seconds: float = 0.0
 
     @property

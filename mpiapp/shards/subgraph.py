@@ -1,10 +1,12 @@
 """A loaded graph, or a part of it, as a stream again: with its own ids, weights and types."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.errors import InputError
 from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
@@ -79,6 +81,15 @@ def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
         sinks=graph.sinks if member is None else (),
         files=graph.files,
     )
+
+
+def split_in_two(graph: Graph) -> EdgeStream:
+    """The graph with its tails in one id space and its heads in another. Collective."""
+    if graph.world.any(any(np.any(block.undirected) for block in graph.blocks)):
+        raise InputError(f"{graph.name} is undirected, so it has no two sides: read it with bipartite=True")
+    whole = graph_stream(graph)
+    chunks = (replace(c, side=None) if isinstance(c, VertexChunk) else c for c in whole.chunks)
+    return replace(whole, chunks=chunks, bipartite=True)
 
 
 def _vertex_chunks(directory: Directory, declared: np.ndarray) -> Iterator[VertexChunk]:

@@ -95,7 +95,7 @@ def cut_messages(bench: Bench) -> list[Table]:
 
 def cut_memory(bench: Bench) -> list[Table]:
     image, tiny = (bench.graph(".h5", "image", side=side) for side in (bench.count(1415, 2), 8))
-    table = [["Run", "Ranks", "Chose", "Peak MB a rank", "Share of one rank's", "Most vertices in a subgraph"]]
+    table = [["Run", "Ranks", "Chose", "Peak MB a rank", "Of one rank's", "Most vertices in a subgraph"]]
 
     def measure(ranks: int, *options: str) -> tuple[dict, int]:
         idle, result = (bench.best("mincut", path, *options, ranks=ranks) for path in (tiny, image))
