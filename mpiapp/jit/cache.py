@@ -146,8 +146,10 @@ class KernelCache(NullCache):
         with suppress(OSError):
             stored = entry.read_bytes() if entry else b""
             if len(stored) > 4 and _checksum(stored[4:]) == stored[:4]:
-                # Loading needs only the runtime, not the compiler's registries, which take 0.2 s to fill.
-                rtsys.initialize(context)
+                # Numba's own cache would first fill the compiler's registries and build its runtime, in
+                # 0.2 s. Loading needs no registry, and kernels that allocate nothing need no runtime.
+                if b"NRT_" in stored:
+                    rtsys.initialize(context)
                 return CompileResult._rebuild(context, *pickle.loads(stored[4:]))
         for listener in compile_listeners:
             listener(self._function.__name__)
