@@ -2,12 +2,16 @@
 
 import numpy as np
 
-from mpiapp.bsp import Route, World
+from mpiapp.bsp import World
 from mpiapp.control import Control
-from mpiapp.flow.columns import own_vertices, sums_at
-from mpiapp.flow.grouping import group_by
+from mpiapp.flow.columns import sums_at
+from mpiapp.flow.grouping import ByTail, can_gather
 from mpiapp.jit import kernel
-from mpiapp.shards.partition import Partition
+from mpiapp.shards.transfer import respread
+
+#: A superstep costs about as much as gathering this many arcs on one rank.
+_ARCS_A_SUPERSTEP = 2048
+_FEW_SUPERSTEPS = 32
 
 
 @kernel
@@ -43,37 +47,67 @@ def _cascade(
     return sent
 
 
-def _close(
-    world: World, vertices: int, tails: np.ndarray, heads: np.ndarray, needed: np.ndarray, control: Control
-) -> np.ndarray:
-    """The smallest set that holds each vertex with at least its `needed` arcs from the set."""
-    blocks, own = Partition("block", vertices, world.size), own_vertices(world, vertices)
-    route = Route(world, blocks.locate(tails)[0])
-    first, order = group_by(route.send(tails), own)
-    heads = route.send(heads)[order]
-    signalled = (own.start + np.flatnonzero(needed == 0)).astype(np.uint32)
-    missing = np.maximum(needed, 1).astype(np.int64)
-    stack, outbox = np.empty(len(own), np.uint32), np.empty(len(heads), np.uint32)
-    while True:
-        sent = _cascade(first, heads, own.start, missing, signalled, stack, outbox)
+def _signal(
+    world: World, arcs: ByTail, heads: np.ndarray, needed: np.ndarray, patience: float, control: Control
+) -> np.ndarray | None:
+    """As `_close`, for the vertices that `arcs` gives this rank; None after `patience` supersteps."""
+    start, heads = arcs.own.start, arcs.send(heads)
+    signalled = (start + np.flatnonzero(needed == 0)).astype(np.uint32)
+    missing = np.maximum(needed, 1, dtype=np.int64)
+    stack, outbox = np.empty(len(needed), np.uint32), np.empty(len(heads), np.uint32)
+    while patience > 0:
+        sent = _cascade(arcs.first, heads, start, missing, signalled, stack, outbox)
         busy, pause = world.end_superstep(np.array([sent, control.wants_pause()], np.int64))
         if not busy:
             return missing <= 0
         if pause:
             control.pause("search", None)
         remote = np.sort(outbox[:sent])
-        signalled = world.exchange(remote, np.diff(np.searchsorted(remote, blocks.starts)))[0]
+        signalled = world.exchange(remote, np.diff(np.searchsorted(remote, arcs.starts)))[0]
+        patience -= 1
+    return None
+
+
+def _close(
+    world: World,
+    vertices: int,
+    tails: np.ndarray,
+    heads: np.ndarray,
+    needed: np.ndarray,
+    memory_limit: int,
+    control: Control,
+) -> np.ndarray:
+    """The smallest set that holds each vertex with at least its `needed` arcs from the set.
+
+    A path takes a superstep for each change of rank. Once those have cost as much as gathering the graph,
+    the search starts again on one rank, if it fits there.
+    """
+    count = world.total(len(tails))
+    fits = can_gather(vertices, count, memory_limit)
+    patience = _FEW_SUPERSTEPS + count // _ARCS_A_SUPERSTEP if fits else np.inf
+    found = _signal(world, ByTail(world, vertices, tails, gathered=False), heads, needed, patience, control)
+    if found is None:
+        arcs = ByTail(world, vertices, tails, gathered=True)
+        found = _signal(world, arcs, heads, world.collect(needed), np.inf, control)
+        found = respread(world, found, len(needed))
+    return found
 
 
 def reached(
-    world: World, vertices: int, tails: np.ndarray, heads: np.ndarray, starts: np.ndarray, control: Control
+    world: World,
+    vertices: int,
+    tails: np.ndarray,
+    heads: np.ndarray,
+    starts: np.ndarray,
+    memory_limit: int,
+    control: Control,
 ) -> np.ndarray:
     """The vertices with a path from one for which `starts` is true."""
-    return _close(world, vertices, tails, heads, (~starts).astype(np.int64), control)
+    return _close(world, vertices, tails, heads, ~starts, memory_limit, control)
 
 
 def leads_to_cycle(
-    world: World, vertices: int, tails: np.ndarray, heads: np.ndarray, control: Control
+    world: World, vertices: int, tails: np.ndarray, heads: np.ndarray, memory_limit: int, control: Control
 ) -> np.ndarray:
     """The vertices that are left when those with no outgoing arc are removed, again and again."""
-    return ~_close(world, vertices, heads, tails, sums_at(world, vertices, tails), control)
+    return ~_close(world, vertices, heads, tails, sums_at(world, vertices, tails), memory_limit, control)

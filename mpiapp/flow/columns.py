@@ -1,14 +1,13 @@
 """Columns spread over the ranks. One that is by vertex is in the `block` partition. All is collective."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from mpiapp.bsp import Route, World
 from mpiapp.shards.partition import Partition
+from mpiapp.shards.transfer import fetch
 
 #: Rows that a rank routes at a time.
-PIECE = 1 << 20
+PIECE = 1 << 18
 
 
 def own_vertices(world: World, vertices: int) -> range:
@@ -25,20 +24,16 @@ def marks(world: World, vertices: int, positions: np.ndarray) -> np.ndarray:
     return marked
 
 
-def _visits(world: World, vertices: int, positions: np.ndarray) -> Iterator[tuple[slice, Route, np.ndarray]]:
-    """Piece by piece: the rows, their route to the owners, and the indices that arrive here."""
-    blocks = Partition("block", vertices, world.size)
-    for start in range(0, max(world.everyone(len(positions))), PIECE):
-        rows = slice(start, start + PIECE)
-        owners, indices = blocks.locate(positions[rows])
-        route = Route(world, owners)
-        yield rows, route, route.send(indices)
+def _pieces(world: World, rows: int) -> list[slice]:
+    """As many on every rank."""
+    return [slice(start, start + PIECE) for start in range(0, max(world.everyone(rows)), PIECE)]
 
 
 def values_at(world: World, vertices: int, column: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    values = np.empty(len(positions), column.dtype)
-    for rows, route, indices in _visits(world, vertices, positions):
-        values[rows] = route.reply(column.take(indices))
+    """As `fetch`, in bounded memory."""
+    blocks, values = Partition("block", vertices, world.size), np.empty(len(positions), column.dtype)
+    for rows in _pieces(world, len(positions)):
+        values[rows] = fetch(world, blocks, column, positions[rows])
     return values
 
 
@@ -46,7 +41,10 @@ def sums_at(
     world: World, vertices: int, positions: np.ndarray, amounts: np.ndarray | None = None
 ) -> np.ndarray:
     """By vertex, the sum of the int64 amounts given for it on any rank; with none, how often it is named."""
-    sums = np.zeros(len(own_vertices(world, vertices)), np.int64)
-    for rows, route, indices in _visits(world, vertices, positions):
-        np.add.at(sums, indices, 1 if amounts is None else route.send(amounts[rows]))
+    blocks = Partition("block", vertices, world.size)
+    sums = np.zeros(blocks.size(world.rank), np.int64)
+    for rows in _pieces(world, len(positions)):
+        owners, indices = blocks.locate(positions[rows])
+        route = Route(world, owners)
+        np.add.at(sums, route.send(indices), 1 if amounts is None else route.send(amounts[rows]))
     return sums

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from mpiapp.bsp import Route, World
+from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.flow.closure import leads_to_cycle
 from mpiapp.flow.columns import own_vertices, sums_at, values_at
-from mpiapp.flow.grouping import group_by
+from mpiapp.flow.grouping import ByTail, can_gather
 from mpiapp.flow.problem import FlowProblem
 from mpiapp.jit import kernel
-from mpiapp.shards.partition import Partition
 
 _UNSEEN, _FINISHED = -1, -2
-_BYTES_AN_ARC, _BYTES_A_VERTEX = 96, 40
 
 
 @kernel
@@ -51,15 +49,20 @@ def _cancel_within(
                 amount = flow[current[path[narrowest]]]
                 for i in range(depth[head], top + 1):
                     flow[current[path[i]]] -= amount
+                # All roots so far are finished, so these vertices' own turns are still to come.
                 for i in range(narrowest + 1, top + 1):
-                    depth[path[i]] = (
-                        _UNSEEN  # all roots so far are finished, so its own turn is still to come
-                    )
+                    depth[path[i]] = _UNSEEN
                 top = narrowest
 
 
 def _cancel_across(
-    world: World, vertices: int, tails: np.ndarray, heads: np.ndarray, flow: np.ndarray, control: Control
+    world: World,
+    vertices: int,
+    tails: np.ndarray,
+    heads: np.ndarray,
+    flow: np.ndarray,
+    memory_limit: int,
+    control: Control,
 ) -> None:
     """Each vertex that leads to a cycle picks one such arc. The picks form disjoint cycles.
 
@@ -68,7 +71,7 @@ def _cancel_across(
     own, random = own_vertices(world, vertices), np.random.default_rng(world.rank)
     live = np.flatnonzero(flow)
     while True:
-        cyclic = leads_to_cycle(world, vertices, tails[live], heads[live], control)
+        cyclic = leads_to_cycle(world, vertices, tails[live], heads[live], memory_limit, control)
         live = live[values_at(world, vertices, cyclic, heads[live])]
         shuffled = random.permutation(live)
         pickers, where = np.unique(tails[shuffled] - own.start, return_index=True)
@@ -89,28 +92,20 @@ def _cancel_across(
         live = live[flow[live] > 0]
 
 
-def without_cycles(
+def cancel_cycles(
     world: World, problem: FlowProblem, flows: np.ndarray, memory_limit: int, control: Control
-) -> np.ndarray:
-    """A flow of the same value, nowhere larger, with no cycle, and none into a source or out of a sink."""
+) -> None:
+    """Lower `flows`, keeping the value, until there is no cycle and none enters a source or leaves a sink."""
     rows = np.flatnonzero(flows)
     tails, heads = problem.tails[rows], problem.heads[rows]
     for ends in (tails, heads):  # a path between two sources, or two sinks, then counts as a cycle
         for terminals in (problem.sources, problem.sinks):
             ends[np.isin(ends, terminals)] = terminals[0]
-    gathered = (
-        _BYTES_AN_ARC * world.total(len(rows)) + _BYTES_A_VERTEX * problem.vertices <= memory_limit // 2
-    )
-    own = range(problem.vertices * world.is_root) if gathered else own_vertices(world, problem.vertices)
-    route = Route(world, Partition("block", problem.vertices, 1 if gathered else world.size).locate(tails)[0])
-    tails = route.send(tails)
-    first, order = group_by(tails, own)
-    heads, flow = route.send(heads)[order], route.send(flows[rows])[order]
-    depth, path = np.full(len(own), _UNSEEN, np.int64), np.empty(len(own), np.int64)
-    _cancel_within(first, heads, flow, own.start, first.copy(), depth, path)
+    gathered = can_gather(problem.vertices, world.total(len(rows)), memory_limit)
+    arcs = ByTail(world, problem.vertices, tails, gathered=gathered)
+    heads, flow = arcs.send(heads), arcs.send(flows[rows])
+    depth, path = np.full(len(arcs.own), _UNSEEN, np.int64), np.empty(len(arcs.own), np.int64)
+    _cancel_within(arcs.first, heads, flow, arcs.own.start, arcs.first.copy(), depth, path)
     if not gathered:
-        _cancel_across(world, problem.vertices, tails[order], heads, flow, control)
-    remaining, result = np.empty_like(flow), np.zeros_like(flows)
-    remaining[order] = flow
-    result[rows] = route.reply(remaining)
-    return result
+        _cancel_across(world, problem.vertices, arcs.send(tails), heads, flow, memory_limit, control)
+    flows[rows] = arcs.reply(flow)

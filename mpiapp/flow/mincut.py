@@ -1,5 +1,6 @@
 """The minimum cut of a loaded graph, as a result's values and tables."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,15 @@ from mpiapp.answer import Answer, Table
 from mpiapp.control import Control
 from mpiapp.flow.arithmetic import Solution, reported, solve_given, too_large
 from mpiapp.flow.columns import marks
-from mpiapp.flow.cycles import without_cycles
+from mpiapp.flow.cycles import cancel_cycles
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.ordering import local_order, run_starts, sort_rows
 from mpiapp.shards.transfer import respread
+
+#: At the peak of sorting and naming the rows of /flows, with the input arcs.
+_BYTES_A_FLOW = 112
 
 
 def minimum_cut(
@@ -30,6 +34,8 @@ def minimum_cut(
     """The answer, and the solver's trace if one was asked for. Collective."""
     world = graph.world
     network = build_network(graph, sources, sinks, undirected, unit)
+    if flows:
+        settings = replace(settings, afterwards=_BYTES_A_FLOW * max(world.everyone(len(network.tails))))
     solution = solve_given(world, network.problem, settings, control, flows=flows)
     value = reported(solution.value, solution.scale, network.problem.capacities.dtype)
     if value is None:
@@ -43,8 +49,8 @@ def minimum_cut(
         tables["cut/"] = graph.directory.name(vertices=graph.directory.start + cut_vertices - arcs)
     if solution.cut.flows is not None:
         control.phase("removing cycles from the flow")
-        flow = without_cycles(world, network.problem, solution.cut.flows, settings.memory_limit, control)
-        tables["flows"] = _flow_table(graph, network, solution, flow[:arcs])
+        cancel_cycles(world, network.problem, solution.cut.flows, settings.memory_limit, control)
+        tables["flows"] = _flow_table(graph, network, solution, solution.cut.flows[:arcs])
 
     counts = world.reduce(np.array([arcs, len(rows), np.count_nonzero(side)], np.int64)).tolist()
     summary = {
@@ -70,22 +76,26 @@ def _cut_table(graph: Graph, network: Network, rows: np.ndarray) -> Table:
     tails, heads, capacities = (
         column.take(rows) for column in (network.tails, network.heads, network.capacities)
     )
-    ends, (capacities,) = _in_order(graph, tails, heads, capacities)
-    return ends | {"capacity": capacities}
+    return _arc_table(graph, "capacity", *_in_order(graph, tails, heads, capacities))
 
 
 def _flow_table(graph: Graph, network: Network, solution: Solution, flow: np.ndarray) -> Table:
     given = network.problem.capacities[: len(flow)]
     if given.dtype != np.int64:
         flow = np.minimum(solution.scale.floats(flow), given)
-    ends, (_, flow) = _in_order(graph, network.tails, network.heads, network.capacities, flow)
-    return ends | {"flow": flow}
+    return _arc_table(
+        graph, "flow", *_in_order(graph, network.tails, network.heads, network.capacities, flow)
+    )
+
+
+def _arc_table(graph: Graph, name: str, tails: np.ndarray, heads: np.ndarray, values: np.ndarray) -> Table:
+    return graph.directory.name(**{"from": tails, "to": heads}) | {name: values}
 
 
 def _in_order(
     graph: Graph, tails: np.ndarray, heads: np.ndarray, *columns: np.ndarray
-) -> tuple[Table, list[np.ndarray]]:
-    """The arcs' ids and other columns, sorted over all ranks by tail, head and the first column.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The arcs' ends and last column, sorted over all ranks by tail, head and the first column.
 
     One short key sorts several times as fast as three, and few arcs are parallel.
     """
@@ -93,8 +103,8 @@ def _in_order(
     pairs, *ordered = sort_rows(graph.world, [tails * vertices + heads], *columns)
     starts = run_starts([pairs])
     parallel = np.flatnonzero(~(starts & np.roll(starts, -1)))
-    order = np.arange(len(pairs))
-    order[parallel] = parallel[local_order([pairs[parallel], ordered[0][parallel]])]
-    tails = pairs // vertices
-    ends = graph.directory.name(**{"from": tails, "to": pairs - tails * vertices})
-    return ends, [column.take(order) for column in ordered]
+    values = ordered[-1]
+    values[parallel] = values[parallel[local_order([pairs[parallel], ordered[0][parallel]])]]
+    tails = (pairs // vertices).astype(np.uint32)
+    pairs -= tails * vertices
+    return tails, pairs.astype(np.uint32), values

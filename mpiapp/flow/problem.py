@@ -36,6 +36,8 @@ class FlowSettings:
     trace: bool = False
     #: Names this solve among the checkpoint stages of one run.
     stage: str = "cut"
+    #: The most bytes that a rank will need for the flows later, so that a refusal can come first.
+    afterwards: int = 0
 
 
 @dataclass

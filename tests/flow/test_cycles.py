@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from mpiapp.control import Control
-from mpiapp.flow.columns import own_vertices
+from mpiapp.flow.closure import leads_to_cycle, reached
+from mpiapp.flow.columns import marks, own_vertices
 from mpiapp.flow.crossing import arcs_from
-from mpiapp.flow.cycles import without_cycles
+from mpiapp.flow.cycles import cancel_cycles
 from mpiapp.flow.problem import FlowProblem
 from mpiapp.flow.sums import exact_sum
 from tests.flow.support import cases
@@ -28,7 +29,8 @@ def test_cycles_go_and_the_value_stays(world, memory_limit):
         own = [column[ranks.rank :: ranks.size].copy() for column in (tails, heads, flow)]
         problem = FlowProblem(n, *own, np.array([0]), np.array([1]))
         left = np.zeros_like(flow)
-        left[ranks.rank :: ranks.size] = without_cycles(ranks, problem, own[2], memory_limit, Control())
+        cancel_cycles(ranks, problem, own[2], memory_limit, Control())
+        left[ranks.rank :: ranks.size] = own[2]
         ranks.reduce(left)
         assert ((left >= 0) & (left <= flow)).all()
         gains = [np.bincount(heads, f, n) - np.bincount(tails, f, n) for f in (flow, left)]
@@ -43,6 +45,21 @@ def test_arcs_from_a_set(world, memory_limit, staying):
     tails, heads = np.random.default_rng(world.rank).integers(43, size=(2, 200), dtype=np.uint32)
     rows = arcs_from(world, 43, tails, heads, side[own_vertices(world, 43)], memory_limit, staying=staying)
     assert rows.tolist() == np.flatnonzero(side[tails] & (side[heads] == staying)).tolist()
+
+
+@pytest.mark.parametrize("memory_limit", LIMITS)
+def test_a_shuffled_path_is_searched_on_one_rank_if_it_fits(world, memory_limit):
+    n = 100 if memory_limit == 1 else 5000
+    path = np.random.default_rng(0).permutation(n).astype(np.uint32)
+    tails, heads = (ends[world.rank :: world.size].copy() for ends in (path[:-1], path[1:]))
+    before = len(world.superstep_log)
+    found = reached(world, n, tails, heads, marks(world, n, path[10:11]), memory_limit, Control())
+    assert np.array_equal(found, marks(world, n, path[10:]))
+    if world.is_root:
+        tails, heads = np.append(tails, path[10]), np.append(heads, path[5])
+    found = leads_to_cycle(world, n, tails, heads, memory_limit, Control())
+    assert np.array_equal(found, marks(world, n, path[:11]))
+    assert len(world.superstep_log) - before < 400
 
 
 def test_sums_are_exact(world):

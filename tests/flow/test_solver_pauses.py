@@ -1,5 +1,7 @@
 """A solve that is stopped at a pause goes on from there, at another rank count."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -83,3 +85,33 @@ def test_a_stop_keeps_what_is_decided(world):
     last = states_of(world, problem, {"method": "nested"})[-1]
     verdict = last.tables["vertices"]["verdict"]
     assert np.count_nonzero(verdict == 0) == last.values["vertices"] < stopper.saved["cut"].values["vertices"]
+
+
+def test_nested_ends_even_if_no_run_has_the_time_for_a_ball(world, monkeypatch):
+    class Impatient(Interrupter):
+        asked = 0
+
+        def wants_pause(self):
+            self.asked += 1
+            return self.asked >= 25
+
+    monkeypatch.setattr(job, "GRACE", 0)
+    alone, problem, saved = world.alone(), generated("rmf", side=6, frames=8), {}
+    for runs in range(100):
+        control = Impatient(alone, saved)
+        with suppress(Stopped):
+            solved(alone, problem, control, method="nested")
+            assert runs > 1
+            return
+        saved = control.saved
+    pytest.fail("the runs make no progress")
+
+
+def test_a_resumed_solve_works_before_it_stops(world, monkeypatch):
+    monkeypatch.setattr(job, "GRACE", np.inf)
+    problem, stopper = generated("level", rows=4, levels=5), Stopper(world)
+    with pytest.raises(Stopped):
+        solved(world, problem, stopper, method="sharded")
+    again = Stopper(world, stopper.saved)
+    solved(world, problem, again, method="sharded")
+    assert again.resumed == ["cut"]

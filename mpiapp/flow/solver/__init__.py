@@ -7,7 +7,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
-from mpiapp.flow.columns import marks
+from mpiapp.flow.columns import marks, own_vertices
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
 from mpiapp.flow.solver.instance import Instance, prepare, remainder
 from mpiapp.flow.solver.job import Job
@@ -33,7 +33,7 @@ def _start(
 ) -> tuple[Planner, Instance]:
     """A planner for what is left to solve, and the whole problem in the same numbering."""
     instance = original = prepare(problem, partition, reverse=settings.cut == "near-source")
-    verdict = np.zeros(Partition("block", original.vertices, world.size).size(world.rank), np.uint8)
+    verdict = np.zeros(len(own_vertices(world, original.vertices)), np.uint8)
     if saved is not None:
         instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
         verdict = respread(world, saved.tables["vertices"]["verdict"], len(verdict))

@@ -78,6 +78,11 @@ def prepare(problem: FlowProblem, partition: Partition, reverse: bool) -> Instan
     )
 
 
+def owners_of(starts: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+    """The rank of each vertex, if rank r has the run from `starts[r]` on. Kernels use `owner_of`."""
+    return np.searchsorted(starts, vertices, "right") - 1
+
+
 @inline
 def owner_of(starts: np.ndarray, vertex: int) -> int:
     low, high = 0, len(starts) - 1

@@ -19,6 +19,8 @@ from mpiapp.flow.solver.trace import Trace
 STEP = 1 << 16
 #: The longest that a rank computes in one superstep, give or take a pass over its network.
 SLICE_SECONDS = 0.25
+#: A resumed solve works for this many times as long as its set-up took, before it may pause.
+GRACE = 2
 
 
 class Scene(Protocol):
@@ -40,6 +42,7 @@ class Job:
         self.run: dict[str, Any] = {"contractions": 0, "early_stop": False}
         self.trace = Trace(ledger.partition.layout.vertices) if settings.trace else None
         self.supersteps, self._asked = 0, False
+        self._started, self._first_pause = time.perf_counter(), 0.0
         #: Rows of parent, rank, vertices and decided, the same on every rank.
         self.subgraphs: list[list[int]] = []
 
@@ -54,14 +57,19 @@ class Job:
 
     def end_superstep(self, scene: Scene, *votes: Any) -> np.ndarray:
         """Sum the votes, numbers or arrays, into one array. Collective."""
-        sums = self.world.end_superstep(
-            np.hstack([*votes, self.control.wants_pause()], dtype=np.int64), "sum"
-        )
+        sums = self.world.end_superstep(np.hstack([*votes, self._wants_pause()], dtype=np.int64), "sum")
         self.supersteps += 1
         self.control.advance(self.supersteps)
         self.show(scene)
         self._asked = bool(sums[-1])
         return sums[:-1]
+
+    def _wants_pause(self) -> bool:
+        """A resumed solve has to find its labels again, so it gains nothing if it stops at once."""
+        now = time.perf_counter()
+        if self.resumed and not self.supersteps:
+            self._first_pause = now + GRACE * (now - self._started)
+        return self.control.wants_pause() and now >= self._first_pause
 
     def pause_if_asked(self, scene: Scene) -> None:
         """Call it as a superstep begins, so that a solve which has just ended is not stopped. Collective."""

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpiapp.bsp import Route, World
+from mpiapp.bsp import World
+from mpiapp.flow.columns import values_at
 from mpiapp.flow.solver.instance import renumbered
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import respread
@@ -23,12 +24,6 @@ def numbers(verdict: np.ndarray, first: int, total: int) -> np.ndarray:
     undecided = np.flatnonzero(verdict == OPEN)
     number[undecided] = np.arange(first, first + len(undecided))
     return number
-
-
-def values_at(world: World, starts: np.ndarray, column: np.ndarray, vertices: np.ndarray) -> np.ndarray:
-    """Entries of a column of which rank r holds the run from `starts[r]` on. Collective."""
-    route = Route(world, np.searchsorted(starts, vertices, "right") - 1)
-    return route.reply(column[route.send(vertices) - starts[world.rank]])
 
 
 @dataclass(frozen=True)
@@ -61,4 +56,4 @@ class Ledger:
             return column
         blocks = Partition("block", self.partition.layout.vertices, self.world.size)
         wanted = renumbered(self.partition, blocks.positions(self.world.rank))
-        return values_at(self.world, blocks.starts, column, wanted)
+        return values_at(self.world, blocks.layout.vertices, column, wanted)

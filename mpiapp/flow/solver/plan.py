@@ -56,6 +56,10 @@ class Planner:
     def flow(self, original: Instance) -> np.ndarray:
         """Contraction would lose the flow on decided arcs, so the graph stays whole or in shards."""
         instance, survey = self.instance, self.survey
+        if (need := self.job.settings.afterwards) > self.limit:
+            if self.method == "sharded" or not survey.fits_whole(need):
+                need = max(need, survey.need(self._shards(instance), ghosts=True))
+            refuse_unless_fits(need, self.limit, "a flow for every arc")
         if self.method == "sharded":
             shard, side = self._sharded(instance, survey, "it was asked for")
         elif not survey.fits_whole(self.limit):
@@ -124,7 +128,9 @@ class Planner:
     def _chains(self, instance: Instance, survey: Survey, reason: str) -> None:
         self._choose("nested", "chains", reason)
         children = survey.fits_whole(self.limit, copies=4)
-        layout = places(self._racers(instance, survey), children, self.method == "nested")
+        # A checkpoint holds no flow of a ball, so a resumed run that began with one might never get past it.
+        always = self.method == "nested" and not self.job.resumed
+        layout = places(self._racers(instance, survey), children, always)
         chains = Chains(self.job, instance, layout)
         chains.solve()
         self.job.ledger = self.job.ledger.after(chains.verdict[: instance.vertices * self.world.is_root])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mpiapp.flow.solver.border import Border, Ghosts
-from mpiapp.flow.solver.instance import Instance, remainder, to_owners
+from mpiapp.flow.solver.instance import Instance, owners_of, remainder, to_owners
 from mpiapp.flow.solver.job import STEP, Job
 from mpiapp.flow.solver.local import pushrelabel
 from mpiapp.flow.solver.local.build import build
@@ -59,10 +59,8 @@ class Shard:
         active = True
         while active:
             # Relabel globally when the work, or the supersteps, have cost about as much as that does.
-            work_left, steps_left = (
-                max(self._size, 4 * least),
-                2 * self._search(border, levels.label, False) + 8,
-            )
+            steps_left = 2 * self._search(border, levels.label, False) + 8
+            work_left = max(self._size, 4 * least)
             pushrelabel.fill_levels(network, levels)
             width = min(buckets - 1, _HISTOGRAM, 2 * max(world.everyone(int(levels.marks[HIGHEST]))) + 16)
             while active and work_left > 0 and steps_left > 0:
@@ -92,8 +90,7 @@ class Shard:
         return active > 0, work
 
     def _border(self) -> Border:
-        owners = np.searchsorted(self.starts, self.ghosts.vertices, "right") - 1
-        return Border(self.job.world, self.part.network, owners)
+        return Border(self.job.world, self.part.network, owners_of(self.starts, self.ghosts.vertices))
 
     def _search(self, border: Border, label: np.ndarray, forward: bool) -> int:
         """Label with the distances to a deficit or, `forward`, from an excess. Returns the supersteps."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.errors import InputError
-from mpiapp.flow.solver.instance import Instance
+from mpiapp.flow.solver.instance import Instance, owners_of
 from mpiapp.flow.solver.local.build import NARROW
 from mpiapp.flow.solver.local.network import Arcs
 
@@ -58,7 +58,7 @@ class Survey:
 
     def _owners(self, starts: np.ndarray) -> list[np.ndarray]:
         """Of the tails and heads of the inner arcs, and of the terminal arcs' other ends."""
-        return [np.searchsorted(starts, ends, "right") - 1 for ends in (*self._inner[:2], self._fed.tails)]
+        return [owners_of(starts, ends) for ends in (*self._inner[:2], self._fed.tails)]
 
     def structure(self, starts: np.ndarray) -> Structure:
         tails, heads, _ = self._owners(starts)

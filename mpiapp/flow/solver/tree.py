@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mpiapp.flow.solver.instance import Instance, remainder, to_owners
+from mpiapp.bsp import Route
+from mpiapp.flow.solver.instance import Instance, owners_of, remainder, to_owners
 from mpiapp.flow.solver.job import Job
-from mpiapp.flow.solver.ledger import OPEN, SINK, SOURCE, numbers, values_at
+from mpiapp.flow.solver.ledger import OPEN, SINK, SOURCE, numbers
 from mpiapp.flow.solver.local.build import build
 from mpiapp.flow.solver.local.network import Arcs, join
 from mpiapp.flow.solver.local.part import Balance, Part
@@ -56,7 +57,8 @@ class Region:
         total = sum(counts)
         number = numbers(self.verdict, sum(counts[: world.rank]), total)
         tails = number[self.leaving.tails - np.uint32(self.window.low)]
-        heads = values_at(world, self.starts, number, self.leaving.heads)
+        route = Route(world, owners_of(self.starts, self.leaving.heads))
+        heads = route.reply(number[route.send(self.leaving.heads) - np.uint32(self.window.low)])
         useful = (tails != total + 1) & (heads != total) & (np.minimum(tails, heads) < total)
         border = Arcs(tails, heads, self.leaving.capacities).take(useful)
         return self.verdict, remainder(

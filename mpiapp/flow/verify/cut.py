@@ -38,7 +38,9 @@ def verify_cut(
     world = graph.world
     network = _network(graph, sources, sinks, undirected, unit, in_order="flows" in stored.tables)
     problem = network.problem
-    stored_flow = _stored_flow(graph, network, stored, control) if "flows" in stored.tables else None
+    stored_flow = (
+        _stored_flow(graph, network, stored, settings, control) if "flows" in stored.tables else None
+    )
 
     # The proof is in whole numbers. Floats that are not exact are rounded, and the loss is checked below.
     exact, settings = exact_capacities(world, problem), substage(settings, "proof")
@@ -59,7 +61,7 @@ def verify_cut(
     control.phase("checking the cut")
     checks.require(world, ((flow >= 0) & (flow <= capacities)).all(), "the flow passes an arc's capacity")
     sent = _require_conserved(graph, network, flow, 0)
-    side = _residual_side(world, problem, capacities, flow, settings.cut, control)
+    side = _residual_side(world, problem, capacities, flow, settings, control)
     crossing = values_at(world, problem.vertices, side, problem.tails)
     crossing &= ~values_at(world, problem.vertices, side, problem.heads)
     value = total_capacity(world, (problem.capacities if exact is None else capacities)[crossing])
@@ -92,7 +94,9 @@ def _network(
     return build_network(replace(graph, blocks=[arcs], weight_fault=None), sources, sinks, False, False)
 
 
-def _stored_flow(graph: Graph, network: Network, stored: Answer, control: Control) -> np.ndarray:
+def _stored_flow(
+    graph: Graph, network: Network, stored: Answer, settings: FlowSettings, control: Control
+) -> np.ndarray:
     """The flow on each input arc, once it is seen to be within the capacities and free of cycles."""
     world, problem, arcs = graph.world, network.problem, len(network.tails)
     checks.require_ids(graph.directory, stored, "flows", "from", network.tails)
@@ -105,7 +109,8 @@ def _stored_flow(graph: Graph, network: Network, stored: Answer, control: Contro
     checks.require_of_rows(
         world, ~backward | (flow == 0), "row {} of /flows enters a source or leaves a sink"
     )
-    cyclic = leads_to_cycle(world, graph.vertices, network.tails[flow > 0], network.heads[flow > 0], control)
+    tails, heads = network.tails[flow > 0], network.heads[flow > 0]
+    cyclic = leads_to_cycle(world, graph.vertices, tails, heads, settings.memory_limit, control)
     checks.require_of_vertices(graph.directory, ~cyclic, "the flow from vertex {} runs into a cycle")
     return flow
 
@@ -154,17 +159,22 @@ def _require_conserved(graph: Graph, network: Network, flow: np.ndarray, allowed
 
 
 def _residual_side(
-    world: World, problem: FlowProblem, capacities: np.ndarray, flow: np.ndarray, cut: str, control: Control
+    world: World,
+    problem: FlowProblem,
+    capacities: np.ndarray,
+    flow: np.ndarray,
+    settings: FlowSettings,
+    control: Control,
 ) -> np.ndarray:
     """The source side: what the sources reach (`near-source`), or what does not reach a sink."""
     forward, backward = (flow < capacities) | is_infinite(capacities), flow > 0
     tails = np.concatenate([problem.tails[forward], problem.heads[backward]])
     heads = np.concatenate([problem.heads[forward], problem.tails[backward]])
     source, sink = (marks(world, problem.vertices, ends) for ends in (problem.sources, problem.sinks))
-    if cut == "near-source":
-        side = reached(world, problem.vertices, tails, heads, source, control)
+    if settings.cut == "near-source":
+        side = reached(world, problem.vertices, tails, heads, source, settings.memory_limit, control)
     else:
-        side = ~reached(world, problem.vertices, heads, tails, sink, control)
+        side = ~reached(world, problem.vertices, heads, tails, sink, settings.memory_limit, control)
     separates = side[source].all() and not side[sink].any()
     checks.require(world, separates, "the flow is not maximum: a path from a source to a sink has room left")
     return side

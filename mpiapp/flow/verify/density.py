@@ -42,5 +42,5 @@ def verify_density(
     # In a densest set every vertex is full, and has no share of an edge that leaves the set.
     givers = np.concatenate([heads[to_head > 0], tails[to_head < q]])
     takers = np.concatenate([tails[to_head > 0], heads[to_head < q]])
-    excluded = reached(world, vertices, takers, givers, load < p, control)
+    excluded = reached(world, vertices, takers, givers, load < p, settings.memory_limit, control)
     require(world, (member | excluded).all(), "a larger set of vertices is as dense as the members")

@@ -44,11 +44,17 @@ def verify_matching(
     if weighted:
         _require_duals(graph, stored, paired)
     else:
-        _require_cover(graph, stored, paired, uses == 0, size, control)
+        _require_cover(graph, stored, paired, uses == 0, size, settings, control)
 
 
 def _require_cover(
-    graph: Graph, stored: Answer, paired: np.ndarray, free: np.ndarray, size: int, control: Control
+    graph: Graph,
+    stored: Answer,
+    paired: np.ndarray,
+    free: np.ndarray,
+    size: int,
+    settings: FlowSettings,
+    control: Control,
 ) -> None:
     world, directory, links = graph.world, graph.directory, graph.links()
     cover = checks.stored_column(stored, "vertices", "cover", np.bool_)
@@ -63,7 +69,7 @@ def _require_cover(
     # Of all smallest covers, it is the one with a left vertex only where no other will do.
     right = directory.sides() == 1
     tails, heads = np.where(paired, links.tails, links.heads), np.where(paired, links.heads, links.tails)
-    forced = reached(world, graph.vertices, tails, heads, free & right, control)
+    forced = reached(world, graph.vertices, tails, heads, free & right, settings.memory_limit, control)
     checks.require_of_vertices(directory, cover == (forced != right), "the cover is wrong at vertex {}")
 
 
