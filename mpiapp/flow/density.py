@@ -1,7 +1,8 @@
 """The densest subgraph, by minimum cuts.
 
-For a trial density p/q, point each edge one way with capacity q, and give each vertex a supply of q times
-its out-degree, less p. A cut with source side S then costs a constant less q edges(S) - p |S|.
+For a trial density p/q, each edge shares a load of 2q between its ends, with an arc from each end for its
+share. A vertex's supply is its load less 2p. However the loads were shared, a cut with source side S then
+costs a constant less 2 (q edges(S) - p |S|).
 """
 
 from dataclasses import replace
@@ -17,22 +18,30 @@ from mpiapp.flow.problem import FlowProblem, FlowSettings
 from mpiapp.flow.whole import solve_whole, substage
 from mpiapp.shards.transfer import respread
 
+#: Below this density edges start shared in halves, at the cost of two arcs each. Any other start leaves
+#: supplies that, in a long and thin graph, have to move very far.
+SPARSE = 4
+
 
 def density_network(
     world: World, vertices: int, tails: np.ndarray, heads: np.ndarray, density: Fraction
 ) -> FlowProblem:
-    """Its first arcs are the edges, in their order, each pointing whichever way. The terminals come last."""
-    # Turning about half of the edges, by a hash of their ends, leaves little supply to be moved.
-    turned = ((tails + heads) * np.uint32(0x9E3779B1) >= 1 << 31) != (tails < heads)
-    tails, heads = np.where(turned, heads, tails), np.where(turned, tails, heads)
-    supply = density.denominator * sums_at(world, vertices, tails) - density.numerator
+    """Its first arcs are the edges in their order, each pointing whichever way, then any opposite arcs."""
+    if density < SPARSE:
+        tails, heads = np.concatenate([tails, heads]), np.concatenate([heads, tails])
+        share = density.denominator
+    else:  # turning about half of the edges, by a hash of their ends, leaves little supply to be moved
+        turned = ((tails + heads) * np.uint32(0x9E3779B1) >= 1 << 31) != (tails < heads)
+        tails, heads = np.where(turned, heads, tails), np.where(turned, tails, heads)
+        share = 2 * density.denominator
+    supply = share * sums_at(world, vertices, tails) - 2 * density.numerator
     own = own_vertices(world, vertices)
     positions, source, sink = np.arange(own.start, own.stop, dtype=np.uint32), vertices, vertices + 1
     return FlowProblem(
         vertices + 2,
         np.concatenate([tails, np.where(supply > 0, source, positions)]),
         np.concatenate([heads, np.where(supply > 0, positions, sink)]),
-        np.concatenate([np.full(len(tails), density.denominator), np.abs(supply)]),
+        np.concatenate([np.full(len(tails), share), np.abs(supply)]),
         np.array([source]),
         np.array([sink]),
     )

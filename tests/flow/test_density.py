@@ -36,8 +36,11 @@ def verify(world, n, edges, member, density):
     )
 
 
-def test_agrees_with_brute_force(world):
-    for ranks, seed in cases(world, 2, 60):
+@pytest.mark.parametrize("sparse", [0, 4])
+def test_agrees_with_brute_force(world, monkeypatch, sparse):
+    for module in "mpiapp.flow.density", "mpiapp.flow.verify.density":
+        monkeypatch.setattr(f"{module}.SPARSE", sparse)
+    for ranks, seed in cases(world, 1, 40):
         random = np.random.default_rng(seed)
         n = int(random.integers(2, 11))
         edges = np.array(list(combinations(range(n), 2)))
@@ -64,6 +67,19 @@ def test_agrees_with_brute_force(world):
 def test_verifier_rejects(world, members, density, fault):
     with pytest.raises(VerificationError, match=fault):
         verify(world, 12, CLIQUES, np.arange(12) < members, density)
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_long_thin_graph_takes_few_passes(world, monkeypatch, width):
+    monkeypatch.setattr("mpiapp.flow.solver.job.SLICE_SECONDS", 0)  # a superstep for each step of work
+    alone, ids = world.alone(), np.random.default_rng(0).permutation(30_000).reshape(-1, width)
+    ends = [(ids[:-1], ids[1:]), (ids[:, :-1], ids[:, 1:])]
+    edges = np.concatenate([np.stack(pair, axis=-1).reshape(-1, 2) for pair in ends])
+    before = len(alone.superstep_log)
+    member, density = densest(alone, ids.size, edges, Control())
+    assert member.all()
+    assert density == Fraction(len(edges), ids.size)
+    assert len(alone.superstep_log) - before < 100
 
 
 def test_resumes_at_another_rank_count(world):

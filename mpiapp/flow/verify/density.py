@@ -8,7 +8,7 @@ from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.flow.closure import reached
 from mpiapp.flow.columns import sums_at, values_at
-from mpiapp.flow.density import density_network
+from mpiapp.flow.density import SPARSE, density_network
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.flow.verify.checks import require
 from mpiapp.flow.whole import solve_whole, substage
@@ -30,12 +30,12 @@ def verify_density(
     require(world, found == density, f"the members' density is {found}, not {density}")
 
     # An edge is worth q and a vertex may take p. A flow suggests the shares; only they are trusted.
-    p, q = density.as_integer_ratio()
+    p, q, edges = 2 * density.numerator, 2 * density.denominator, len(tails)
     network = density_network(world, vertices, tails, heads, density)
     flow = solve_whole(world, network, substage(settings, "proof"), control, flows=True).flows
     assert flow is not None
-    flow = np.clip(flow[: len(tails)], 0, q)
-    to_head = np.where(network.heads[: len(tails)] == heads, flow, q - flow)
+    moved = flow[:edges] + (q // 2 - flow[edges : 2 * edges] if density < SPARSE else 0)
+    to_head = np.clip(np.where(network.heads[:edges] == heads, moved, q - moved), 0, q)
     load = sums_at(world, vertices, heads, to_head) + sums_at(world, vertices, tails, q - to_head)
     require(world, (load <= p).all(), f"some set of vertices is denser than {density}")
 

@@ -24,6 +24,10 @@ _CHOICES = 8
 _SPREAD = 16
 #: Passes' worth of work before distance labels are first found again.
 _PASSES = 8
+#: With many terminals, flat labels are given up after this many: they climb a long network slowly.
+_FLAT_PASSES = 256
+#: With more vertices than this to a deficit, most excess is far from one.
+_SCARCE = 1024
 
 
 class Forest(NamedTuple):
@@ -237,8 +241,9 @@ def pseudoflow(network: Network, label: np.ndarray, step: int, dead: np.ndarray 
     forest = Forest(label, nodes, np.empty(size + 4, record_type("first last count")), broad)
     settle = partial(_store_all, network.arcs, nodes)
     # Distances pay where deficits are far away, or where finding them is cheap.
-    guided = (broad or is_dense(network)) and np.count_nonzero(excess > 0) >= _SPREAD
-    patience = _PASSES * network.size if guided else np.inf
+    remote = broad or _SCARCE * np.count_nonzero(excess < 0) < size
+    guided = (remote or is_dense(network)) and np.count_nonzero(excess > 0) >= _SPREAD
+    patience = network.size * (_PASSES if guided else np.inf if broad else _FLAT_PASSES)
     while True:
         if guided:
             yield from search(network, label, step, dead=dead)
@@ -256,4 +261,4 @@ def pseudoflow(network: Network, label: np.ndarray, step: int, dead: np.ndarray 
         settle()
         if level < 0:
             return
-        patience *= 2
+        guided, patience = True, 2 * patience if guided else _PASSES * network.size
