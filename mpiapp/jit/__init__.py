@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import numpy.ma  # noqa: F401  # Numba imports it at the first call, which ranks would make one after another
+import numpy.ma  # Numba imports it at the first call, which ranks would make one after another
 
 from mpiapp.jit.cache import KernelCache
 from mpiapp.jit.intrinsics import load_word, popcount, prefetch, trailing_zeros
