@@ -130,6 +130,17 @@ def test_hubs_with_neighbouring_numbers_are_spread_by_hash(world):
     assert solved(world, generated("image", side=24), method="sharded").run["partition"] == "block"
 
 
+@pytest.mark.parametrize("method", ["auto", "sharded"])
+def test_excess_all_along_a_path_travels_together(world, monkeypatch, method):
+    monkeypatch.setattr("mpiapp.flow.solver.job.SLICE_SECONDS", 0)  # a superstep for each step of work
+    n, before = 10_000, len(world.superstep_log)
+    path = np.arange(n)
+    capacities = np.append(np.full(n, 2 * n), np.ones(n, int))
+    problem = problem_of(np.append(path, np.full(n, n + 1)), np.append(path + 1, path), capacities, n + 1, n)
+    solved(world, problem, method=method)
+    assert len(world.superstep_log) - before < 60
+
+
 def memory_asked(world, problem, **options):
     with pytest.raises(InputError, match="needs about") as refusal:
         solved(world, problem, memory_limit=1000, **options)

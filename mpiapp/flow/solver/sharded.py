@@ -62,6 +62,7 @@ class Shard:
             steps_left = 2 * self._search(border, levels.label, False) + 8
             work_left = max(self._size, 4 * least)
             pushrelabel.fill_levels(network, levels)
+            pushrelabel.order_last_bucket(network, levels)
             width = min(buckets - 1, _HISTOGRAM, 2 * max(world.everyone(int(levels.marks[HIGHEST]))) + 16)
             while active and work_left > 0 and steps_left > 0:
                 job.pause_if_asked(self)

@@ -19,8 +19,12 @@ from mpiapp.flow.sums import exact_sum, is_infinite, total_capacity, whole_sum
 from mpiapp.flow.verify import checks
 from mpiapp.flow.whole import solve_whole, substage
 from mpiapp.shards.graph import Graph, Links
+from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.ordering import sort_rows
 from mpiapp.shards.transfer import respread
+
+#: At the peak of checking /flows, with the input arcs.
+_BYTES_A_FLOW = 160
 
 
 def verify_cut(
@@ -36,6 +40,8 @@ def verify_cut(
 ) -> None:
     """Raise VerificationError unless `stored` is the minimum cut that `settings.cut` names. Collective."""
     world = graph.world
+    rows = max(map(len, stored.tables.get("flows", {}).values()), default=0)
+    refuse_unless_fits(_BYTES_A_FLOW * max(world.everyone(rows)), settings.memory_limit, "checking the flows")
     network = _network(graph, sources, sinks, undirected, unit, in_order="flows" in stored.tables)
     problem = network.problem
     stored_flow = (

@@ -242,7 +242,7 @@ def pseudoflow(network: Network, label: np.ndarray, step: int, dead: np.ndarray 
     settle = partial(_store_all, network.arcs, nodes)
     # Distances pay where deficits are far away, or where finding them is cheap.
     remote = broad or _SCARCE * np.count_nonzero(excess < 0) < size
-    guided = (remote or is_dense(network)) and np.count_nonzero(excess > 0) >= _SPREAD
+    guided = bool((remote or is_dense(network)) and np.count_nonzero(excess > 0) >= _SPREAD)
     patience = network.size * (_PASSES if guided else np.inf if broad else _FLAT_PASSES)
     while True:
         if guided:

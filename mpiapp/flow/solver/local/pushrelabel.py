@@ -107,6 +107,16 @@ def fill_levels(network: Network, levels: Levels) -> None:
                 _activate(levels, v)
 
 
+def order_last_bucket(network: Network, levels: Levels) -> None:
+    """Put the highest first among the labels that share a bucket, or each excess would travel alone."""
+    label, last = levels.label[: len(levels.nodes)], len(levels.buckets) - 1
+    active = np.flatnonzero((label >= last) & (label != NONE) & (network.excess[: len(label)] > 0))
+    if len(active):
+        active = active[np.argsort(label[active], kind="stable")]
+        levels.nodes["after"][active] = np.append(NONE, active[:-1])
+        levels.buckets["active"][last] = active[-1]
+
+
 @kernel
 def lift(levels: Levels, gap: int) -> None:
     """Give up on the vertices above an empty label."""
