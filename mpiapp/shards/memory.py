@@ -1,14 +1,19 @@
 """Refusing work that does not fit, before the system ends it."""
 
+import math
+
 from mpiapp.errors import InputError
 
 
 def spell_size(size: float) -> str:
-    for unit in ("bytes", "KiB", "MiB", "GiB"):
+    """Rounded up, so that a need that is given back as --memory-limit is enough."""
+    for unit in ("B", "KiB", "MiB", "GiB"):
         if size < 1024:
-            return f"{size:.4g} {unit}"
+            break
         size /= 1024
-    return f"{size:.4g} TiB"
+    else:
+        unit = "TiB"
+    return f"{math.ceil(10 * size) / 10:g} {unit}"
 
 
 def refuse_unless_fits(needed: int, limit: int, what: str) -> None:
