@@ -57,7 +57,7 @@ def cores(bench: Bench) -> list[Table]:
     for name, path in core_graphs(bench, ".txt").items():
         alone, ours = (bench.best("kcore", path, ranks=ranks) for ranks in (1, 2))
         vertices = mpiapp.load_result(bench.folder / "r.h5").gather()
-        peer = bench.call(_networkit, path, bench.repeats)
+        peer = bench.call(_networkit, path, min(3, bench.repeats))
         require_equal(name, peer["digest"], _digest(vertices["id"], vertices["core"]))
         for table, ratios, theirs, phase in (
             (peels, peel_ratios, peer["peel"], "solve"),
