@@ -6,16 +6,16 @@ from scripts.bench.harness import Bench, Table, require_equal, seconds, times
 
 
 def billion(bench: Bench) -> list[Table]:
-    table = [
-        ["Scale", "Records", "Vertices", "Whole process", "ns a record", "Peak bytes a record", "`verify`"]
-    ]
+    sizes = ["Scale", "Records", "Vertices", "Supersteps"]
+    table = [[*sizes, "Whole process", "ns a record", "Peak bytes a record", "`verify`"]]
     for scale in (bench.scale(22), bench.scale(26)):
         path, records = bench.graph(".h5", "rmat", scale=scale), 16 << scale
         result = bench.best("kcore", path) if scale < 24 else bench.once("kcore", path)
         wall, peak = result["seconds"]["wall"], sum(result["run"]["peak_memory_bytes"])
         proof = bench.once("verify", "r.h5", path)["seconds"]["wall"]
-        row = [seconds(wall), f"{wall / records * 1e9:.0f}", f"{peak / records:.1f}", seconds(proof)]
-        table.append([str(scale), f"{records:,}", f"{result['vertices']:,}", *row])
+        counts = [f"{count:,}" for count in (scale, records, result["vertices"], result["run"]["supersteps"])]
+        costs = [seconds(wall), f"{wall / records * 1e9:.0f}", f"{peak / records:.1f}", seconds(proof)]
+        table.append([*counts, *costs])
     return [table]
 
 
