@@ -7,7 +7,7 @@ never has to know what is yet to come. Every dataset carries the CRC-32 of its b
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
 
 FORMAT, VERSION = "mpiapp-graph", 1
+_RESULT_FORMAT = "mpiapp-result"
 TABLES = ("vertices", "edges")
 
 
@@ -177,10 +178,16 @@ def _chunk(group: h5py.Group, weights: bool) -> Chunk:
     )
 
 
+def is_result(path: str) -> bool:
+    with suppress(OSError), h5py.File(path, "r", locking=False) as file:
+        return file.attrs.get("format") == _RESULT_FORMAT
+    return False
+
+
 def _contents(path: str) -> _Contents:
     with _opened(path) as file:
         kind = file.attrs.get("format")
-        if kind == "mpiapp-result":
+        if kind == _RESULT_FORMAT:
             raise InputError(f"{path} is a result, not a graph; give the graph that it was computed from")
         if kind != FORMAT:
             raise InputError(f"{path} is an HDF5 file, but not a graph that `mpiapp convert` wrote")

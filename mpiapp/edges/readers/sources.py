@@ -163,6 +163,17 @@ def cannot_read(name: str, error: OSError) -> InputError:
     return InputError(f"cannot read {name}: {os.strerror(error.errno) if error.errno else error}")
 
 
+def _is_part(folder: str, name: str) -> bool:
+    """Results and checkpoints are none, so that a run which writes among its parts can be run again."""
+    if name[0] in "._" or name.endswith((".crc", ".ckpt")):
+        return False
+    if name.lower().endswith((".h5", ".hdf5")):
+        from mpiapp.edges.native import is_result
+
+        return not is_result(os.path.join(folder, name))
+    return True
+
+
 def find_sources(path: str, encoding: str) -> list[Source]:
     """The file, or the parts in the folder and below it, in order of name."""
     if path == "-":
@@ -172,7 +183,7 @@ def find_sources(path: str, encoding: str) -> list[Source]:
         if not stat.S_ISDIR(status.st_mode):
             size = status.st_size if stat.S_ISREG(status.st_mode) else None
             return [Source(path, encoding, size, status.st_mtime_ns)]
-        names = sorted(name for name in os.listdir(path) if name[0] not in "._" and not name.endswith(".crc"))
+        names = sorted(name for name in os.listdir(path) if _is_part(path, name))
     except OSError as error:
         raise cannot_read(path, error) from None
     return [source for name in names for source in find_sources(os.path.join(path, name), encoding)]
