@@ -57,6 +57,13 @@ def _cannot_write(path: Path, error: OSError) -> InputError:
     return InputError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}")
 
 
+def same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
+    """Whether both name one file, which need not exist yet."""
+    with suppress(OSError):
+        return os.path.samefile(one, other)
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
 def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is one of the inputs."""
     path = Path(path)
@@ -64,7 +71,7 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLik
         if path.exists():
             if not path.is_file():
                 raise InputError(f"cannot write {path}: it is not a regular file")
-            if any(os.path.exists(other) and path.samefile(other) for other in inputs):
+            if any(same_file(path, other) for other in inputs):
                 raise InputError(f"cannot write {path}: it is an input of this run; choose another name")
         with _temporary(Path(os.path.realpath(path))):
             pass

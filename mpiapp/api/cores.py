@@ -18,7 +18,6 @@ from mpiapp.errors import InputError
 from mpiapp.results.result import Result
 from mpiapp.shards.fingerprint import simple_fingerprint
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.load import load_graph
 from mpiapp.shards.subgraph import graph_stream
 
 
@@ -34,6 +33,7 @@ def load_shard(
     """Read the graph and build its shards. `asked` are the other options that change the answer."""
     if direction is not None:
         require_choice("direction", direction, DIRECTIONS)
+    weighted = bool(weighted)
     graph = job.load(weights=weighted or for_writing)
     with job.clock("load"):
         shard = shard_for_cores(
@@ -161,9 +161,12 @@ def extract(
             member = members_by_core(shard, peel(job, shard), *levels.popitem())
     with job.clock("write"):
         stream = graph_stream(shard.graph, shard.to_directory(member=member)["member"])
+    vertices = job.world.total(np.count_nonzero(member))
     if output is None:
-        part = load_graph(job.world, stream)
+        if not vertices:
+            raise InputError(f"{shard.graph.name}: there is no vertex in that part, so it is no graph")
+        part = job.load_stream(lambda: stream)
         job.control.finish()
         return part
     written = write_stream(job, stream, output, output_format)
-    return job.report(written | {"vertices": job.world.total(np.count_nonzero(member))})
+    return job.report(written | {"vertices": vertices})

@@ -18,7 +18,7 @@ Terminals = int | str | Iterable[int | str] | None
 
 
 def _terminals(given: Terminals, named: tuple[int | str, ...]) -> list[str]:
-    ids = [] if given is None else [given] if isinstance(given, str | int | np.integer) else list(given)
+    ids = [] if given is None else [given] if np.isscalar(given) else list(given)  # type: ignore[arg-type]
     return sorted({str(name).strip() for name in ids or named})
 
 

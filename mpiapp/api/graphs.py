@@ -1,6 +1,7 @@
 """Getting graphs in and out."""
 
 import csv
+import os
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,8 @@ def write_stream(
     from mpiapp.edges import writers
 
     job.control.phase("writing")
-    stream = replace(stream, chunks=job.control.watching(stream.chunks))
+    others = [path for path in job.outputs if path != os.fspath(output)]  # a side table must spare these too
+    stream = replace(stream, chunks=job.control.watching(stream.chunks), files=(*stream.files, *others))
     with job.clock("write"), job.control.stoppable():
         return writers.write_graph(job.world, stream, output, format=output_format, **extras)
 

@@ -3,15 +3,16 @@
 import functools
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mpiapp.answer import Answer
-from mpiapp.api.options import PathLike, parse_size, split_options
+from mpiapp.api.options import PathLike, parse_size, plain, split_options
 from mpiapp.api.pauses import Pauses
 from mpiapp.api.record import Traffic, describe_run
 from mpiapp.bsp import connect
@@ -19,7 +20,7 @@ from mpiapp.bsp.machine import default_memory_limit, peak_memory
 from mpiapp.edges.chunks import EdgeStream
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
-from mpiapp.files import check_output
+from mpiapp.files import check_output, same_file
 from mpiapp.results.result import Result
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.load import load_graph
@@ -30,10 +31,18 @@ _NOT_STORED = ("load", "vertices")
 
 
 class Job:
-    """`source` is a Graph, or anything that `read` takes. Every method is collective."""
+    """`source` is a Graph, or anything that `read` takes. Every method is collective.
+
+    `others` are further outputs, and `inputs` further files that no output may replace.
+    """
 
     def __init__(
-        self, source: Any, options: dict[str, Any], output: PathLike | None = None, *others: PathLike | None
+        self,
+        source: Any,
+        options: dict[str, Any],
+        output: PathLike | None = None,
+        *others: PathLike | None,
+        inputs: Sequence[str] = (),
     ) -> None:
         self.source, self.output = source, output
         #: Whether the graph is this job's own, to take apart as it likes.
@@ -49,21 +58,21 @@ class Job:
         limit = self.options.memory_limit
         self.memory_limit = default_memory_limit(world) if limit is None else parse_size(limit)
         checkpoint = self.options.checkpoint or (None if output is None else f"{os.fspath(output)}.ckpt")
-        self._outputs = [path for path in (output, *others, checkpoint) if path is not None]
-        self.protect([*_paths(source), *filter(None, [self.reading.get("vertices")])])
+        self.outputs = [os.fspath(path) for path in (output, *others, checkpoint) if path is not None]
+        self.protect([*inputs, *_paths(source), *filter(None, [self.reading.get("vertices")])])
         self.control = Pauses(world, self.options, None if checkpoint is None else Path(checkpoint))
         self._traffic = Traffic(world)
 
-    def protect(self, inputs: list[str] | tuple[str, ...]) -> None:
+    def protect(self, inputs: Sequence[str]) -> None:
         """Refuse outputs that cannot be written, or that would replace these inputs or each other."""
 
         def check() -> None:
-            for path in self._outputs:
+            for path in self.outputs:
                 check_output(path, inputs)
-            if len({os.path.realpath(path) for path in self._outputs}) < len(self._outputs):
-                raise InputError(f"each output needs its own name: {', '.join(map(str, self._outputs))}")
+            if any(same_file(*pair) for pair in combinations(self.outputs, 2)):
+                raise InputError(f"each output needs its own name: {', '.join(self.outputs)}")
 
-        if self._outputs:
+        if self.outputs:
             self.world.on_root(check)
 
     @contextmanager
@@ -114,7 +123,7 @@ class Job:
     def identify(self, kind: str, graph: Graph, fingerprint: Callable[[], str], **options: Any) -> None:
         """Say which question is asked of which graph, for /input and for checkpoints."""
         read_options = {k: v for k, v in graph.read_options.items() if k not in _NOT_STORED}
-        asked = {name: value for name, value in (read_options | options).items() if value not in (None, ())}
+        asked = {k: plain(v) for k, v in (read_options | options).items() if plain(v) not in (None, ())}
         self._kind, self._graph = kind, graph
         self.identity = functools.cache(lambda: {"fingerprint": fingerprint(), **asked})
         self.control.identify(lambda: {"command": kind, **self.identity()})

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
 from mpiapp.control import Progress
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
@@ -39,13 +41,20 @@ class RunOptions:
                 raise InputError(f"--{name.replace('_', '-')} must be a number of seconds, 0 or more")
 
 
+def plain(value: Any) -> Any:
+    """With Python's numbers in place of NumPy's, as results and checkpoints store them."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(plain, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def split_options(options: dict[str, Any], defaults: dict[str, Any]) -> tuple[RunOptions, dict[str, Any]]:
     """The run options, and the input options that were given. None stands for an option's default."""
     running = {f.name for f in fields(RunOptions)}
     reading = {f.name for f in fields(ReadOptions)} - running - {"weights"}
     if unknown := sorted(set(options) - running - reading):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    given = {n: v for n, v in (*defaults.items(), *options.items()) if v is not None}
+    given = {n: plain(v) for n, v in (*defaults.items(), *options.items()) if v is not None}
     if "vertices" in given:
         given["vertices"] = os.fspath(given["vertices"])
     input_options = {name: given.pop(name) for name in list(given) if name in reading}
@@ -69,8 +78,10 @@ def parse_size(size: int | float | str) -> int:
 def core_level(part: str, level: Any) -> Any:
     """A core number as an int or a float, or "max"."""
     try:
-        if level == "max" or 0 <= (level := int(level) if str(level).isdecimal() else float(level)) < 2**63:
+        if level == "max":
             return level
+        if 0 <= (number := int(level) if str(level).isdecimal() else float(level)) < 2**63:
+            return number
     except ValueError:
         pass
     raise InputError(f"--{part} takes a number from 0, or max, not {level!r}")

@@ -1,6 +1,7 @@
 """Proving a stored result: the same graph, a proof of the answer, and every other value recomputed."""
 
 import tempfile
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
         earlier = {name: stored.input[name] for name in _READING.split() if name in stored.input}
         earlier["vertices"] = stored.run.get("vertex_table") or None
         options = earlier | {name: value for name, value in options.items() if value is not None}
-    job = Job(graph, options)
+    job = Job(graph, options, inputs=[stored.path])
     try:
         if stored.kind in ("kcore", "screen", "densest"):
             _verify_peeled(job, stored)
@@ -52,6 +53,11 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
     except VerificationError as error:
         raise VerificationError(f"{stored.path} is wrong: {error}") from None
     return job.report({"verified": True, "kind": stored.kind})
+
+
+def _claim(stored: StoredResult) -> str:
+    """What is being proven, so that a checkpoint of another result's proof is refused."""
+    return repr((stored.kind, sorted(stored.input.items()), sorted(stored.summary.items())))
 
 
 def _claimed(job: Job, stored: StoredResult, graph: Graph) -> Answer:
@@ -74,8 +80,12 @@ def _column(claimed: Answer, name: str, dtype: type) -> np.ndarray:
 def _verify_peeled(job: Job, stored: StoredResult) -> None:
     """A new peel only supplies the witness. Its cores are proven, and the file must then agree with them."""
     asked = stored.input
-    shard = load_shard(job, "verify", direction=asked.get("direction"), weighted=asked.get("weighted", False))
+    direction, weighted = asked.get("direction"), asked.get("weighted", False)
+    shard = load_shard(job, "verify", direction=direction, weighted=weighted, result=_claim(stored))
     claimed, onion = _claimed(job, stored, shard.graph), asked.get("onion", False)
+    for option, column in (("onion", "layer"), ("order", "order")):
+        if column in claimed.tables["vertices"] and not asked.get(option):
+            raise VerificationError(f"it has /vertices/{column}, but /input does not ask for --{option}")
     with job.clock("solve"):
         cores = peel(job, shard, LAYERED if onion else ORDERED)
         job.control.phase("verifying")
@@ -112,12 +122,11 @@ def _verify_flowed(job: Job, stored: StoredResult) -> None:
     from mpiapp.flow.verify import verify_cut, verify_matching
 
     asked, matching = stored.input, stored.kind == "match"
-    weighted, undirected = (
-        asked["weighted"] if matching else not asked["unit"],
-        asked.get("undirected", False),
-    )
+    weighted = asked["weighted"] if matching else not asked["unit"]
+    undirected = asked.get("undirected", False)
     graph = job.load(weights=weighted, bipartite=matching)
-    job.identify("verify", graph, lambda: arc_fingerprint(graph, weighted=weighted, undirected=undirected))
+    fingerprint = partial(arc_fingerprint, graph, weighted=weighted, undirected=undirected)
+    job.identify("verify", graph, fingerprint, result=_claim(stored))
     claimed = _claimed(job, stored, graph)
     settings = FlowSettings(
         job.memory_limit, cut=asked.get("cut", "near-sink"), partition=job.options.partition

@@ -41,6 +41,8 @@ def for_people(command: str, facts: dict[str, Any], output: str | None) -> str:
     if command == "screen":
         lines += ["", LEAD_NOT_VERDICT]
     lines += [f"note: {note}" for note in facts.get("notes") or run.get("notes", ())]
+    if "kind" in facts and output and output.lower().endswith((".csv", ".tsv", ".txt", ".parquet", ".json")):
+        lines.append(f"note: {output} is HDF5, whatever its name; `mpiapp export` turns it into a table")
     ranks = f"{run['ranks']} rank{'s' * (run['ranks'] > 1)}"
     written = spell(facts.get("files") or [output, *run.get("also_wrote", ())])
     return "\n".join(

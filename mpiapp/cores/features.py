@@ -20,9 +20,7 @@ def describe_cores(shard: CoreShard, cores: Cores, *, onion: bool = False, order
     graph, adjacency, world, spell = shard.graph, shard.adjacency, shard.graph.world, shard.unit.spell
     core = adjacency.with_ghosts(cores.core)
     levels, sizes, edges = shells(adjacency, core)
-    innermost = [part for part in world.everyone([x[-1:] for x in (levels, sizes, edges)]) if len(part[0])][
-        -1
-    ]
+    innermost = [world.replicate(column[-1:])[-1:] for column in (levels, sizes, edges)]
     top_level, size, inner_edges = (x.item() for x in innermost)
 
     columns = {"core": cores.core, "degree": cores.degree}

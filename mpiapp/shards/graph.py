@@ -87,6 +87,9 @@ class Graph:
     def vertices(self) -> int:
         return self.directory.count
 
+    def __repr__(self) -> str:
+        return f"<mpiapp graph of {self.name}: {self.vertices:,} vertices, {self.records:,} records>"
+
     def links(self) -> Links:
         """This rank's records as one block."""
         self.blocks = [join_links(self.blocks)]

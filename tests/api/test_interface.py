@@ -1,4 +1,5 @@
 import networkx as nx
+import numpy as np
 import pytest
 
 import mpiapp
@@ -49,3 +50,49 @@ def test_options_in_the_wrong_place_are_not_ignored(world):
     ):
         with pytest.raises(TypeError):
             call()
+
+
+def test_numpy_values_stand_for_plain_ones(world, shared_tmp):
+    path = shared_tmp / "g.txt"
+    world.on_root(lambda: path.write_text("1 2 3\n1 3 2\n2 3 1\n"))
+    saving = {"checkpoint": shared_tmp / "c.ckpt", "checkpoint_every": 0}
+    cores = mpiapp.kcore(path, onion=np.True_, weighted=None, weight_column=np.int64(3), **saving)
+    assert table(cores)["layer"] == [1, 1, 1]
+    assert mpiapp.verify(cores, path)["verified"]
+    part = mpiapp.extract(path, bipartite=True, min_degree={"left": np.int64(2)}, **saving)
+    assert repr(part) == f"<mpiapp graph of {path}: 3 vertices, 2 records>"
+    assert mpiapp.mincut(path, 1.0, np.float64(3), flows=np.True_).summary["flow_value"] == 3
+
+
+def test_an_extracted_graph_keeps_the_run_options_and_is_not_empty(world):
+    graph = load(world, [1, 2, 3], [2, 3, 1], memory_limit="1G")
+    assert mpiapp.kcore(mpiapp.extract(graph, core=2)).run["memory_limit"] == 1 << 30
+    with pytest.raises(mpiapp.InputError, match="no vertex in that part"):
+        mpiapp.extract(graph, core=3)
+
+
+def test_a_side_table_spares_the_other_outputs(world, shared_tmp):
+    graph = mpiapp.generate("marketplace", users=1000)
+    path, short, long = (shared_tmp / name for name in ("g.csv", "g.vertices.csv", "g.csv.vertices.csv"))
+    for write in (
+        lambda: mpiapp.screen(graph, cleaned=path, output=short),
+        lambda: mpiapp.generate("marketplace", path, users=1000, truth=short),
+        lambda: mpiapp.extract(graph, path, core=2, checkpoint=short, checkpoint_every=0),
+    ):
+        write()
+        assert long.read_text().startswith("id,type")
+        world.everyone(None)
+        world.on_root(lambda: (short.unlink(missing_ok=True), long.unlink()))
+    with pytest.raises(mpiapp.InputError, match="another output"):
+        mpiapp.screen(graph, cleaned=path, output=short, checkpoint=long)
+
+
+def test_a_result_among_the_parts_of_its_graph_is_no_part(world, shared_tmp):
+    world.on_root(lambda: (shared_tmp / "part.txt").write_text("1 2\n2 3\n3 1\n"))
+    world.on_root(lambda: (shared_tmp / "other.h5.ckpt").write_bytes(b"mpiapp-checkpoint"))
+    result = shared_tmp / "r.h5"
+    for _ in range(2):
+        assert mpiapp.kcore(shared_tmp, output=result).summary["edges"] == 3
+    assert mpiapp.verify(result, shared_tmp)["verified"]
+    with pytest.raises(mpiapp.InputError, match="an input of this run"):
+        mpiapp.verify(result, shared_tmp, checkpoint=result)

@@ -135,3 +135,9 @@ def test_thousands_of_terminals_are_stored(run, tmp_path):
     sources = [f"--source={i}" for i in range(1, 5001)]
     assert run("mincut", "g.txt", *sources, "-t", "0", "-o", "r.h5", "--json").summary["flow_value"] == 5000
     run("verify", "r.h5", "g.txt")
+
+
+def test_a_result_named_as_a_table_is_said_to_be_none(run):
+    graph = INPUTS / "worked-example.txt"
+    assert "cores.csv is HDF5" in run("kcore", graph, "-o", "cores.csv").stdout
+    assert "HDF5" not in run("extract", graph, "--core", 2, "-o", "core.csv").stdout

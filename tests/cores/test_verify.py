@@ -21,6 +21,8 @@ def change(source, target, name):
     with h5py.File(target, "r+") as file:
         if name in file.attrs:
             file.attrs[name] += 1
+        elif name in file["input"].attrs:
+            file["input"].attrs[name] = False
         else:
             row = int(np.argmax(file[name][:]))
             file[name][row] = False if file[name].dtype == bool else file[name][row] - 1
@@ -30,7 +32,7 @@ def change(source, target, name):
     ("command", "options", "names"),
     [
         ("kcore", {}, "vertices/core vertices/degree vertices/id shells/edges max_core duplicates_merged"),
-        ("kcore", {"onion": True, "order": True}, "vertices/layer vertices/order"),
+        ("kcore", {"onion": True, "order": True}, "vertices/layer vertices/order onion order"),
         ("kcore", {"weighted": True, "direction": "in"}, "vertices/core top/id"),
         ("screen", {"factor": 0.5}, "vertices/flagged vertices/anomaly_score limit_degree"),
         ("densest", {}, "vertices/member density"),
@@ -74,3 +76,13 @@ def test_the_proofs_do_not_trust_the_peel(world):
     }.items():
         with pytest.raises(mpiapp.VerificationError, match=complaint):
             proof()
+
+
+def test_a_proof_goes_on_only_from_its_own_checkpoint(world, shared_tmp):
+    graph, checkpoint = load(world, TAILS, HEADS), shared_tmp / "proof.ckpt"
+    plain, layered = mpiapp.kcore(graph), mpiapp.kcore(graph, onion=True)
+    with pytest.raises(mpiapp.Stopped, match="the work is in"):
+        mpiapp.verify(plain, graph, checkpoint=checkpoint, time_limit=0)
+    with pytest.raises(mpiapp.InputError, match=r"other options \(result\)"):
+        mpiapp.verify(layered, graph, checkpoint=checkpoint)
+    assert mpiapp.verify(plain, graph, checkpoint=checkpoint)["verified"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mpiapp.edges.writers.base import Writer
 from mpiapp.errors import InputError
-from mpiapp.files import check_output
+from mpiapp.files import check_output, same_file
 
 #: Each format's `module.Class` in this package, and its extensions.
 _FORMATS = {
@@ -47,10 +47,11 @@ def writer_class(format: str) -> type[Writer]:
     return getattr(import_module(f"{__package__}.{module}"), name)
 
 
-def table_path(path: Path, table: str, inputs: tuple[str, ...]) -> Path:
-    """g.TABLE.csv for g.txt; or g.txt.TABLE.csv, if the first is an input. It is checked to be writable."""
-    short = path.with_name(f"{_uncompressed(path).stem}.{table}.csv")
-    taken = short.exists() and any(os.path.exists(name) and short.samefile(name) for name in inputs)
-    chosen = path.with_name(f"{path.name}.{table}.csv") if taken else short
-    check_output(chosen, inputs)
-    return chosen
+def table_path(path: Path, table: str, taken: tuple[str, ...]) -> Path:
+    """g.TABLE.csv for g.txt; or g.txt.TABLE.csv, if the first is taken. It is checked to be writable."""
+    for stem in (_uncompressed(path).stem, path.name):
+        chosen = path.with_name(f"{stem}.{table}.csv")
+        if not any(same_file(chosen, name) for name in taken):
+            check_output(chosen)
+            return chosen
+    raise InputError(f"cannot write {chosen}: it is an input or another output of this run; rename {path}")
