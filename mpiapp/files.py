@@ -1,8 +1,9 @@
-"""Output files that appear whole or not at all."""
+"""File names, and output files that appear whole or not at all."""
 
 import fcntl
 import glob
 import os
+import re
 import secrets
 import zlib
 from collections.abc import Iterable, Iterator
@@ -55,6 +56,11 @@ def _temporary(target: Path) -> Iterator[Path]:
 
 def _cannot_write(path: Path, error: OSError) -> InputError:
     return InputError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}")
+
+
+def extension(path: str) -> str:
+    """`.csv` for Edges.CSV.gz."""
+    return os.path.splitext(re.sub(r"\.(gz|gzip|bz2|zst|zstd)$", "", path.lower()))[1]
 
 
 def same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:

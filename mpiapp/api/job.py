@@ -59,7 +59,7 @@ class Job:
         self.memory_limit = default_memory_limit(world) if limit is None else parse_size(limit)
         checkpoint = self.options.checkpoint or (None if output is None else f"{os.fspath(output)}.ckpt")
         self.outputs = [os.fspath(path) for path in (output, *others, checkpoint) if path is not None]
-        self.protect([*inputs, *_paths(source), *filter(None, [self.reading.get("vertices")])])
+        self.protect([*inputs, *paths_of(source), *filter(None, [self.reading.get("vertices")])])
         self.control = Pauses(world, self.options, None if checkpoint is None else Path(checkpoint))
         self._traffic = Traffic(world)
 
@@ -112,7 +112,7 @@ class Job:
         return graph
 
     def _open(self, options: ReadOptions) -> EdgeStream:
-        if paths := self.world.broadcast(_paths(self.source)):
+        if paths := self.world.broadcast(paths_of(self.source)):
             from mpiapp.edges.readers import open_graph
 
             return open_graph(self.world, paths, options)
@@ -163,7 +163,7 @@ class Job:
         run["seconds"] = self.seconds | {"total": float(totals.max())}
 
 
-def _paths(source: Any) -> list[str]:
+def paths_of(source: Any) -> list[str]:
     """The files that a source names; none if it is an object."""
     items = source if isinstance(source, list | tuple) else [source]
     return [os.fspath(item) for item in items] if all(isinstance(i, str | os.PathLike) for i in items) else []

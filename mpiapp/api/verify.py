@@ -8,7 +8,7 @@ import numpy as np
 
 from mpiapp.answer import Answer
 from mpiapp.api.cores import load_shard, peel
-from mpiapp.api.job import Job
+from mpiapp.api.job import Job, paths_of
 from mpiapp.api.options import PathLike
 from mpiapp.bsp import World, connect
 from mpiapp.cores.features import describe_cores
@@ -17,14 +17,11 @@ from mpiapp.cores.verify import prove_cores, prove_layers, prove_order
 from mpiapp.errors import InputError, VerificationError
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.compare import read_answer, require_equal
+from mpiapp.results.origin import earlier_options, named_files
 from mpiapp.results.result import Result
 from mpiapp.results.stored import StoredResult
 from mpiapp.shards.fingerprint import arc_fingerprint
 from mpiapp.shards.graph import Graph
-
-_READING = (
-    "format encoding header delimiter from_column to_column weight_column type_column link_type bipartite ids"
-)
 
 
 def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, Any]:
@@ -39,8 +36,7 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
     world: World = graph.world if isinstance(graph, Graph) else connect(options.get("comm"))
     stored = world.on_root(lambda: StoredResult(result))
     if not isinstance(graph, Graph):
-        earlier = {name: stored.input[name] for name in _READING.split() if name in stored.input}
-        earlier["vertices"] = stored.run.get("vertex_table") or None
+        earlier = world.on_root(lambda: _as_before(stored, paths_of(graph)))
         options = earlier | {name: value for name, value in options.items() if value is not None}
     job = Job(graph, options, inputs=[stored.path])
     try:
@@ -53,6 +49,11 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
     except VerificationError as error:
         raise VerificationError(f"{stored.path} is wrong: {error}") from None
     return job.report({"verified": True, "kind": stored.kind})
+
+
+def _as_before(stored: StoredResult, files: list[str]) -> dict[str, Any]:
+    table = next(iter(named_files(stored, "vertex_table")), stored.run.get("vertex_table") or None)
+    return earlier_options(stored, files) | {"vertices": table}
 
 
 def _claim(stored: StoredResult) -> str:

@@ -9,8 +9,9 @@ from typing import Any
 from mpiapp.api.options import PathLike, core_level, require_choice
 from mpiapp.errors import InputError
 from mpiapp.files import check_output, replacing
+from mpiapp.results.origin import named_files
 from mpiapp.results.stored import StoredResult
-from mpiapp.views.queries import named_files, open_result
+from mpiapp.views.queries import open_result
 from mpiapp.views.show import one_vertex, overview
 
 EXPORT_FORMATS = ("csv", "tsv", "parquet", "graphml", "dimacs")

@@ -6,7 +6,6 @@ import click
 
 from mpiapp.cli.options import (
     core_options,
-    display_options,
     graph_argument,
     graph_output,
     input_options,
@@ -86,7 +85,7 @@ def _family_command(name: str, family: Family) -> click.Command:
     def command(**options: Any) -> None:
         run("generate", name, **options)
 
-    command = display_options(command)
+    command = limit_options(command)
     if name == "marketplace":
         command = click.option("--truth", metavar="FILE.csv", help="[default: NAME.truth.csv]")(command)
     for key, parameter in reversed(family.parameters.items()):

@@ -166,11 +166,3 @@ def count_by_kind(stored: StoredResult, mark: str) -> dict[str, tuple[int, int]]
             counts = np.bincount(codes.indices.to_numpy(), weights).astype(np.int64).tolist()
             tally.update(dict(zip(kinds, counts, strict=True)))
     return {kind: (marked[kind], everyone[kind]) for kind in sorted(everyone)}
-
-
-def named_files(stored: StoredResult, attribute: str) -> list[str]:
-    """The files that an attribute of /run names, if all are still there: as named, or beside the result."""
-    names = stored.run.get(attribute) or []
-    names = [names] if isinstance(names, str) else names
-    beside = [os.path.join(os.path.dirname(stored.path), os.path.basename(name)) for name in names]
-    return next((paths for paths in (names, beside) if all(map(os.path.isfile, paths))), [])

@@ -86,3 +86,22 @@ def test_a_proof_goes_on_only_from_its_own_checkpoint(world, shared_tmp):
     with pytest.raises(mpiapp.InputError, match=r"other options \(result\)"):
         mpiapp.verify(layered, graph, checkpoint=checkpoint)
     assert mpiapp.verify(plain, graph, checkpoint=checkpoint)["verified"]
+
+
+def test_a_result_is_proven_against_a_converted_graph_and_a_moved_table(world, shared_tmp):
+    before, after = shared_tmp / "before", shared_tmp / "after"
+
+    def write():
+        before.mkdir()
+        (before / "g.csv").write_text("when;payer;payee;amount\n1;a;é;2.5\n2;é;c;1\n3;c;a;4\n", "latin-1")
+        (before / "v.csv").write_text("id,type\na,user\nz,shop\n")
+
+    world.on_root(write)
+    columns = {"from_column": "payer", "to_column": "payee", "weight_column": "amount"}
+    graph = mpiapp.read(before / "g.csv", vertices=before / "v.csv", encoding="latin-1", **columns)
+    mpiapp.kcore(graph, weighted=True, output=before / "r.h5")
+    for name in ("g.parquet", "g.tsv"):
+        mpiapp.convert(graph, before / name)
+    world.on_root(lambda: before.rename(after))
+    for name in ("g.csv", "g.parquet", "g.tsv"):
+        assert mpiapp.verify(after / "r.h5", after / name)["verified"]

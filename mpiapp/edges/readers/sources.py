@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mpiapp.errors import InputError
+from mpiapp.files import extension
 from mpiapp.pipes import open_pipe
 
 _CODECS = {
@@ -19,7 +20,6 @@ _CODECS = {
     rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": "zstd",
 }
 _SIGNATURE_BYTES = 16
-_COMPRESSED_SUFFIX = re.compile(r"\.(gz|gzip|bz2|zst|zstd)$")
 
 
 class _Pipe:
@@ -103,8 +103,7 @@ class Source:
 
     @property
     def suffix(self) -> str:
-        """`.csv` for Edges.CSV.gz."""
-        return os.path.splitext(_COMPRESSED_SUFFIX.sub("", self.path.lower()))[1]
+        return extension(self.path)
 
     @property
     def compression(self) -> str | None:

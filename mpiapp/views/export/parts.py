@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mpiapp.errors import InputError
+from mpiapp.results.origin import named_files
 from mpiapp.results.stored import BLOCK_ROWS, StoredResult
 from mpiapp.views.export.graphml import Subgraph
 from mpiapp.views.export.tables import batches
-from mpiapp.views.queries import named_files
 from mpiapp.views.text import spell
 
 

@@ -1,7 +1,6 @@
 """Reading a result's graph again, in one process and with no MPI library. This loads Numba."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from mpiapp.edges.columns import whole_numbers
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
 from mpiapp.errors import InputError
+from mpiapp.results.origin import earlier_options
 from mpiapp.results.stored import StoredResult
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class _Alone(World):
 
 def read_records(stored: StoredResult, files: Sequence[str], at_least: int) -> Iterator[Any]:
     """The records, read as the run read them, in Arrow tables of `at_least` rows, the last aside."""
-    given = {f.name: stored.input[f.name] for f in fields(ReadOptions) if f.name in stored.input}
+    given = earlier_options(stored, files)
     weighted, text = bool(stored.input.get("weighted")), isinstance(stored.stored_id(0), bytes)
     given.update(bipartite=len(stored.id_spaces()) > 1, weights=weighted)
     stream = open_graph(_Alone(), files, ReadOptions(**given))

@@ -10,8 +10,8 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from mpiapp.errors import InputError
+from mpiapp.results.origin import named_files
 from mpiapp.results.stored import StoredResult
-from mpiapp.views.queries import named_files
 from mpiapp.views.report import charts
 from mpiapp.views.report.blocks import Chart, Section
 from mpiapp.views.text import counted
