@@ -7,9 +7,10 @@ import numpy as np
 
 import mpiapp
 from mpiapp.bsp import World, connect
-from scripts.bench.flow import FAMILIES, PEERS
+from scripts.bench.flow import FAMILIES, PEERS, PHOTOGRAPHS, Problem
 from scripts.bench.harness import Bench, Table, geometric_mean, require_equal, seconds, timed, times
 
+_LIBRARIES = ("OR-Tools", "thinhpf", "PyMaxflow")
 _TINY = (np.array([0, 1]), np.array([1, 2]), np.array([1, 1]), 0, 2)
 
 
@@ -42,32 +43,45 @@ def _ours(path: str, repeats: int) -> tuple[float, int]:
     return best, summary["flow_value"]
 
 
+def _race(bench: Bench, name: str, problem: Problem) -> tuple[float, list[str]]:
+    """The speed-up over the best peer, and a row of the table."""
+    *columns, source, sink = problem
+    np.savez(bench.folder / "flow.npz", *columns, np.array([source, sink]))
+    (one, alone), (two, value) = (bench.call(_ours, "flow.npz", bench.repeats, ranks=r) for r in (1, 2))
+    results, limit = {}, None
+    for peer in PEERS:
+        try:
+            results[peer] = bench.call(_peer, peer, "flow.npz", 1, timeout=limit)
+        except subprocess.TimeoutExpired:
+            continue
+        limit = 2 + 2 * min(time for time, _ in results.values())  # a slower one cannot be the best
+    for peer in sorted(results, key=results.__getitem__)[:2]:
+        results[peer] = min(results[peer], bench.call(_peer, peer, "flow.npz", bench.repeats))
+    require_equal(name, value, alone, *(answer for _, answer in results.values()))
+    bests = [min((t for n, (t, _) in results.items() if n.startswith(lib)), default=0) for lib in _LIBRARIES]
+    ratio, peers = min(filter(None, bests)) / two, [seconds(best) if best else "slower" for best in bests]
+    return ratio, [
+        name,
+        f"{len(columns[0]):,}",
+        *peers,
+        seconds(two),
+        times(ratio),
+        seconds(one),
+        times(one / two),
+    ]
+
+
 def cuts(bench: Bench) -> list[Table]:
-    libraries = ["OR-Tools", "thinhpf", "PyMaxflow"]
-    table = [["Family", "Arcs", *libraries, "mpiapp", "Speed-up", "mpiapp, 1 rank", "2 ranks over 1"]]
+    table = [["Family", "Arcs", *_LIBRARIES, "mpiapp", "Speed-up", "mpiapp, 1 rank", "2 ranks over 1"]]
     ratios = []
     for family, make in FAMILIES.items():
-        *columns, source, sink = make(bench.size, bench.seed)
-        np.savez(bench.folder / "flow.npz", *columns, np.array([source, sink]))
-        (one, alone), (two, value) = (bench.call(_ours, "flow.npz", bench.repeats, ranks=r) for r in (1, 2))
-        results, limit = {}, None
-        for name in PEERS:
-            try:
-                results[name] = bench.call(_peer, name, "flow.npz", 1, timeout=limit)
-            except subprocess.TimeoutExpired:
-                continue
-            limit = 2 + 2 * min(time for time, _ in results.values())  # a slower one cannot be the best
-        for name in sorted(results, key=results.__getitem__)[:2]:
-            results[name] = min(results[name], bench.call(_peer, name, "flow.npz", bench.repeats))
-        require_equal(family, value, alone, *(answer for _, answer in results.values()))
-        bests = [
-            min((t for n, (t, _) in results.items() if n.startswith(lib)), default=0) for lib in libraries
-        ]
-        ratios.append(min(filter(None, bests)) / two)
-        peers = [seconds(best) if best else "slower" for best in bests]
-        row = [seconds(two), times(ratios[-1]), seconds(one), times(one / two)]
-        table.append([family, f"{len(columns[0]):,}", *peers, *row])
-    table.append(["geometric mean", *[""] * 5, times(geometric_mean(ratios)), "", ""])
+        seeds = {family: bench.seed}
+        if family == "photograph":  # they differ too much for one to stand for all
+            seeds = {f"photograph: {name}": seed for seed, name in enumerate(PHOTOGRAPHS)}
+        races = [_race(bench, name, make(bench.size, seed)) for name, seed in seeds.items()]
+        table += [row for _, row in races]
+        ratios.append(geometric_mean(ratio for ratio, _ in races))
+    table.append(["geometric mean of the families", *[""] * 5, times(geometric_mean(ratios)), "", ""])
     return [table]
 
 

@@ -37,7 +37,7 @@ def _put_in_page(marker: str, text: str) -> None:
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--size", default=1.0, show_default=True, help="Makes every graph this many times as large.")
-@click.option("--seed", default=1, show_default=True)
+@click.option("--seed", default=5, show_default=True)
 @click.option("--repeats", default=5, show_default=True, help="The best of so many runs counts.")
 @click.option("--folder", type=Path, help="Keep generated graphs here, for the next run.")
 @click.option("--write", is_flag=True, help="Put the tables in docs/performance.md.")
