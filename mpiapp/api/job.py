@@ -125,8 +125,9 @@ class Job:
         read_options = {k: v for k, v in graph.read_options.items() if k not in _NOT_STORED}
         asked = {k: plain(v) for k, v in (read_options | options).items() if plain(v) not in (None, ())}
         self._kind, self._graph = kind, graph
-        self.identity = functools.cache(lambda: {"fingerprint": fingerprint(), **asked})
-        self.control.identify(lambda: {"command": kind, **self.identity()})
+        self.identity = identity = functools.cache(lambda: {"fingerprint": fingerprint(), **asked})
+        # Not through `self`: that cycle would keep the graph in memory until the collector runs.
+        self.control.identify(lambda: {"command": kind, **identity()})
 
     def result(self, answer: Answer, keep_identity: bool = False) -> Result:
         """Finish: put the answer together with its ids and the run's record, and save it if asked to."""

@@ -1,3 +1,5 @@
+import gc
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -96,3 +98,25 @@ def test_a_result_among_the_parts_of_its_graph_is_no_part(world, shared_tmp):
     assert mpiapp.verify(result, shared_tmp)["verified"]
     with pytest.raises(mpiapp.InputError, match="an input of this run"):
         mpiapp.verify(result, shared_tmp, checkpoint=result)
+
+
+@pytest.mark.parametrize("solve", [mpiapp.kcore, lambda graph: mpiapp.mincut(graph, method="nested")])
+def test_a_solve_leaves_nothing_large_for_the_cycle_collector(world, solve):
+    """It runs by the count of objects, not their size, so a loop of solves would pile up their arrays."""
+
+    def once():
+        solve(mpiapp.generate("level", rows=300, levels=100))
+
+    once()
+    gc.collect()
+    gc.disable()
+    try:
+        once()
+        held = {
+            type(item).__name__
+            for item in gc.get_objects()
+            if str(type(item).__module__).startswith("mpiapp")
+        }
+    finally:
+        gc.enable()
+    assert not held & {"Graph", "Adjacency", "Part"}

@@ -6,7 +6,7 @@ the true one. A source subgraph is the same on the reversed graph. Each chain en
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +74,7 @@ class Subgraph:
         self.members[np.argsort(distance, kind="stable")[round(whole.owned * SHRINK**self.depth) :]] = False
         self.part = _merged(whole, ~self.members * np.uint8(SINK if self.flipped else SOURCE))
 
-    def _solve(self, warm: bool) -> Iterator[None]:
+    def _solve(self, warm: bool) -> Generator[None, None, None]:
         part, step = self.part, self.job.step(self.part.network)
         part.face(self.flipped)
         yield from part.drain(self.kernel, step, (yield from part.unreached(step)) if warm else None)
@@ -137,6 +137,8 @@ class Chains:
             for index in np.flatnonzero(job.end_superstep(self, ended)).tolist():
                 if undecided:
                     undecided, last = undecided - self._announce(index), index
+        for subgraph in self.subgraphs.values():
+            subgraph.task.close()  # an unfinished task and its subgraph hold each other, and the network
         job.run["early_stop"] = self.layout[last].depth > 0
         self._record()
         return self.layout[last].rank
