@@ -9,10 +9,19 @@ from typing import NoReturn
 from mpiapp.cli import signals
 
 
+def _reuse_freed_memory() -> None:
+    """Have glibc reuse freed arrays of up to 32 MB: new pages cost more than filling them does."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(mmap_threshold, 32 << 20)
+        mallopt(trim_threshold, 64 << 20)
+
+
 def main() -> NoReturn:
     signals.listen()  # before the slow imports: until then SIGUSR1 would simply kill this rank
     gc.disable()  # importing Numba makes many objects and no garbage
-    for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # NumPy's and Arrow's: idle, and one a rank
+    _reuse_freed_memory()
+    for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # NumPy's and Arrow's, one for each rank
         os.environ.setdefault(pool, "1")
 
     from mpiapp.cli.outcome import conclude
