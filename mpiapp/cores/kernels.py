@@ -13,16 +13,17 @@ _STRETCH = 2048
 
 
 @inline
-def _scan(peel: Peel, level: int, stop: int, tail: int) -> int:
+def _scan(peel: Peel, level: int, gone: int, stop: int, tail: int) -> int:
     """Queue live vertices that are at or below the level, and keep the others. The queue must be empty."""
-    remaining, core, live, queue, counters = peel.remaining, peel.core, peel.live, peel.queue, peel.counters
+    remaining, live, queue, counters = peel.remaining, peel.live, peel.queue, peel.counters
     kept, lowest = counters[KEPT], counters[LOWEST]
     for i in range(u64(counters[SCANNED]), u64(stop)):
+        prefetch(remaining, live[min(i + u64(32), u64(stop - 1))])
         vertex = live[i]
         degree = i64(remaining[vertex])
         live[u64(kept)] = queue[u64(tail)] = vertex
         kept += degree > level
-        tail += (core[vertex] < 0) & (degree <= level)
+        tail += (degree > gone) & (degree <= level)
         lowest = min(lowest, degree if degree > level else NEVER)
     counters[SCANNED], counters[KEPT], counters[LOWEST] = stop, kept, lowest
     return tail
@@ -35,8 +36,6 @@ def _remove(peel: Peel, weights: np.ndarray | None, begin: int, end: int, level:
     for arc in range(begin, end):
         prefetch(remaining, neighbours[min(arc + u64(24), end - u64(1))])
         other = neighbours[arc]
-        if end - begin == 2:
-            prefetch(peel.offsets, other)  # on a chain it is next, and there is nothing else to do meanwhile
         before = i64(remaining[other])
         after = before - (1 if weights is None else weights[arc])
         remaining[other] = after
@@ -65,10 +64,11 @@ def cascade(
     """
     offsets, neighbours, queue, counters = peel.offsets, peel.neighbours, peel.queue, peel.counters
     head, tail, clock, work = counters[HEAD], counters[TAIL], counters[CLOCK], 0
+    gone = -1 if weights is None else -(1 << 62)  # below any live vertex's remaining degree
     while work < budget and (head < tail or counters[SCANNED] < counters[LIVE]):
         if head == tail:
             stop = counters[LIVE] if timing == LAYERED else min(counters[LIVE], counters[SCANNED] + _STRETCH)
-            tail = _scan(peel, level, stop, tail)
+            tail = _scan(peel, level, gone, stop, tail)
         layer_end = tail
         while head < layer_end:
             prefetch(offsets, queue[u64(min(head + 8, tail - 1))])
@@ -77,7 +77,7 @@ def cascade(
                 prefetch(neighbours, soon + 16 * line)
             vertex = queue[u64(head)]
             head += 1
-            peel.core[vertex] = level
+            peel.core[vertex], peel.remaining[vertex] = level, gone
             if timing != UNTIMED:
                 peel.stamp[vertex] = clock
                 clock += timing == ORDERED

@@ -24,7 +24,7 @@ class Peel(NamedTuple):
     offsets: np.ndarray
     neighbours: np.ndarray
     ghosts: np.ndarray
-    #: Own vertices: the degree, less what removed neighbours took. Without weights it is never negative.
+    #: Own vertices: the degree, less what removed neighbours took. Once removed, less than any such value.
     #: Ghosts: minus what they have lost since their owner was last told.
     remaining: np.ndarray
     #: The level at which a vertex was removed; -1 until then.

@@ -82,12 +82,19 @@ def to_text(column: Any) -> Any:
         row = np.searchsorted(offsets, offsets[0] + used.argmin(), "right") - 1
         raise RowError(int(row), "a value holds a NUL byte; if the text is not UTF-8, give its --encoding")
     _require_utf8(column)
-    edges = np.concatenate([data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")])
-    if edges.view(np.int8).min() > ord(" "):
+    firsts, lasts = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
+    if not (_space_bytes(0).take(firsts).any() or _space_bytes(-1).take(lasts).any()):
         return column
     import pyarrow.compute as pc
 
     return pc.utf8_trim(column, SPACES)
+
+
+def _space_bytes(end: int) -> np.ndarray:
+    """For each byte, whether a space can start (0) or end (-1) with it."""
+    table = np.zeros(256, np.bool_)
+    table[[space.encode()[end] for space in SPACES]] = True
+    return table
 
 
 def _spelled_uuids(stored: Any) -> Any:
