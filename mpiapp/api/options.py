@@ -68,7 +68,7 @@ def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None
 
 def parse_size(size: int | float | str) -> int:
     """Bytes, from a number or from text such as 512M, 1.5GB or 2GiB. Units are powers of 1024."""
-    match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgt])i?)?b?", str(size).strip().lower())
+    match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgt])i?)?(?:b|bytes)?", str(size).strip().lower())
     value = float(match[1]) * 1024 ** " kmgt".index(match[2] or " ") if match else 0
     if not 1 <= value < math.inf:
         raise InputError(f"--memory-limit must be a size such as 512M or 4G, not {size!r}")

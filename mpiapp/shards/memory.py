@@ -8,7 +8,7 @@ from mpiapp.errors import InputError
 def spell_size(size: float) -> str:
     """Rounded up, so that a need that is given back as --memory-limit is enough."""
     power = min(4, max(0, int(size).bit_length() - 1) // 10)
-    return f"{math.ceil(10 * size / 1024**power) / 10:g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+    return f"{math.ceil(10 * size / 1024**power) / 10:g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
 def refuse_unless_fits(needed: int, limit: int, what: str) -> None:

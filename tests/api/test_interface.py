@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import mpiapp
+from mpiapp.api.options import parse_size
+from mpiapp.shards.memory import spell_size
 from tests.graphs import load, table
 
 
@@ -120,3 +122,8 @@ def test_a_solve_leaves_nothing_large_for_the_cycle_collector(world, solve):
     finally:
         gc.enable()
     assert not held & {"Graph", "Adjacency", "Part"}
+
+
+@pytest.mark.parametrize("need", [1, 700, 1025, 77_555_000, 3 << 40])
+def test_a_stated_need_is_enough_as_a_limit(need):
+    assert need <= parse_size(spell_size(need)) <= 1.1 * need
