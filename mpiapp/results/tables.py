@@ -34,6 +34,12 @@ class _Sink(io.FileIO):
             self.failure = error.with_traceback(None)
         return size
 
+    def readinto(self, buffer: Any) -> int:
+        """HDF5 reads back what it believes it wrote. Past the end it must find zeros, not stale memory."""
+        space = np.frombuffer(buffer, np.uint8)
+        space[super().readinto(buffer) or 0 :] = 0
+        return len(space)
+
     def truncate(self, size: int | None = None) -> int:
         try:
             return super().truncate(size)

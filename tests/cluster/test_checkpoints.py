@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import mpiapp
+from mpiapp.results.tables import _Sink
 from tests.cluster.support import ROOT, assert_right_cores, contents, write_layered_graph, write_network
 
 RELEASED = ROOT / "tests/released/checkpoint-v1.ckpt"
@@ -105,3 +106,11 @@ def test_a_result_is_whole_or_absent_wherever_the_disk_fills(world, place):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert world.on_root(lambda: contents(place)) == before
+
+
+def test_what_a_full_disk_lost_reads_back_as_zeros(tmp_path):
+    with _Sink(tmp_path / "part", "w+") as sink:
+        sink.write(b"ab")
+        sink.seek(1)
+        assert sink.readinto(stale := bytearray(b"xxxx")) == 4
+    assert stale == b"b\0\0\0"
