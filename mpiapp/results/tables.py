@@ -11,6 +11,7 @@ import numpy as np
 
 from mpiapp.answer import Table
 from mpiapp.bsp import World
+from mpiapp.edges.columns.text import buffers
 from mpiapp.errors import InputError
 from mpiapp.shards import ids as id_columns
 
@@ -65,7 +66,7 @@ def _columns(tables: dict[str, Table]) -> dict[str, Any]:
 
 
 def _text_width(column: Any) -> int:
-    offsets, data = id_columns.text_buffers(column)
+    offsets, data = buffers(column)
     if not data[offsets[0] : offsets[-1]].all():
         raise InputError("an id or a type holds a NUL character, which HDF5 text cannot")
     return int(np.diff(offsets).max(initial=1))
@@ -82,7 +83,7 @@ def _stored_block(block: Any, dtype: np.dtype) -> np.ndarray:
         return block
     if dtype.kind == "O":
         return np.array(block.to_pylist(), object)
-    offsets, data = id_columns.text_buffers(block)
+    offsets, data = buffers(block)
     padded = np.zeros((len(block), dtype.itemsize), np.uint8)
     padded[np.arange(dtype.itemsize) < np.diff(offsets)[:, None]] = data[offsets[0] : offsets[-1]]
     return padded.view(dtype).ravel()

@@ -3,8 +3,9 @@
 import numpy as np
 
 from mpiapp.edges.chunks import Ids
+from mpiapp.edges.columns.text import buffers
 from mpiapp.jit import inline, kernel, u64
-from mpiapp.shards.ids import is_text, text_buffers
+from mpiapp.shards.ids import is_text
 
 
 @inline
@@ -35,7 +36,7 @@ def hash_ids(ids: Ids) -> np.ndarray:
     """A uint64 for each id. Stored fingerprints depend on these values, so they may never change."""
     hashes = np.empty(len(ids), np.uint64)
     if is_text(ids):
-        _hash_text(*text_buffers(ids), hashes)
+        _hash_text(*buffers(ids), hashes)
     else:
         _hash_integers(read_only(np.ascontiguousarray(ids, np.int64)), hashes)
     return hashes

@@ -6,6 +6,7 @@ import numpy as np
 
 from mpiapp.bsp import Route, World
 from mpiapp.edges.chunks import Ids
+from mpiapp.edges.columns.text import buffers
 
 
 def is_text(ids: Ids) -> bool:
@@ -35,15 +36,6 @@ def to_list(ids: Ids) -> list:
     return ids.to_pylist() if is_text(ids) else ids.tolist()
 
 
-def text_buffers(ids: Ids) -> tuple[np.ndarray, np.ndarray]:
-    """Read-only `offsets` and `data`, such that id i is the UTF-8 `data[offsets[i]:offsets[i + 1]]`."""
-    _, offsets, data = ids.buffers()
-    starts = np.frombuffer(offsets if len(ids) else bytes(8), np.int64)
-    characters = np.frombuffer(data or b"", np.uint8)
-    starts.flags.writeable = characters.flags.writeable = False  # one compiled version for all columns
-    return starts[ids.offset : ids.offset + len(ids) + 1] if len(ids) else starts, characters
-
-
 def text_from_buffers(offsets: np.ndarray, data: np.ndarray) -> Ids:
     import pyarrow as pa
 
@@ -63,7 +55,7 @@ def exchange(world: World, ids: Ids, counts: np.ndarray) -> Ids:
     """`world.exchange` for ids, which are of one kind on all ranks."""
     if not is_text(ids):
         return world.exchange(np.ascontiguousarray(ids), counts)[0]
-    offsets, data = text_buffers(ids)
+    offsets, data = buffers(ids)
     lengths = world.exchange(np.diff(offsets).astype(np.uint32), counts)[0]
     byte_counts = np.diff(offsets[np.cumsum(counts)], prepend=offsets[0])
     starts = np.zeros(len(lengths) + 1, np.int64)

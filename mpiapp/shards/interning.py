@@ -7,10 +7,11 @@ padded with zeros. An integer is an id of eight bytes. A slot holds 32 bits of h
 import numpy as np
 
 from mpiapp.edges.chunks import Ids
+from mpiapp.edges.columns.text import buffers
 from mpiapp.errors import InputError
 from mpiapp.jit import i64, inline, kernel, load_word, prefetch, u32, u64
 from mpiapp.shards.hashing import mix, read_only
-from mpiapp.shards.ids import text_buffers, text_from_buffers
+from mpiapp.shards.ids import text_from_buffers
 
 _BATCH = 1 << 14
 _LOW = 0xFFFFFFFF
@@ -157,7 +158,7 @@ class HashTable:
     def _entries(self, ids: Ids) -> tuple[np.ndarray, np.ndarray]:
         hashes = np.empty(len(ids), np.uint32)
         if self.text:
-            offsets, data = text_buffers(ids)
+            offsets, data = buffers(ids)
             entries = np.empty(2 * len(ids) + (offsets[-1] - offsets[0]) // 8, np.uint64)
             _enter_text(offsets, data, entries, hashes)
         else:

@@ -1,6 +1,7 @@
 """A loaded graph, or a part of it, as a stream again: with its own ids, weights and types."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -49,10 +50,10 @@ def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
     directory = graph.directory
     blocks = graph.blocks if member is None else links_within(graph, member)
     named = ends_of(graph, blocks).close()
-    names = directory.ids_at(named.members())
+    names = directory.values_at(directory.ids, named.members())
     declared = np.ones(len(directory), np.bool_)
     if directory.types is None and directory.capacities is None:
-        declared = ~own_members(directory, ends_of(graph, blocks))
+        declared = ~own_members(directory, deepcopy(named))  # it unites the set that it is given
     if member is not None:
         declared &= member
     directions = graph.world.any(any(len(block) and np.any(block.undirected) for block in blocks))

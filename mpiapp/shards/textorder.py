@@ -3,8 +3,8 @@
 import numpy as np
 
 from mpiapp.edges.chunks import Ids
+from mpiapp.edges.columns.text import buffers
 from mpiapp.jit import kernel, u64
-from mpiapp.shards.ids import text_buffers
 
 #: Ids that agree in more bytes than this are left to Arrow's comparison sort.
 _DEEPEST = 70
@@ -23,7 +23,7 @@ def _keys_at(offsets: np.ndarray, data: np.ndarray, rows: np.ndarray, depth: int
 
 def text_order(ids: Ids) -> np.ndarray:
     """The order of distinct ids. They are sorted as integers, seven bytes at a time, while any still tie."""
-    offsets, data = text_buffers(ids)
+    offsets, data = buffers(ids)
     order = np.arange(len(ids))
     places, groups = order.copy(), np.zeros(len(ids), np.int64)  # those that tie, and in which run
     for depth in range(0, _DEEPEST, 7):
@@ -65,5 +65,5 @@ def _bisect(offsets: np.ndarray, data: np.ndarray, splitters: tuple, places: np.
 def search_text(splitters: Ids, ids: Ids) -> np.ndarray:
     """For each id, how many of the sorted splitters are not after it."""
     places = np.empty(len(ids), np.uint32)
-    _bisect(*text_buffers(ids), text_buffers(splitters), places)
+    _bisect(*buffers(ids), buffers(splitters), places)
     return places
