@@ -169,4 +169,4 @@ def extract(
         job.control.finish()
         return part
     written = write_stream(job, stream, output, output_format)
-    return job.report(written | {"vertices": vertices})
+    return job.report(written | {"vertices": vertices}, shard.graph)

@@ -45,7 +45,7 @@ def mincut(
     require_choice("cut", cut, ("near-sink", "near-source"))
     require_choice("kernel", kernel, tuple(dict.fromkeys(["auto", *KERNELS])))
     job = Job(graph, options, output, trace)
-    graph = job.load(weights=not unit)
+    graph = job.load(weights=not unit).for_cuts()
     sources, sinks = _terminals(source, graph.sources), _terminals(sink, graph.sinks)
     asked = {
         "cut": cut,

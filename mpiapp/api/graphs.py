@@ -72,7 +72,7 @@ def convert(
     check_graph_output(job, output, output_format)
     loaded = job.load(weights=True)
     written = write_stream(job, graph_stream(loaded), output, output_format, renumbered_ok=renumber)
-    return job.report({"vertices": loaded.vertices} | written)
+    return job.report({"vertices": loaded.vertices} | written, loaded)
 
 
 def generate(

@@ -125,6 +125,7 @@ class Job:
         read_options = {k: v for k, v in graph.read_options.items() if k not in _NOT_STORED}
         asked = {k: plain(v) for k, v in (read_options | options).items() if plain(v) not in (None, ())}
         self._kind, self._graph = kind, graph
+        self._reading = graph.reading.line(bool(options.get("undirected")))
         self.identity = identity = functools.cache(lambda: {"fingerprint": fingerprint(), **asked})
         # Not through `self`: that cycle would keep the graph in memory until the collector runs.
         self.control.identify(lambda: {"command": kind, **identity()})
@@ -139,9 +140,8 @@ class Job:
             identity: Callable[[], dict[str, Any]] = self.identity
             if keep_identity:  # so that the result need not keep the shards alive
                 identity = self.identity().copy
-        result = Result(
-            self.world, self._kind, answer.summary, answer.run | run, tables, identity, graph.files
-        )
+        summary, run = answer.summary | graph.reading.left_out, answer.run | run | {"reading": self._reading}
+        result = Result(self.world, self._kind, summary, run, tables, identity, graph.files)
         self._stamp(result.run)
         if self.output is not None:
             self.control.phase("writing")
@@ -151,9 +151,11 @@ class Job:
         self.control.finish()
         return result
 
-    def report(self, summary: dict[str, Any]) -> dict[str, Any]:
-        """Finish a command whose output is a graph."""
-        run = {"ranks": self.world.size, **self._traffic.totals()}
+    def report(self, summary: dict[str, Any], graph: Graph | None = None) -> dict[str, Any]:
+        """Finish a command that writes no result. `graph` is its input, if it has one."""
+        run: dict[str, Any] = {"ranks": self.world.size, **self._traffic.totals()}
+        if graph is not None:
+            summary, run["reading"] = summary | graph.reading.left_out, graph.reading.line()
         self._stamp(run)
         self.control.finish()
         return summary | {"run": run}

@@ -57,7 +57,7 @@ input_options = _together(
         callback=lambda context, option, types: types or None,
         help="Keep only these links. Repeatable.",
     ),
-    click.option("--bipartite", is_flag=True, default=None, help="The two columns are separate id spaces."),
+    click.option("--bipartite/--no-bipartite", default=None, help="Whether the ends are in two id spaces."),
     click.option("--ids", type=click.Choice(ID_KINDS), help="Integers if all are, by default."),
     click.option("--vertices", metavar="FILE", help="A table with id, and optionally type and capacity."),
     click.option("--load", type=click.Choice(LOADS), help="Whether rank 0 reads, or every rank."),

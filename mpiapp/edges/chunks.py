@@ -1,10 +1,12 @@
 """The form in which every file, table and generator hands over a graph, and every writer takes one."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
+
+from mpiapp.edges.reading import Reading
 
 #: A contiguous int64 NumPy array, or an Arrow large_string array with no nulls, trimmed and not empty.
 #: Integers are used only where every id of the column is spelled exactly as `str(int)` would spell it, so
@@ -83,4 +85,6 @@ class EdgeStream:
     #: The files behind the stream, which no output may replace.
     files: tuple[str, ...] = ()
     #: Collective; called after the last chunk, for checks that span ranks, such as a declared record count.
-    finish: Callable[[], None] = lambda: None
+    #: It returns the records that only the whole input shows to be records. They belong to the graph too.
+    finish: Callable[[], list[Chunk]] = list
+    reading: Reading = field(default_factory=Reading)

@@ -20,6 +20,7 @@ from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
 from mpiapp.edges.columns import ChunkMaker, to_text
 from mpiapp.edges.columns.text import buffers
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.reading import Reading
 from mpiapp.errors import InputError
 
 FORMAT, VERSION = "mpiapp-graph", 1
@@ -209,7 +210,7 @@ def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: 
     """The graph in one or more native files. Collective. Each rank reads a run of each file's blocks."""
     files = world.on_root(lambda: [_contents(os.fspath(path)) for path in paths])
     name = files[0].path if len(files) == 1 else f"{files[0].path} and {len(files) - 1} more"
-    if len({file.bipartite or options.bipartite for file in files}) > 1:
+    if len({file.bipartite or bool(options.bipartite) for file in files}) > 1:
         raise InputError(f"{name}: some of the files have two id spaces and some have one; give --bipartite")
     master = options.load == "master" or world.any(not all(map(_visible, files)))
     readers = 1 if master else world.size
@@ -225,14 +226,20 @@ def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: 
                         chunk = replace(chunk, side=None if options.bipartite else 0)
                     yield maker.refine(chunk, contents.path)
 
+    def finish() -> list[Chunk]:
+        reading.left_out = maker.finish(world, name)
+        return []
+
+    reading = Reading()
     return EdgeStream(
         chunks(),
         name,
-        bipartite=files[0].bipartite or options.bipartite,
+        bipartite=files[0].bipartite or bool(options.bipartite),
         master=master,
         text_ids=options.ids == "text" or (options.ids == "auto" and any(file.text_ids for file in files)),
         sources=tuple(dict.fromkeys(source for file in files for source in file.sources)),
         sinks=tuple(dict.fromkeys(sink for file in files for sink in file.sinks)),
         files=tuple(file.path for file in files),
-        finish=lambda: maker.check_link_types(world, name),
+        finish=finish,
+        reading=reading,
     )

@@ -26,7 +26,8 @@ class ReadOptions:
     type_column: int | str | None = None
     #: Keep only the links of these types.
     link_type: tuple[str, ...] = ()
-    bipartite: bool = False
+    #: None means one id space, unless the format has two or the columns' names cast doubt on it.
+    bipartite: bool | None = None
     ids: str = "auto"
     #: The path of a vertex table.
     vertices: str | None = None

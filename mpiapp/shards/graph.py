@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.edges.reading import Reading
 from mpiapp.errors import InputError
 from mpiapp.shards.directory import Directory
 
@@ -79,6 +80,7 @@ class Graph:
     #: The files that it was read from, and the options of reading that change what they mean.
     files: tuple[str, ...] = ()
     read_options: dict[str, Any] = field(default_factory=dict)
+    reading: Reading = field(default_factory=Reading)
     #: What it was loaded with, which stands for later commands unless they say otherwise.
     run_options: dict[str, Any] = field(default_factory=dict)
     load_seconds: float = 0.0
@@ -94,6 +96,10 @@ class Graph:
         """This rank's records as one block."""
         self.blocks = [join_links(self.blocks)]
         return self.blocks[0]
+
+    def for_cuts(self) -> "Graph":
+        """The graph whose weights are its capacities."""
+        return self
 
     def require_weights(self) -> None:
         """Refuse a graph whose weights are ambiguous or unusable. Having none is fine: each is then 1."""

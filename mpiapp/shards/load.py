@@ -17,6 +17,7 @@ from mpiapp.shards.graph import Graph, Links
 from mpiapp.shards.lookup import positions_of
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.numbering import Numbering
+from mpiapp.shards.reading import note_directions, refuse_shared_ids
 from mpiapp.shards.scatter import scatter
 
 
@@ -29,9 +30,15 @@ def load_graph(
     intake = _Intake(world, stream, memory_limit)
     chunks = scatter(world, stream.chunks) if stream.master and world.size > 1 else stream.chunks
     _take_in_step(world, chunks, intake, control)
-    stream.finish()
+    late = stream.finish()
+    with world.agree():
+        for chunk in late:
+            intake.add(chunk)
     control.phase("numbering vertices")
-    return intake.graph()
+    graph = intake.graph()
+    refuse_shared_ids(graph)
+    note_directions(graph)
+    return graph
 
 
 def _take_in_step(world: World, chunks: Iterator[Chunk], intake: "_Intake", control: Control) -> None:
@@ -134,6 +141,7 @@ class _Intake:
             sinks=stream.sinks,
             weight_fault=weight_fault,
             files=stream.files,
+            reading=stream.reading,
         )
 
     def _choose_sides(self, directory: Directory) -> None:

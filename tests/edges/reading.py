@@ -19,6 +19,9 @@ class Alone:
     def everyone(self, value):
         return [value]
 
+    def total(self, count):
+        return count
+
 
 @dataclasses.dataclass
 class Found:
@@ -51,8 +54,8 @@ def read(paths, world=None, **options):
     stream = open_graph(world, paths if isinstance(paths, list) else [paths], ReadOptions(**options))
     with world.agree():
         chunks = list(stream.chunks)
-    stream.finish()
     assert world.is_root or not (stream.master and chunks)
+    chunks += stream.finish()
     edges, vertices, undirected, types, faults = [], [], [], [], []
     for chunk in chunks:
         count = len(chunk)

@@ -50,6 +50,10 @@ class EdgeColumns:
     weight_fault: str | None = None
     #: The type of all links, where the file's folder gives it.
     folder_type: str | None = None
+    #: Set only if the table has capacities beside its weights.
+    capacity: int | None = None
+    #: Whether a record that is listed again is still one edge, as in a DIMACS `p edge` file.
+    simple: bool = False
 
     @property
     def ids(self) -> tuple[int, ...]:
@@ -57,7 +61,7 @@ class EdgeColumns:
 
     @property
     def used(self) -> list[int]:
-        return _present(self.tail, self.head, self.weight, self.link_type, self.direction)
+        return _present(self.tail, self.head, self.weight, self.capacity, self.link_type, self.direction)
 
 
 @dataclass(frozen=True)
@@ -220,6 +224,9 @@ def _pick(names: Sequence[str] | None, sample: Sample, options: ReadOptions) -> 
         weight = None
     elif weight is None:
         weight, fault = _weight(names, sample, [at for at in free if at not in (tail, head)])
+    both = [_named(names, name) for name in ("weight", "capacity")]
+    if fault and all(len(found) == 1 for found in both):
+        return EdgeColumns(tail, head, both[0][0], link_type, direction, capacity=both[1][0])
     return EdgeColumns(tail, head, weight, link_type, direction, weight_fault=fault)
 
 
@@ -314,4 +321,4 @@ def pick_vertex_columns(table: str, names: Sequence[str], options: ReadOptions) 
     )
     if ids is None:
         raise InputError(f"{table}: a vertex table needs a column named id; it has {_listed(names)}")
-    return VertexColumns(ids, types, capacities if options.weights else None, sides)
+    return VertexColumns(ids, types, capacities, sides)

@@ -1,52 +1,22 @@
 """Batches of a table's rows as chunks."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk, some_rows
+from mpiapp.edges.columns.amounts import Amounts
 from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.names import EdgeColumns, VertexColumns
+from mpiapp.edges.columns.table import Rows
 from mpiapp.edges.columns.text import RowError, is_empty, matches, shown, to_text
-from mpiapp.edges.columns.weights import DecimalMark, decimal_point, to_weights
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
 
 _TYPES_SHOWN = 20
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Some columns of a run of rows."""
-
-    #: NumPy or Arrow columns, by position.
-    columns: dict[int, Any]
-    #: The place of a row, such as "a.csv, line 7". It may be slow.
-    where: Callable[[int], str]
-    mark: DecimalMark = decimal_point
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-    def keep(self, wanted: np.ndarray) -> "Rows":
-        if wanted.all():
-            return self
-        rows = np.flatnonzero(wanted)
-        columns = {at: column.take(rows) for at, column in self.columns.items()}
-        return replace(self, columns=columns, where=lambda row: self.where(int(rows[row])))
-
-    def error(self, row: int | np.integer, cause: str) -> InputError:
-        return InputError(f"{self.where(int(row))}: {cause}")
-
-    def read(self, at: int, convert: Callable[..., Any], *arguments: Any) -> Any:
-        """`convert` a column, and give its complaint a place."""
-        try:
-            return convert(self.columns[at], *arguments)
-        except RowError as error:
-            raise self.error(error.row, error.cause) from None
 
 
 def _is_undirected(column: Any) -> np.ndarray:
@@ -65,7 +35,8 @@ class ChunkMaker:
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
         self._types_seen: set[str] = set()
-        self._weights_failed = False
+        self._filtered = 0
+        self._amounts = Amounts(options)
 
     def chunks(self, rows: Rows, columns: EdgeColumns | VertexColumns) -> Iterator[Chunk]:
         if isinstance(columns, VertexColumns):
@@ -85,13 +56,12 @@ class ChunkMaker:
             if self.options.link_type:
                 rows = rows.keep(self._wanted(rows.columns[type_at]))
         tails, heads = (rows.read(at, to_ids, self.options.ids) for at in columns.ids)
-        chunk = EdgeChunk(tails, heads, undirected=columns.undirected, weight_fault=columns.weight_fault)
+        chunk = EdgeChunk(tails, heads, undirected=columns.undirected)
         if type_at is not None:
             chunk.link_types = rows.columns[type_at]
         if columns.direction is not None:
             chunk.undirected = rows.read(columns.direction, _is_undirected)
-        if columns.weight is not None:
-            chunk.weights, chunk.weight_fault = self._weights(rows, columns.weight)
+        self._amounts.fill_edges(chunk, rows, columns)
         return chunk
 
     def refine(self, chunk: Chunk, name: str) -> Chunk:
@@ -107,8 +77,8 @@ class ChunkMaker:
                 chunk = replace(chunk, **{field: ids})
         return chunk
 
-    def check_link_types(self, world: World, name: str) -> None:
-        """Refuse a --link-type that no rank has met. Collective."""
+    def finish(self, world: World, name: str) -> dict[str, int]:
+        """Refuse a --link-type that no rank has met, and return `Reading.left_out`. Collective."""
         if self.options.link_type:
             seen = sorted(set().union(*world.everyone(self._types_seen)))
             if missing := [wanted for wanted in self.options.link_type if wanted not in seen]:
@@ -116,6 +86,7 @@ class ChunkMaker:
                 raise InputError(
                     f"{name}: no link has the type {missing[0]!r}; types seen: {known or 'none'}"
                 )
+        return {"rows_filtered": world.total(self._filtered), "rows_skipped": 0}
 
     def _wanted(self, types: Any) -> np.ndarray:
         import pyarrow as pa
@@ -127,17 +98,8 @@ class ChunkMaker:
             listed = sorted(self._types_seen.union(first))[: _TYPES_SHOWN + 1]
             met = self._types_seen.intersection(self.options.link_type)
             self._types_seen = {*listed, *met, *pc.unique(types.filter(wanted)).to_pylist()}
+        self._filtered += wanted.false_count
         return wanted.to_numpy(zero_copy_only=False)
-
-    def _weights(self, rows: Rows, at: int, optional: bool = False) -> tuple[np.ndarray | None, str | None]:
-        """After one fault the weights are of no use, and finding the line of another would take time."""
-        if self._weights_failed or not self.options.weights:
-            return None, None
-        try:
-            return rows.read(at, to_weights, rows.mark, optional), None
-        except InputError as error:
-            self._weights_failed = True
-            return None, str(error)
 
     def _vertices(self, rows: Rows, columns: VertexColumns) -> Iterator[Chunk]:
         parts: dict[int | None, Rows] = {None: rows}
@@ -156,8 +118,7 @@ class ChunkMaker:
             chunk = VertexChunk(part.read(columns.id, to_ids, self.options.ids), side)
             if columns.type is not None:
                 chunk.types = part.read(columns.type, to_text)
-            if columns.weight is not None:
-                chunk.capacities, fault = self._weights(part, columns.weight, optional=True)
-                if fault:
-                    yield EdgeChunk(np.empty(0, np.int64), np.empty(0, np.int64), weight_fault=fault)
-            yield chunk
+            if columns.weight is None:
+                yield chunk
+            else:
+                yield from self._amounts.fill_vertices(chunk, part, columns.weight)

@@ -46,17 +46,17 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
             graph = from_networkx(source) if kind == "NetworkX graph" else from_igraph(source)
             chunks += graph_chunks(graph, maker, part)
         files = _read_vertex_table(maker, chunks) if world.is_root else ()
-    maker.check_link_types(world, name)
+    maker.finish(world, name)
 
     def with_rows_and_columns() -> Iterator[Chunk]:
-        for side, count in enumerate(shape[: 1 + options.bipartite] if shape else ()):
+        for side, count in enumerate(shape[: 1 + bool(options.bipartite)] if shape else ()):
             for start in range(world.rank * _ROWS_A_CHUNK, count, world.size * _ROWS_A_CHUNK):
                 yield VertexChunk(np.arange(start, min(start + _ROWS_A_CHUNK, count)), side)
         yield from chunks
 
     files = world.broadcast(files)
     return EdgeStream(
-        with_rows_and_columns(), name, options.bipartite, False, options.ids == "text", files=files
+        with_rows_and_columns(), name, bool(options.bipartite), False, options.ids == "text", files=files
     )
 
 

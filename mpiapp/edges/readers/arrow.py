@@ -29,7 +29,7 @@ _SAMPLE_ROWS = 100
 def table_chunks(
     table: Any, options: ReadOptions, name: str, maker: ChunkMaker | None = None
 ) -> Iterator[EdgeChunk]:
-    """The edges of an Arrow table. Give a `maker` to call its `check_link_types` afterwards."""
+    """The edges of an Arrow table. Give a `maker` to call its `finish` afterwards."""
     maker = maker or ChunkMaker(options)
     columns = _edge_columns(table, options, name)
     mark = _mark_of(lambda: table.column(columns.weight)[:ROWS_A_CHUNK])

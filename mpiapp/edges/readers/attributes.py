@@ -70,7 +70,7 @@ def read_attribute_names(head: Head, options: ReadOptions) -> AttributeList:
     return AttributeList(
         source=head.source,
         first=head.records[0],
-        bipartite=options.bipartite,
+        bipartite=bool(options.bipartite),
         columns=pick_edge_columns(head.source.name, names, sample, options),
         names=names,
     )

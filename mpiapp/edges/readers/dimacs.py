@@ -27,7 +27,7 @@ class Dimacs(Numbered):
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
         letter, form = ("e", "e FROM TO") if self.symmetric else ("a", "a FROM TO VALUE")
         weighted = maker.options.weights and not self.symmetric
-        columns = EdgeColumns(1, 2, 3 if weighted else None, undirected=self.symmetric)
+        columns = EdgeColumns(1, 2, 3 if weighted else None, undirected=self.symmetric, simple=self.symmetric)
         for block in self.blocks(*self.line_range(piece)):
             tokens, rows = tokenize_columns(block, columns.used, comment="c")
             text = block.text
@@ -91,8 +91,8 @@ def read_dimacs_header(head: Head, options: ReadOptions) -> Dimacs:
     return Dimacs(
         source=head.source,
         first=head.after(last),
-        bipartite=options.bipartite,
-        declared=(sizes[0],) * (1 + options.bipartite),
+        bipartite=bool(options.bipartite),
+        declared=(sizes[0],) * (1 + bool(options.bipartite)),
         header=header,
         records=sizes[1],
         noun="edges" if symmetric else "arcs",

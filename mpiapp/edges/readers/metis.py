@@ -136,8 +136,8 @@ def read_metis_header(head: Head, options: ReadOptions) -> Metis:
     return Metis(
         source=head.source,
         first=head.after(line),
-        bipartite=options.bipartite,
-        declared=(vertices,) * (1 + options.bipartite),
+        bipartite=bool(options.bipartite),
+        declared=(vertices,) * (1 + bool(options.bipartite)),
         header=line,
         records=edges,
         noun="edges",

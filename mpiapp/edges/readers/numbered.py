@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
+from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk, some_rows
 from mpiapp.edges.columns import ChunkMaker, Rows, to_ids
 from mpiapp.edges.readers.layout import Layout, Line, Piece
 from mpiapp.errors import InputError
@@ -60,9 +60,8 @@ class Numbered(Layout):
         for chunk in self.edges(piece, maker):
             if self.symmetric and self.bipartite:  # as a matrix has it: row i, column j, and row j, column i
                 chunk.undirected = False
-                off = chunk.tails != chunk.heads
-                weights = None if chunk.weights is None else chunk.weights[off]
-                yield EdgeChunk(chunk.heads[off], chunk.tails[off], weights)
+                off = some_rows(chunk, np.flatnonzero(chunk.tails != chunk.heads))
+                yield replace(off, tails=off.heads, heads=off.tails)
             yield chunk
         size = self.source.size or 1
         for side, count in enumerate(self.declared):

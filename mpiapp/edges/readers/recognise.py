@@ -54,7 +54,9 @@ def is_native(source: Source, options: ReadOptions) -> bool:
 
 def recognise_edges(source: Source, options: ReadOptions, others: Sequence[Source]) -> Layout:
     if _is_parquet(source, options):
-        return replace(read_parquet_footer(source, options, vertices=False), bipartite=options.bipartite)
+        return replace(
+            read_parquet_footer(source, options, vertices=False), bipartite=bool(options.bipartite)
+        )
     head = _text_head(source)
     form = options.format
     if form is None and not head.records:

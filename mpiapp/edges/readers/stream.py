@@ -40,7 +40,7 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
                 if len(chunk) or (isinstance(chunk, EdgeChunk) and chunk.weight_fault):
                     yield chunk
 
-    def finish() -> None:
+    def finish() -> list[Chunk]:
         tallies: list[Counter] = [Counter() for _ in layouts]
         for found in world.everyone({index: piece.tally for index, piece in pieces.items() if piece.tally}):
             for index, tally in found.items():
@@ -50,8 +50,9 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
         if native:
             native.finish()
         else:
-            maker.check_link_types(world, name)
+            stream.reading.left_out = maker.finish(world, name)
         name_terminals(tallies)
+        return []
 
     def name_terminals(tallies: list[Counter]) -> None:
         named = [layout.terminals(tally) for layout, tally in zip(layouts, tallies, strict=True)]
@@ -61,6 +62,8 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     master = not any(shares[1:]) and (native is None or native.master)
     text_ids = native.text_ids if native else options.ids == "text"
     stream = EdgeStream(chunks(), name, bipartite, master, text_ids, files=files, finish=finish)
+    if native:
+        stream.reading = native.reading
     name_terminals([Counter() for _ in layouts])
     return stream
 

@@ -1,0 +1,26 @@
+"""What an input was taken to mean. Every summary says so, since a wrong reading gives a wrong answer."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Reading:
+    """The same on every rank."""
+
+    #: For each role that a column has, such as "from" or "weight", what the parts call that column.
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    #: The summary's counts of rows that were left out. They are final once the stream is finished.
+    left_out: dict[str, int] = field(default_factory=lambda: {"rows_filtered": 0, "rows_skipped": 0})
+    #: Set if the ends are named as two kinds of thing: how to begin the refusal if they share an id.
+    two_kinds: str | None = None
+    #: Whether the records are one half of a symmetric matrix. With two id spaces each then counts both ways.
+    symmetric: bool = False
+    #: These two are known once the graph is loaded. A graph without records has no directions.
+    directions: str = ""
+    id_spaces: int = 1
+
+    def line(self, undirected: bool = False) -> str:
+        """The summary's line. `undirected` is the option that makes every record so."""
+        roles = ", ".join(f"{role} {' or '.join(names)}" for role, names in self.columns.items())
+        spaces = "one id space" if self.id_spaces == 1 else "two id spaces"
+        return "; ".join(filter(None, (roles, "undirected" if undirected else self.directions, spaces)))
