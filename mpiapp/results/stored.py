@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 
 from mpiapp.errors import InputError
+from mpiapp.hdf5 import open_hdf5
 
 FORMAT, FORMAT_VERSION = "mpiapp-result", 1
 #: Rows that a scan holds at a time.
@@ -73,7 +74,7 @@ class StoredResult:
     def open(self) -> Iterator[h5py.File]:
         """The file, with any damage that shows while it is open turned into InputError."""
         try:
-            with h5py.File(self.path, "r", locking=False) as file:
+            with open_hdf5(self.path) as file:
                 yield file
         except (OSError, KeyError, RuntimeError, UnicodeError) as error:
             raise InputError(f"{self.path}: this is not a whole mpiapp result ({error})") from None

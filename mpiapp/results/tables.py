@@ -13,6 +13,7 @@ from mpiapp.answer import Table
 from mpiapp.bsp import World
 from mpiapp.edges.columns.text import buffers
 from mpiapp.errors import InputError
+from mpiapp.hdf5 import open_hdf5
 from mpiapp.shards import ids as id_columns
 
 BLOCK_ROWS = 1 << 20
@@ -125,7 +126,7 @@ def read_columns(world: World, path: str | os.PathLike[str], names: list[str]) -
 
     def blocks_for(rank: int) -> Iterator[tuple[str, np.ndarray]]:
         try:
-            with h5py.File(path, "r", locking=False) as file:
+            with open_hdf5(path) as file:
                 for name in names:
                     share, extra = divmod(len(file[name]), world.size)
                     first, stop = (r * share + min(r, extra) for r in (rank, rank + 1))
