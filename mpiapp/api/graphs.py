@@ -1,6 +1,5 @@
 """Getting graphs in and out."""
 
-import csv
 import os
 from dataclasses import fields, replace
 from pathlib import Path
@@ -10,7 +9,6 @@ from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, RunOptions
 from mpiapp.bsp import connect
 from mpiapp.edges.chunks import EdgeStream
-from mpiapp.files import replacing
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.subgraph import graph_stream
 
@@ -65,13 +63,25 @@ def write_stream(
 
 
 def convert(
-    graph: Any, output: PathLike, *, output_format: str | None = None, renumber: bool = False, **options: Any
+    graph: Any,
+    output: PathLike,
+    *,
+    output_format: str | None = None,
+    renumber: bool = False,
+    unit: bool = False,
+    arcs: bool = False,
+    **options: Any,
 ) -> dict[str, Any]:
-    """Write the graph in the format that the output's extension names. Returns a summary."""
+    """Write the graph in the format that the output's extension names. Returns a summary.
+
+    `unit` leaves the records' weights and capacities out. `arcs` writes an undirected record as two arcs.
+    """
     job = Job(graph, options, None, output)
     check_graph_output(job, output, output_format)
-    loaded = job.load(weights=True)
-    written = write_stream(job, graph_stream(loaded), output, output_format, renumbered_ok=renumber)
+    loaded = job.load(weights=not unit)
+    chosen = loaded.without_weights() if unit else loaded
+    stream = graph_stream(chosen.as_arcs() if arcs else chosen)
+    written = write_stream(job, stream, output, output_format, renumbered_ok=renumber)
     return job.report({"vertices": loaded.vertices} | written, loaded)
 
 
@@ -89,22 +99,17 @@ def generate(
     The options are the family's parameters, and the run options. What a family plants is listed in the CSV
     file `truth`, by default NAME.truth.csv beside the output.
     """
-    from mpiapp.edges import generators
+    from mpiapp.edges import generators, writers
 
     running = {option.name: options.pop(option.name, None) for option in fields(RunOptions)}
     planted = connect(running["comm"]).on_root(lambda: generators.ground_truth(family, seed=seed, **options))
-    if planted is not None and truth is None and output is not None:
-        truth = Path(output).with_name(f"{Path(output).name.partition('.')[0]}.truth.csv")
     job = Job(None, running, None, output, truth)
     stream = generators.generate(job.world, family, seed=seed, **options)
-    written = None if output is None else write_stream(job, stream, output, output_format)
-    if planted is not None and truth is not None:
-        job.world.on_root(lambda: _write_table(truth, planted))
+    beside = planted if truth is None else None
+    written = None if output is None else write_stream(job, stream, output, output_format, truth=beside)
+    named = [] if planted is None or truth is None else [os.fspath(truth)]
+    for path in named:
+        writers.plain_table(job.world, Path(path), planted or {}).commit()
     if written is None:
         return job.load_stream(lambda: stream)
-    return job.report(written | {"files": written["files"] + [str(truth)] * (planted is not None)})
-
-
-def _write_table(path: PathLike, columns: dict[str, list]) -> None:
-    with replacing(path) as temporary, open(temporary, "w", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows([list(columns), *zip(*columns.values(), strict=True)])
+    return job.report(written | {"files": written["files"] + named})

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from mpiapp.edges.numbers import INFINITE as INFINITE
+from mpiapp.edges.numbers import inexact_rows, is_missing, is_usable
 from mpiapp.edges.reading import Reading
 
 #: A contiguous int64 NumPy array, or an Arrow large_string array with no nulls, trimmed and not empty.
@@ -13,8 +15,8 @@ from mpiapp.edges.reading import Reading
 #: that they can still become text if another chunk holds a name.
 Ids = Any
 
-#: An infinite weight in an int64 column.
-INFINITE = np.iinfo(np.int64).max
+#: The fields that hold amounts, as `mpiapp.edges.numbers` describes them, and the field of each one's fault.
+FAULT_OF = {"weights": "weight_fault", "capacities": "capacity_fault"}
 
 
 @dataclass
@@ -23,8 +25,7 @@ class EdgeChunk:
 
     tails: Ids
     heads: Ids
-    #: int64 if every weight is a whole number that fits, or infinite; else float64. Never negative or NaN.
-    #: None means that each weighs 1.
+    #: None means that each weighs 1 or, if there is a fault, that all are missing.
     weights: np.ndarray | None = None
     #: An Arrow string or dictionary array.
     link_types: Any = None
@@ -32,6 +33,14 @@ class EdgeChunk:
     undirected: bool | np.ndarray = False
     #: Why the weights cannot be used (with file and line). It is raised only by commands that need them.
     weight_fault: str | None = None
+    #: Only where the records have capacities beside their weights. Cuts use these, and nothing else does.
+    capacities: np.ndarray | None = None
+    capacity_fault: str | None = None
+    #: By field of amounts, a message about its first integer that a float64 cannot hold. That is a fault
+    #: only if the graph's column turns out to be of floats, which another chunk may cause.
+    inexact: dict[str, str] = field(default_factory=dict)
+    #: Whether records with the same ends are one edge, in whichever chunks. They have no amounts or types.
+    simple: bool = False
 
     def __len__(self) -> int:
         return len(self.tails)
@@ -46,8 +55,10 @@ class VertexChunk:
     side: int | None = 0
     #: An Arrow string array; "" where a vertex has no type.
     types: Any = None
-    #: As `EdgeChunk.weights`; infinite where a vertex has no capacity.
+    #: These three are as in `EdgeChunk`. The capacity of a vertex that has none is infinite.
     capacities: np.ndarray | None = None
+    capacity_fault: str | None = None
+    inexact: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -63,6 +74,39 @@ def some_rows(chunk: C, rows: np.ndarray | slice) -> C:
     for name, column in columns.items():
         columns[name] = column[rows] if isinstance(rows, slice) else column.take(rows)
     return replace(chunk, **columns)
+
+
+def with_own_faults(chunk: C) -> C:
+    """For rows taken from a larger graph: the chunk without the faults that other rows caused."""
+    chunk = replace(chunk, inexact=dict(chunk.inexact))
+    for name, fault in FAULT_OF.items():
+        if (amounts := getattr(chunk, name, None)) is None:
+            continue
+        if getattr(chunk, fault) and is_usable(amounts):
+            setattr(chunk, fault, None)
+        floats = amounts.dtype.kind == "f"
+        if name in chunk.inexact and not (
+            is_missing(amounts).any() if floats else len(inexact_rows(amounts))
+        ):
+            del chunk.inexact[name]
+    return chunk
+
+
+def in_two_spaces(chunk: Chunk, symmetric: bool) -> list[Chunk]:
+    """A chunk of a graph with one id space, for a stream with two. `symmetric` is that of its `Reading`."""
+    if isinstance(chunk, VertexChunk):
+        return [*(VertexChunk(chunk.ids, side) for side in (0, 1) if symmetric), replace(chunk, side=None)]
+    if not symmetric:
+        return [chunk]
+    if isinstance(chunk.tails, np.ndarray):
+        apart = chunk.tails != chunk.heads
+    else:
+        import pyarrow.compute as pc
+
+        apart = pc.not_equal(chunk.tails, chunk.heads).to_numpy(zero_copy_only=False)
+    mirrored = some_rows(chunk, np.flatnonzero(apart & chunk.undirected))
+    mirrored.tails, mirrored.heads, mirrored.undirected = mirrored.heads, mirrored.tails, False
+    return [replace(chunk, undirected=False), mirrored]
 
 
 @dataclass

@@ -8,7 +8,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,14 +16,24 @@ import h5py
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.chunks import (
+    FAULT_OF,
+    Chunk,
+    EdgeChunk,
+    EdgeStream,
+    VertexChunk,
+    in_two_spaces,
+    with_own_faults,
+)
 from mpiapp.edges.columns import ChunkMaker, to_text
 from mpiapp.edges.columns.text import buffers
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.reading import Reading
 from mpiapp.errors import InputError
+from mpiapp.hdf5 import open_hdf5
 
-FORMAT, VERSION = "mpiapp-graph", 1
+#: A file has the lowest version whose readers take it rightly.
+FORMAT, VERSION = "mpiapp-graph", 2
 _RESULT_FORMAT = "mpiapp-result"
 TABLES = ("vertices", "edges")
 
@@ -34,6 +44,12 @@ class Block(NamedTuple):
     datasets: dict[str, tuple[np.ndarray, int]]
     attributes: dict[str, int | str]
     rows: int
+
+    @property
+    def version(self) -> int:
+        """Version 1 has neither capacities beside weights, nor faults of capacities."""
+        both = self.table == "edges" and "capacity" in self.datasets
+        return 2 if both or "capacity_fault" in self.attributes else 1
 
 
 # Writing
@@ -63,17 +79,18 @@ def _flatten(columns: dict[str, Any]) -> dict[str, tuple[np.ndarray, int]]:
 
 
 def encode(chunk: Chunk) -> Block:
+    found = {name: getattr(chunk, name, None) for name in FAULT_OF.values()}
+    faults = {name: text.encode(errors="backslashreplace").decode() for name, text in found.items() if text}
     if isinstance(chunk, VertexChunk):
         columns = {"id": chunk.ids, "type": chunk.types, "capacity": chunk.capacities}
-        return Block(
-            "vertices", _flatten(columns), {"side": -1 if chunk.side is None else chunk.side}, len(chunk)
-        )
+        side = -1 if chunk.side is None else chunk.side
+        return Block("vertices", _flatten(columns), {"side": side, **faults}, len(chunk))
     columns = {"from": chunk.tails, "to": chunk.heads, "weight": chunk.weights, "type": chunk.link_types}
+    columns["capacity"] = chunk.capacities
     everywhere = bool(np.all(chunk.undirected))
     if np.any(chunk.undirected) and not everywhere:
         columns["undirected"] = chunk.undirected
-    fault = {"weight_fault": chunk.weight_fault} if chunk.weight_fault else {}
-    return Block("edges", _flatten(columns), {"undirected": int(everywhere), **fault}, len(chunk))
+    return Block("edges", _flatten(columns), {"undirected": int(everywhere), **faults}, len(chunk))
 
 
 def _store(group: h5py.Group, datasets: dict[str, tuple[np.ndarray, int]]) -> None:
@@ -85,6 +102,8 @@ def _store(group: h5py.Group, datasets: dict[str, tuple[np.ndarray, int]]) -> No
 def creating(path: Path, stream: EdgeStream) -> Iterator[Callable[[list[Block]], None]]:
     """A new file for the stream, and a function that adds blocks to it."""
     counts = dict.fromkeys(TABLES, 0)
+    symmetric = stream.reading.symmetric and not stream.bipartite
+    versions = {2 if symmetric else 1}
 
     def add(blocks: list[Block]) -> None:
         for block in blocks:
@@ -93,16 +112,19 @@ def creating(path: Path, stream: EdgeStream) -> Iterator[Callable[[list[Block]],
                 group.attrs.update(block.attributes)
                 _store(group, block.datasets)
                 counts[block.table] += 1
+                versions.add(block.version)
 
     # HDF5 1.8's layout checksums its own structures. Writing through Python makes a full disk an OSError.
     with open(path, "w+b") as raw, h5py.File(raw, "w", libver=("v108", "v108")) as file:
-        file.attrs.update(format=FORMAT, format_version=VERSION)
-        file.attrs.update(bipartite=int(stream.bipartite), text_ids=int(stream.text_ids))
+        file.attrs.update(format=FORMAT, bipartite=int(stream.bipartite), text_ids=int(stream.text_ids))
+        if symmetric:
+            file.attrs["symmetric"] = 1
         terminals = {"sources": _terminal_column(stream.sources), "sinks": _terminal_column(stream.sinks)}
         _store(file.create_group("terminals"), _flatten(terminals))
         for table in TABLES:
             file.create_group(table)
         yield add
+        file.attrs["format_version"] = max(versions)
         for table, count in counts.items():
             file[table].attrs["blocks"] = count
 
@@ -116,12 +138,35 @@ def _terminal_column(ids: Sequence[int | str]) -> Any:
 # Reading
 
 
+class _State(NamedTuple):
+    size: int
+    modified: int
+    #: Unlike the others, this may differ between the nodes that see one file.
+    inode: int
+
+
+def _state(path: str) -> _State | None:
+    """What shows that a file has changed, or been replaced. None if this rank cannot read it."""
+    with suppress(OSError):
+        if os.access(path, os.R_OK):
+            status = os.stat(path)
+            return _State(status.st_size, status.st_mtime_ns, status.st_ino)
+    return None
+
+
+def _require_unchanged(path: str, state: _State | None) -> None:
+    if _state(path) != state:
+        raise InputError(f"{path} changed while it was being read; run again once it is complete")
+
+
 @dataclass(frozen=True)
 class _Contents:
     path: str
-    size: int
+    #: The file's `_state` before any of this was read.
+    state: _State | None
     bipartite: bool
     text_ids: bool
+    symmetric: bool
     sources: list
     sinks: list
     #: The paths of the blocks' groups.
@@ -129,11 +174,12 @@ class _Contents:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[h5py.File]:
+def _opened(path: str, state: _State | None) -> Iterator[h5py.File]:
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with open_hdf5(path) as file:
             yield file
-    except (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError) as error:
+    except (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError, OverflowError) as error:
+        _require_unchanged(path, state)
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"cannot read {path}: {os.strerror(error.errno)}") from None
         raise InputError(f"{path}: the file is damaged, or is not a native graph: {error}") from None
@@ -165,28 +211,48 @@ def _column(node: Any) -> Any:
     return text.take(_array(node["code"])) if "code" in node else text
 
 
-def _chunk(group: h5py.Group, weights: bool) -> Chunk:
-    columns = {name: _column(group[name]) for name in group if weights or name not in ("weight", "capacity")}
+def _chunk(group: h5py.Group, options: ReadOptions, path: str) -> Chunk:
+    amounts = _amounts(group, options, path)
+    unread = {"weight", "capacity"} - set(amounts.values())
+    columns = {name: _column(group[name]) for name in group if name not in unread}
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError(f"the columns of {group.name} differ in length")
+    chunk: Chunk
     if "id" in columns:
         side = int(group.attrs["side"])
-        return VertexChunk(columns["id"], None if side < 0 else side, *map(columns.get, ("type", "capacity")))
-    undirected = columns.get("undirected", bool(group.attrs["undirected"]))
-    fault = group.attrs.get("weight_fault") if weights else None
-    return EdgeChunk(
-        columns["from"], columns["to"], columns.get("weight"), columns.get("type"), undirected, fault
-    )
+        chunk = VertexChunk(columns["id"], None if side < 0 else side, columns.get("type"))
+    else:
+        undirected = columns.get("undirected", bool(group.attrs["undirected"]))
+        chunk = EdgeChunk(columns["from"], columns["to"], None, columns.get("type"), undirected)
+    for field, name in amounts.items():
+        setattr(chunk, field, columns.get(name))
+        setattr(chunk, FAULT_OF[field], group.attrs.get(f"{name}_fault"))
+    return chunk
+
+
+def _amounts(group: h5py.Group, options: ReadOptions, path: str) -> dict[str, str]:
+    """The chunk's fields of amounts that are to be filled, each with the name of its column."""
+    if "id" in group:
+        return {"capacities": "capacity"}
+    if not options.weights:
+        return {}
+    if "capacity" not in group:
+        return {"weights": "weight"}
+    if options.weight_column is None:
+        return {"weights": "weight", "capacities": "capacity"}
+    if (name := str(options.weight_column).lower()) not in ("weight", "capacity"):
+        raise InputError(f"{path}: --weight-column {name} names no column; give weight or capacity")
+    return {"weights": name}
 
 
 def is_result(path: str) -> bool:
-    with suppress(OSError), h5py.File(path, "r", locking=False) as file:
+    with suppress(OSError), open_hdf5(path) as file:
         return file.attrs.get("format") == _RESULT_FORMAT
     return False
 
 
 def _contents(path: str) -> _Contents:
-    with _opened(path) as file:
+    with _opened(path, state := _state(path)) as file:
         kind = file.attrs.get("format")
         if kind == _RESULT_FORMAT:
             raise InputError(f"{path} is a result, not a graph; give the graph that it was computed from")
@@ -199,11 +265,13 @@ def _contents(path: str) -> _Contents:
         sources, sinks = (_column(file["terminals"][name]).tolist() for name in ("sources", "sinks"))
         blocks = [f"{table}/{index:06}" for table in TABLES for index in range(file[table].attrs["blocks"])]
         bipartite, text_ids = (bool(file.attrs[name]) for name in ("bipartite", "text_ids"))
-        return _Contents(path, os.path.getsize(path), bipartite, text_ids, sources, sinks, blocks)
+        symmetric = bool(file.attrs.get("symmetric"))
+        return _Contents(path, state, bipartite, text_ids, symmetric, sources, sinks, blocks)
 
 
-def _visible(contents: _Contents) -> bool:
-    return os.access(contents.path, os.R_OK) and os.path.getsize(contents.path) == contents.size
+def _is_same(state: _State | None, contents: _Contents) -> bool:
+    """Whether this rank sees the file that rank 0 saw."""
+    return bool(state and contents.state and state._replace(inode=contents.state.inode) == contents.state)
 
 
 def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> EdgeStream:
@@ -212,25 +280,31 @@ def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: 
     name = files[0].path if len(files) == 1 else f"{files[0].path} and {len(files) - 1} more"
     if len({file.bipartite or bool(options.bipartite) for file in files}) > 1:
         raise InputError(f"{name}: some of the files have two id spaces and some have one; give --bipartite")
-    master = options.load == "master" or world.any(not all(map(_visible, files)))
+    states = [file.state if world.is_root else _state(file.path) for file in files]
+    master = options.load == "master" or world.any(not all(map(_is_same, states, files)))
     readers = 1 if master else world.size
     maker = ChunkMaker(options)
 
     def chunks() -> Iterator[Chunk]:
         for turn, contents in enumerate(files if world.rank < readers else ()):
             share, count = (world.rank + turn) % readers, len(contents.blocks)
-            with _opened(contents.path) as file:
+            with _opened(contents.path, states[turn]) as file:
                 for block in contents.blocks[share * count // readers : (share + 1) * count // readers]:
-                    chunk = _chunk(file[block], options.weights)
-                    if isinstance(chunk, VertexChunk) and not contents.bipartite:
-                        chunk = replace(chunk, side=None if options.bipartite else 0)
-                    yield maker.refine(chunk, contents.path)
+                    stored = _chunk(file[block], options, contents.path)
+                    chunk = with_own_faults(maker.refine(stored, contents.path))
+                    if options.bipartite and not contents.bipartite:
+                        yield from in_two_spaces(chunk, contents.symmetric)
+                    else:
+                        yield chunk
 
     def finish() -> list[Chunk]:
+        with world.agree():
+            for contents, state in zip(files, states, strict=True) if world.rank < readers else ():
+                _require_unchanged(contents.path, state)
         reading.left_out = maker.finish(world, name)
         return []
 
-    reading = Reading()
+    reading = Reading(symmetric=all(file.symmetric for file in files))
     return EdgeStream(
         chunks(),
         name,

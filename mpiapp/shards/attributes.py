@@ -1,4 +1,4 @@
-"""Types, weights and capacities, made uniform across chunks and ranks."""
+"""Types, made uniform across chunks and ranks, and what a vertex table says about each vertex."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import Route, World
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE, MISSING
 from mpiapp.errors import InputError
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.amounts import AmountColumn
 from mpiapp.shards.directory import Directory
 
 MOST_TYPES = 65_535
@@ -56,17 +57,6 @@ class TypeCodes:
             )
 
 
-def common_weight_type(world: World, columns: list[np.ndarray | None]) -> type | None:
-    """float64 if any rank has such a column, else int64 if any has a column at all."""
-    kinds = set().union(*world.everyone({column.dtype.kind for column in columns if column is not None}))
-    return np.float64 if "f" in kinds else np.int64 if kinds else None
-
-
-def as_weights(column: np.ndarray | None, rows: int, dtype: type, missing: int) -> np.ndarray:
-    column = np.full(rows, missing, np.int64) if column is None else column
-    return column if column.dtype == dtype else np.where(column == INFINITE, np.inf, column)
-
-
 @dataclass
 class VertexRows:
     """Rows of a vertex table, numbered."""
@@ -75,37 +65,53 @@ class VertexRows:
     types: np.ndarray | None
     capacities: np.ndarray | None
 
+    def __len__(self) -> int:
+        return len(self.positions)
 
-def attach_vertex_rows(directory: Directory, tables: list[VertexRows], codes: TypeCodes) -> None:
-    """Give the directory its types and capacities. Collective."""
+
+def attach_types(directory: Directory, tables: list[VertexRows], codes: TypeCodes) -> None:
+    """Give the directory its types. Collective."""
     world = directory.world
     typed = [table for table in tables if table.types is not None]
     if world.any(bool(typed)):
         untyped = codes.blank(1)
         names = codes.unite(world)
-        column = np.concatenate([untyped[:0], *(table.types for table in typed)])
-        types = _place(directory, typed, column, untyped[0], "types")
+        types, torn = _place(directory, typed, "types", untyped)
+        if fault := _first_torn(directory, torn, "types"):
+            raise InputError(fault)
         used = world.reduce(np.bincount(types, minlength=len(names))) > 0
         directory.types = (np.cumsum(used) - 1).astype(np.uint16)[types]
         directory.type_names = tuple(name for name, keep in zip(names, used, strict=True) if keep)
+
+
+def attach_capacities(directory: Directory, tables: list[VertexRows], column: AmountColumn) -> None:
+    """Give the directory its capacities. A vertex that has two is a fault of the column. Collective."""
     limited = [table for table in tables if table.capacities is not None]
-    if dtype := common_weight_type(world, [table.capacities for table in limited]):
-        unlimited = as_weights(None, 1, dtype, INFINITE)
-        column = np.concatenate([unlimited[:0], *(as_weights(t.capacities, 0, dtype, 0) for t in limited)])
-        directory.capacities = _place(directory, limited, column, unlimited[0], "capacities")
+    column.unite(limited)
+    if column.dtype:
+        unlimited, missing = (np.inf, np.nan) if column.dtype is np.float64 else (INFINITE, MISSING)
+        capacities, torn = _place(directory, limited, "capacities", np.array([unlimited]))
+        capacities[torn] = missing
+        directory.capacities = capacities
+        column.fault = column.fault or _first_torn(directory, torn, "capacities")
 
 
-def _place(directory: Directory, tables: list[VertexRows], column: np.ndarray, blank: Any, what: str) -> Any:
-    """A value for each of this rank's vertices. A vertex may be listed again, but not with another value."""
+def _place(
+    directory: Directory, tables: list[VertexRows], field: str, blank: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A value for each of this rank's vertices, and the indices of those that were given different ones."""
     positions = np.concatenate([np.empty(0, np.uint32), *(table.positions for table in tables)])
+    column = np.concatenate([blank[:0], *(getattr(table, field) for table in tables)])
     given = column != blank
     owners, indices = directory.blocks.locate(positions[given])
     route = Route(directory.world, owners)
     indices, values = route.send(indices), route.send(column[given])
-    placed = np.full(len(directory), blank, column.dtype)
+    placed = np.repeat(blank, len(directory))
     placed[indices] = values
-    with directory.world.agree():
-        if len(torn := indices[placed[indices] != values]):
-            name = id_columns.to_list(directory.ids.take(torn.min(keepdims=True)))[0]
-            raise InputError(f"the vertex table gives vertex {name!r} two different {what}")
-    return placed
+    return placed, indices[placed[indices] != values]
+
+
+def _first_torn(directory: Directory, torn: np.ndarray, what: str) -> str | None:
+    own = id_columns.to_list(directory.ids.take(np.sort(torn)[:1]))
+    names = [name for part in directory.world.everyone(own) for name in part]
+    return f"the vertex table gives vertex {names[0]!r} two different {what}" if names else None

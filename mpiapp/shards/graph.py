@@ -4,7 +4,7 @@ A vertex's number is its *position* in the sorted ids. It is the same at any ran
 loading works on positions, and only results turn them back into ids.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,14 @@ class Links:
 
     tails: np.ndarray  # uint32 positions
     heads: np.ndarray
-    #: int64 (`INFINITE` for inf) or float64, the same in every block of the graph; None if it has none.
+    #: As `mpiapp.edges.numbers` describes them, of one type in every block; None if the graph has none.
     weights: np.ndarray | None = None
     #: uint16 indices into `Graph.link_types`; None if the graph has none.
     types: np.ndarray | None = None
     #: Whether a record stands for both directions: for all of them, or a bool for each.
     undirected: bool | np.ndarray = False
+    #: As `weights`, if the graph has both. Solvers never read them: see `Graph.for_cuts`.
+    capacities: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.tails)
@@ -43,7 +45,7 @@ class Links:
         if not undirected and self.undirected is False:
             return self
         back = self.take((self.tails != self.heads) & (undirected | self.undirected))
-        both = join_links([self, Links(back.heads, back.tails, back.weights, back.types)])
+        both = join_links([self, replace(back, tails=back.heads, heads=back.tails, undirected=False)])
         both.undirected = False
         return both
 
@@ -60,7 +62,8 @@ def join_links(blocks: list[Links]) -> Links:
     undirected: bool | np.ndarray = False
     if any(block.undirected is not False for block in blocks):
         undirected = np.concatenate([np.broadcast_to(block.undirected, len(block)) for block in blocks])
-    return Links(joined("tails"), joined("heads"), joined("weights"), joined("types"), undirected)
+    columns = {name: joined(name) for name in ("tails", "heads", "weights", "types", "capacities")}
+    return Links(**columns, undirected=undirected)
 
 
 @dataclass
@@ -76,7 +79,16 @@ class Graph:
     #: The terminals that the input itself names.
     sources: tuple[int | str, ...] = ()
     sinks: tuple[int | str, ...] = ()
+    #: Why the weights cannot be used, why a cut cannot use the records' capacities, and why it cannot use
+    #: the vertices'. Only a command that needs such a column raises its fault, or may look at its values.
     weight_fault: str | None = None
+    capacity_fault: str | None = None
+    vertex_capacity_fault: str | None = None
+    #: `EdgeChunk.inexact` and `VertexChunk.inexact` for the whole graph.
+    inexact: dict[str, str] = field(default_factory=dict)
+    vertex_inexact: dict[str, str] = field(default_factory=dict)
+    #: With link types, which of this rank's vertices the input declares. They outlast any choice of types.
+    declared: np.ndarray | None = None
     #: The files that it was read from, and the options of reading that change what they mean.
     files: tuple[str, ...] = ()
     read_options: dict[str, Any] = field(default_factory=dict)
@@ -98,10 +110,33 @@ class Graph:
         return self.blocks[0]
 
     def for_cuts(self) -> "Graph":
-        """The graph whose weights are its capacities."""
-        return self
+        """The graph whose weights are its capacities. It shares its arrays with this one."""
+        self.require_vertex_capacities()
+        if all(block.capacities is None for block in self.blocks):
+            return replace(self, weight_fault=self.capacity_fault) if self.capacity_fault else self
+        blocks = [replace(block, weights=block.capacities, capacities=None) for block in self.blocks]
+        inexact = {"weights": self.inexact["capacities"]} if "capacities" in self.inexact else {}
+        return replace(self, blocks=blocks, weight_fault=self.capacity_fault, inexact=inexact)
+
+    def without_weights(self) -> "Graph":
+        """The graph in which each record weighs 1. Its vertices keep their capacities."""
+        blocks = [replace(block, weights=None, capacities=None) for block in self.blocks]
+        return replace(self, blocks=blocks, weight_fault=None, capacity_fault=None, inexact={})
+
+    def as_arcs(self) -> "Graph":
+        """The graph with two directed records for each undirected one. Collective."""
+        blocks = [block.arcs() for block in self.blocks]
+        records = self.world.total(sum(map(len, blocks)))
+        if records > self.records and self.directory.left_count is not None:
+            raise InputError(f"{self.name} has two id spaces, so no record can lead back to the first")
+        return replace(self, blocks=blocks, records=records, reading=replace(self.reading, symmetric=False))
 
     def require_weights(self) -> None:
         """Refuse a graph whose weights are ambiguous or unusable. Having none is fine: each is then 1."""
         if self.weight_fault:
             raise InputError(self.weight_fault)
+
+    def require_vertex_capacities(self) -> None:
+        """Refuse a graph whose vertex capacities are unusable. Having none is fine."""
+        if self.vertex_capacity_fault:
+            raise InputError(self.vertex_capacity_fault)

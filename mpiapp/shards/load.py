@@ -9,16 +9,22 @@ from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.columns import whole_numbers
+from mpiapp.edges.columns.text import is_empty
+from mpiapp.edges.numbers import as_floats
 from mpiapp.errors import InputError, MpiappError
+from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
-from mpiapp.shards.attributes import TypeCodes, VertexRows, as_weights, attach_vertex_rows, common_weight_type
+from mpiapp.shards.amounts import AmountColumn
+from mpiapp.shards.attributes import TypeCodes, VertexRows, attach_capacities, attach_types
 from mpiapp.shards.directory import Directory
-from mpiapp.shards.graph import Graph, Links
+from mpiapp.shards.graph import Graph, Links, join_links
 from mpiapp.shards.lookup import positions_of
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.numbering import Numbering
+from mpiapp.shards.ordering import run_starts, sort_rows
 from mpiapp.shards.reading import note_directions, refuse_shared_ids
 from mpiapp.shards.scatter import scatter
+from mpiapp.shards.subgraph import own_members
 
 
 def load_graph(
@@ -73,18 +79,24 @@ class _Intake:
         self.numbering = Numbering(world, stream.bipartite, stream.text_ids)
         self.link_types, self.vertex_types = TypeCodes("link"), TypeCodes("vertex")
         self.blocks: list[Links] = []
+        #: The blocks in which a repeated record is no further edge.
+        self.simple_blocks: list[Links] = []
         self.vertex_rows: list[VertexRows] = []
         self.sideless: list[VertexChunk] = []
-        self.weight_fault: str | None = None
+        self.weights, self.capacities, self.vertex_capacities = (
+            AmountColumn(world, field, stream.name) for field in ("weights", "capacities", "capacities")
+        )
         self.records = self.held_bytes = 0
 
     def add(self, chunk: Chunk) -> None:
         if isinstance(chunk, EdgeChunk):
             self._add_edges(chunk)
-        elif chunk.side is None and self.stream.bipartite:
-            self.sideless.append(chunk)
         else:
-            self._add_vertices(chunk)
+            self.vertex_capacities.see(chunk)
+            if chunk.side is None and self.stream.bipartite:
+                self.sideless.append(chunk)
+            else:
+                self._add_vertices(chunk)
         if self.memory_limit is not None:
             held = self.held_bytes + self.numbering.table_bytes
             refuse_unless_fits(
@@ -92,14 +104,16 @@ class _Intake:
             )
 
     def _add_edges(self, chunk: EdgeChunk) -> None:
-        self.weight_fault = self.weight_fault or chunk.weight_fault
+        self.weights.see(chunk)
+        self.capacities.see(chunk)
         if len(chunk):
             tails, heads = self.numbering.add(chunk.tails, 0), self.numbering.add(chunk.heads, 1)
             types = None if chunk.link_types is None else self.link_types.encode(chunk.link_types)
             undirected = chunk.undirected if np.ndim(chunk.undirected) else bool(chunk.undirected)
-            self.blocks.append(Links(tails, heads, chunk.weights, types, undirected))
+            block = Links(tails, heads, chunk.weights, types, undirected, chunk.capacities)
+            (self.simple_blocks if chunk.simple else self.blocks).append(block)
             self.records += len(chunk)
-            self.held_bytes += self.blocks[-1].nbytes
+            self.held_bytes += block.nbytes
 
     def _add_vertices(self, chunk: VertexChunk) -> None:
         positions = self.numbering.add(chunk.ids, chunk.side or 0)
@@ -116,14 +130,14 @@ class _Intake:
         if not directory.count:
             raise InputError(f"{stream.name}: the graph is empty: there is no edge and no vertex in it")
         self.numbering.finish()
-        attach_vertex_rows(directory, self.vertex_rows, self.vertex_types)
-        blocks = self.blocks or [Links(np.empty(0, np.uint32), np.empty(0, np.uint32))]
-        if weight_fault := next(filter(None, world.everyone(self.weight_fault)), None):
-            for block in blocks:
-                block.weights = None
-        elif dtype := common_weight_type(world, [block.weights for block in blocks]):
-            for block in blocks:
-                block.weights = as_weights(block.weights, len(block), dtype, 1)
+        attach_types(directory, self.vertex_rows, self.vertex_types)
+        attach_capacities(directory, self.vertex_rows, self.vertex_capacities)
+        if world.any(bool(self.simple_blocks)):
+            self.blocks.append(_each_once(world, self.simple_blocks, undirected=not stream.bipartite))
+        blocks = self.blocks or [_no_links()]
+        self.weights.unite(blocks)
+        self.capacities.unite(blocks)
+        capacity_fault = self._capacity_fault(blocks)
         link_types: tuple[str, ...] = ()
         if world.any(any(block.types is not None for block in blocks)):
             with world.agree():
@@ -134,15 +148,37 @@ class _Intake:
             world,
             directory,
             blocks,
-            world.total(self.records),
+            world.total(sum(map(len, blocks))),
             name=stream.name,
             link_types=link_types,
             sources=stream.sources,
             sinks=stream.sinks,
-            weight_fault=weight_fault,
+            weight_fault=self.weights.fault,
+            capacity_fault=capacity_fault,
+            vertex_capacity_fault=self.vertex_capacities.fault,
+            inexact=_inexact(self.weights, self.capacities),
+            vertex_inexact=_inexact(self.vertex_capacities),
+            declared=self._declared(directory) if link_types else None,
             files=stream.files,
             reading=stream.reading,
         )
+
+    def _capacity_fault(self, blocks: list[Links]) -> str | None:
+        """A cut needs one type that holds the capacities of both arcs and vertices. Collective."""
+        arcs, vertices = self.capacities if self.capacities.dtype else self.weights, self.vertex_capacities
+        if arcs.fault or None in (arcs.dtype, vertices.dtype) or arcs.dtype is vertices.dtype:
+            return arcs.fault
+        return (
+            arcs.find_inexact(blocks) if arcs.dtype is np.int64 else vertices.find_inexact(self.vertex_rows)
+        )
+
+    def _declared(self, directory: Directory) -> np.ndarray | None:
+        if not self.world.any(bool(self.vertex_rows)):
+            return None
+        declared = NumberSet(directory.count)
+        for rows in self.vertex_rows:
+            declared.add(rows.positions)
+        return own_members(directory, declared)
 
     def _choose_sides(self, directory: Directory) -> None:
         """Put each row of a vertex table that names no id space in the one that has its id."""
@@ -154,11 +190,41 @@ class _Intake:
             for chunk in self.sideless:
                 both, second = (left & right)[: len(chunk)], right[: len(chunk)]
                 left, right = left[len(chunk) :], right[len(chunk) :]
-                if both.any() and (chunk.types is not None or chunk.capacities is not None):
-                    name = id_columns.to_list(chunk.ids.take(np.flatnonzero(both)[:1]))[0]
+                if len(unclear := np.flatnonzero(both & _is_described(chunk))):
+                    name = id_columns.to_list(chunk.ids.take(unclear[:1]))[0]
                     raise InputError(
                         f"the vertex table lists {name!r}, which is in both id spaces; "
                         "add a `side` column (0 or 1) to say which is meant"
                     )
                 for side in (0, 1):
                     self._add_vertices(replace(some_rows(chunk, np.flatnonzero(second == side)), side=side))
+
+
+def _no_links() -> Links:
+    return Links(np.empty(0, np.uint32), np.empty(0, np.uint32))
+
+
+def _inexact(*columns: AmountColumn) -> dict[str, str]:
+    return {column.field: column.inexact for column in columns if column.dtype and column.inexact}
+
+
+def _is_described(chunk: VertexChunk) -> np.ndarray:
+    """Which rows give their vertex a type or a capacity."""
+    described = np.zeros(len(chunk), np.bool_)
+    if chunk.types is not None:
+        described |= ~is_empty(id_columns.as_text(chunk.types))
+    if chunk.capacities is not None:
+        described |= as_floats(chunk.capacities) != np.inf
+    return described
+
+
+def _each_once(world: World, blocks: list[Links], undirected: bool) -> Links:
+    """This rank's share of the distinct records, which a sort across ranks brings together. Collective."""
+    links = join_links(blocks or [_no_links()])
+    assert links.weights is None and links.types is None
+    tails, heads = links.tails, links.heads
+    if undirected:
+        tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
+    tails, heads = sort_rows(world, [tails, heads])
+    firsts = run_starts([tails, heads])
+    return Links(tails[firsts], heads[firsts], undirected=undirected)

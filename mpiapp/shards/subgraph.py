@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, in_two_spaces, with_own_faults
 from mpiapp.errors import InputError
 from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
@@ -52,8 +52,10 @@ def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
     named = ends_of(graph, blocks).close()
     names = directory.values_at(directory.ids, named.members())
     declared = np.ones(len(directory), np.bool_)
-    if directory.types is None and directory.capacities is None:
+    if graph.declared is not None or (directory.types is None and directory.capacities is None):
         declared = ~own_members(directory, deepcopy(named))  # it unites the set that it is given
+    if graph.declared is not None:
+        declared |= graph.declared
     if member is not None:
         declared &= member
     directions = graph.world.any(any(len(block) and np.any(block.undirected) for block in blocks))
@@ -64,14 +66,17 @@ def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
         return names.take(places)
 
     def chunks() -> Iterator[Chunk]:
-        yield from _vertex_chunks(directory, declared)
+        yield from map(with_own_faults, _vertex_chunks(graph, declared))
         for block in blocks:
             for start in range(0, len(block), _CHUNK):
                 part = block.take(slice(start, start + _CHUNK))
                 types = None if part.types is None else id_columns.as_text(graph.link_types).take(part.types)
                 ends = ids_of(part.tails), ids_of(part.heads)
                 undirected = np.full(len(part), part.undirected) if directions else False  # in all, or none
-                yield EdgeChunk(*ends, part.weights, types, undirected, graph.weight_fault)
+                chunk = EdgeChunk(*ends, part.weights, types, undirected, graph.weight_fault)
+                if part.capacities is not None:
+                    chunk.capacities, chunk.capacity_fault = part.capacities, graph.capacity_fault
+                yield with_own_faults(replace(chunk, inexact=graph.inexact))
 
     return EdgeStream(
         chunks(),
@@ -81,19 +86,25 @@ def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
         sources=graph.sources if member is None else (),
         sinks=graph.sinks if member is None else (),
         files=graph.files,
+        reading=deepcopy(graph.reading),
     )
 
 
 def split_in_two(graph: Graph) -> EdgeStream:
-    """The graph with its tails in one id space and its heads in another. Collective."""
-    if graph.world.any(any(np.any(block.undirected) for block in graph.blocks)):
+    """The graph with its tails in one id space and its heads in another, as its input would give it.
+
+    A file shows which end of an undirected record comes first. An object need not. Collective.
+    """
+    symmetric, from_files = graph.reading.symmetric, set(graph.files) - {graph.read_options.get("vertices")}
+    if graph.world.any(any(np.any(b.undirected) for b in graph.blocks)) and not (symmetric or from_files):
         raise InputError(f"{graph.name} is undirected, so it has no two sides: read it with bipartite=True")
     whole = graph_stream(graph)
-    chunks = (replace(c, side=None) if isinstance(c, VertexChunk) else c for c in whole.chunks)
+    chunks = (part for chunk in whole.chunks for part in in_two_spaces(chunk, symmetric))
     return replace(whole, chunks=chunks, bipartite=True)
 
 
-def _vertex_chunks(directory: Directory, declared: np.ndarray) -> Iterator[VertexChunk]:
+def _vertex_chunks(graph: Graph, declared: np.ndarray) -> Iterator[VertexChunk]:
+    directory = graph.directory
     for side in (0, 1):
         everyone = np.flatnonzero(declared & (directory.sides() == side))
         for start in range(0, len(everyone), _CHUNK):
@@ -104,4 +115,6 @@ def _vertex_chunks(directory: Directory, declared: np.ndarray) -> Iterator[Verte
                 side,
                 None if types is None else id_columns.as_text(directory.type_names).take(types[rows]),
                 None if capacities is None else capacities[rows],
+                graph.vertex_capacity_fault,
+                graph.vertex_inexact,
             )

@@ -62,6 +62,7 @@ def read(paths, world=None, **options):
         if isinstance(chunk, VertexChunk):
             columns = values(chunk.types, count, ""), values(chunk.capacities, count, None)
             vertices += zip([chunk.side] * count, map(str, chunk.ids.tolist()), *columns, strict=True)
+            faults += [chunk.capacity_fault] if chunk.capacity_fault else []
             continue
         ends = (map(str, ids.tolist()) for ids in (chunk.tails, chunk.heads))
         edges += zip(*ends, values(chunk.weights, count, 1), strict=True)

@@ -1,5 +1,6 @@
 """The native file: released ones open whole, options apply, and damage is never taken for a graph."""
 
+import os
 import shutil
 import subprocess
 from collections import Counter
@@ -10,9 +11,12 @@ import h5py
 import numpy as np
 import pytest
 
+import mpiapp
 from mpiapp.edges import native
-from mpiapp.edges.chunks import EdgeChunk, EdgeStream
+from mpiapp.edges.chunks import EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.numbers import MISSING
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.reading import Reading
 from mpiapp.edges.writers import write_graph
 from mpiapp.errors import InputError
 from tests.edges.streams import contents
@@ -37,6 +41,66 @@ def test_the_released_file_opens_whole(world, load):
     assert contents(world, stream) == (Counter(EDGES), VERTICES)
     assert (stream.bipartite, stream.text_ids, stream.master) == (True, True, load == "master")
     assert (stream.sources, stream.sinks) == (("ann",), ("bank", "商户"))
+
+
+def test_a_file_of_version_2_opens_whole(world):
+    stream = read(world.alone(), RELEASED.with_name("graph-v2.h5"))
+    vertices, edges = stream.chunks
+    assert stream.reading.symmetric and edges.undirected
+    assert (vertices.ids.tolist(), vertices.capacities.tolist()) == ([2, 4], [-1, 6])
+    columns = edges.tails, edges.heads, edges.weights, edges.capacities
+    assert [c.tolist() for c in columns] == [[2, 3, 3], [1, 2, 3], [10, MISSING, -2], [0.5, inf, 4]]
+    faults = vertices.capacity_fault, edges.weight_fault, edges.capacity_fault
+    assert [fault and fault[:13] for fault in faults] == ["v.csv, line 2", "g.csv, line 3", None]
+
+
+ONE = np.array([1])
+
+
+@pytest.mark.parametrize(
+    ("chunk", "symmetric", "version"),
+    [
+        (EdgeChunk(ONE, ONE, -ONE, weight_fault="\udce9.csv: negative"), False, 1),
+        (VertexChunk(ONE, capacities=ONE), False, 1),
+        (VertexChunk(ONE, capacities=-ONE, capacity_fault="negative"), False, 2),
+        (EdgeChunk(ONE, ONE, ONE, capacities=ONE), False, 2),
+        (EdgeChunk(ONE, ONE, undirected=True), True, 2),
+    ],
+)
+def test_the_version_is_raised_only_where_it_must_be(world, shared_tmp, chunk, symmetric, version):
+    stream = EdgeStream(iter([chunk]), "test", reading=Reading(symmetric=symmetric))
+    write_graph(world, stream, shared_tmp / "g.h5")
+    with h5py.File(shared_tmp / "g.h5", locking=False) as file:
+        assert file.attrs["format_version"] == version
+
+
+def test_a_file_that_the_script_has_open(world, shared_tmp):
+    path = shutil.copy(RELEASED, shared_tmp / f"{world.rank}.h5")
+    with h5py.File(path):
+        assert mpiapp.read(path, comm=world.alone().comm).records == len(EDGES)
+
+
+@pytest.mark.parametrize("change", ["replaced", "cut short", "removed"])
+@pytest.mark.parametrize("chunks_before", [0, 1])
+def test_a_file_that_changes_is_refused(world, shared_tmp, change, chunks_before):
+    path = shared_tmp / "g.h5"
+
+    def alter():
+        if change == "replaced":
+            os.replace(shutil.copy2(path, shared_tmp / "new.h5"), path)
+        elif change == "cut short":
+            os.truncate(path, 3000)
+        else:
+            path.unlink()
+
+    world.on_root(lambda: shutil.copyfile(RELEASED, path))
+    stream = read(world, path)
+    for _ in range(chunks_before):
+        next(stream.chunks, None)
+    world.everyone(None)
+    world.on_root(alter)
+    with pytest.raises(InputError, match="changed while"):
+        contents(world, stream)
 
 
 def test_rank_0_reads_what_the_others_cannot_see(world, monkeypatch, shared_tmp):
@@ -75,7 +139,7 @@ def test_unusable_weights_stay_unusable(world, shared_tmp):
     [
         ({"format": "mpiapp-result"}, "is a result"),
         ({"format": "other"}, "not a graph"),
-        ({"format_version": 2}, "version 2.*upgrade"),
+        ({"format_version": 3}, "version 3.*upgrade"),
     ],
 )
 def test_other_files(world, shared_tmp, attributes, message):

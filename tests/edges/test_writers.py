@@ -1,4 +1,4 @@
-"""What is written reads back as the same graph, or is refused, or is named in a note."""
+"""What is written reads back as the same graph, or is refused."""
 
 import os
 import resource
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 import scipy.io
 
+import mpiapp
 from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
@@ -89,8 +90,7 @@ def test_two_id_spaces_and_the_vertex_table(world, shared_tmp, extension):
     chunks, path = (left, right, EdgeChunk(TAILS, HEADS)), shared_tmp / f"g.{extension}"
     report = write_graph(world, stream_of(world, *chunks, bipartite=True), path)
     assert report["files"][1:] == ([] if extension == "h5" else [str(shared_tmp / "g.vertices.csv")])
-    needs_flag = any("--bipartite" in note for note in report["notes"])
-    assert needs_flag == (extension == "csv")
+    needs_flag = extension == "csv"
     stream = read(world, path, vertices=next(iter(report["files"][1:]), None), bipartite=needs_flag)
     edges, vertices = contents(world, stream)
     assert stream.bipartite
@@ -132,11 +132,15 @@ def test_terminals(world, shared_tmp):
             assert (back.sources, back.sinks, notes) == ((1, 2), (4,), [])
 
 
-def test_dimacs_writes_an_undirected_record_as_two_arcs(world, shared_tmp):
+def test_undirected_records_as_arcs(world, shared_tmp):
     chunk = EdgeChunk(np.array([1, 2, 2]), np.array([2, 3, 2]), undirected=np.array([True, False, True]))
-    assert "two" in write_graph(world, stream_of(world, chunk), shared_tmp / "g.gr")["notes"][0]
+    mpiapp.convert(load_graph(world, stream_of(world, chunk)), shared_tmp / "g.gr", arcs=True)
     arcs = Counter((tail, head, 1, None, False) for tail, head in ("12", "21", "23", "22"))
     assert contents(world, read(world, shared_tmp / "g.gr"))[0] == arcs
+    two_spaces = load_graph(world, stream_of(world, GRAPHS["undirected"][0], bipartite=True))
+    for name, options in (("g.txt", {}), ("g.mtx", {}), ("g.csv", {"arcs": True})):
+        with pytest.raises(InputError, match="two id spaces"):
+            mpiapp.convert(two_spaces, shared_tmp / name, **options)
 
 
 def test_renumbering(world, shared_tmp):
@@ -159,7 +163,10 @@ def test_renumbering_two_id_spaces(world, shared_tmp):
 
 def test_text_ids_that_look_like_numbers(world, shared_tmp):
     chunk = EdgeChunk(text("1", "1.0"), text("2", "3"))
-    assert "--ids text" in write_graph(world, stream_of(world, chunk), shared_tmp / "g.csv")["notes"][0]
+    with pytest.raises(InputError, match=r"'1\.0'.*\.h5"):
+        write_graph(world, stream_of(world, chunk), shared_tmp / "g.csv")
+    plain = stream_of(world, EdgeChunk(text("1", "10"), text("2", "3")))
+    assert "--ids text" in write_graph(world, plain, shared_tmp / "g.csv")["notes"][0]
     assert not write_graph(world, stream_of(world, chunk), shared_tmp / "g.h5")["notes"]
     assert read(world, shared_tmp / "g.h5").text_ids
 
@@ -183,7 +190,10 @@ def test_a_graph_with_no_edges(world, shared_tmp):
         (EdgeChunk(text("a"), text("b c")), "txt", "'b c'.*csv"),
         (GRAPHS["mixed"][0], "txt", "link types"),
         (GRAPHS["mixed"][0], "mtx", "link types"),
-        (EdgeChunk(TAILS, HEADS, undirected=TAILS > 2), "txt", "both directed and undirected"),
+        (EdgeChunk(TAILS, HEADS, undirected=TAILS > 2), "txt", "both directed and undirected.*--arcs"),
+        (GRAPHS["undirected"][0], "max", "undirected records.*--arcs"),
+        (EdgeChunk(TAILS, HEADS, TAILS, capacities=HEADS), "txt", "weights and capacities.*csv"),
+        (EdgeChunk(TAILS, HEADS, TAILS, capacities=HEADS), "max", "weights and capacities.*csv"),
     ],
 )
 def test_a_refusal_leaves_the_earlier_file(world, shared_tmp, chunk, extension, message):
@@ -225,9 +235,3 @@ def test_a_loaded_graph_keeps_directions_that_only_a_later_file_has(world, share
     write_graph(world, graph_stream(graph), shared_tmp / "g.csv")
     edges = contents(world, read(world, shared_tmp / "g.csv"))[0]
     assert edges == Counter([("1", "2", 5, None, False), ("2", "3", 6, None, True)])
-
-
-def test_unusable_weights_are_left_out_whole(world, shared_tmp):
-    chunk = EdgeChunk(TAILS[:1], HEADS[:1], np.array([1]), weight_fault="a.txt, line 9: negative")
-    assert "line 9" in write_graph(world, stream_of(world, chunk), shared_tmp / "g.txt")["notes"][0]
-    assert (shared_tmp / "g.txt").read_text() == "1 2\n"

@@ -100,8 +100,8 @@ def test_text_is_ordered_by_its_bytes(world):
 
 
 def test_weights_take_one_type(world):
-    chunks = [EdgeChunk(column([1]), column([2]), w) for w in (np.array([INFINITE]), np.array([0.5]), None)]
-    assert sorted(everywhere(world, load_chunks(world, chunks).links().weights)) == [0.5, 1.0, np.inf]
+    chunks = [EdgeChunk(column([1]), column([2]), w) for w in (np.array([INFINITE]), np.array([0.5]))]
+    assert sorted(everywhere(world, load_chunks(world, chunks).links().weights)) == [0.5, np.inf]
 
 
 def test_a_vertex_table_finds_its_id_space(world):

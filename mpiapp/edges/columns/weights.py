@@ -1,21 +1,30 @@
 """Columns as weights or capacities."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpiapp.edges.chunks import INFINITE
 from mpiapp.edges.columns.text import (
     RowError,
     buffers,
-    first_refused,
     is_empty,
     matches,
     plain_integers,
     shown,
+    to_arrow,
     to_numbers,
     to_text,
+)
+from mpiapp.edges.numbers import (
+    FLOAT_INTEGERS,
+    INFINITE,
+    MISSING,
+    as_floats,
+    inexact_rows,
+    is_usable,
+    narrowed,
+    why_inexact,
 )
 
 #: Given a column of a file, the file's decimal mark: ".", ",", or None if nothing settles it.
@@ -23,6 +32,8 @@ DecimalMark = Callable[[Any], str | None]
 
 _GAPS = " \u00a0\u202f'\u2019"  # between thousands, whatever the decimal mark
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[%s]\d{3}"
+#: What Arrow reads as a float, NaN aside.
+_FLOAT = r"[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))"
 
 
 def decimal_point(text: Any) -> str:
@@ -49,34 +60,70 @@ def mark_shown_by(text: Any, points_may_group: bool = False) -> str | None:
     return "." if not points_may_group and matches(text, _EITHER_WAY % ".").any() else None
 
 
+class Parsed(NamedTuple):
+    #: As `mpiapp.edges.numbers` describes them. A cell that is no number is missing.
+    values: np.ndarray
+    #: The first cell that is no weight, whatever stands beside it.
+    fault: RowError | None = None
+    #: The first integer that a float64 cannot hold.
+    inexact: RowError | None = None
+
+
 def to_weights(column: Any, mark: DecimalMark = mark_shown_by, empty_is_infinite: bool = False) -> np.ndarray:
     """A NumPy or Arrow column as `EdgeChunk.weights`. Raises RowError for a value that is no weight."""
+    values, fault, inexact = parse_weights(column, mark, empty_is_infinite)
+    if error := fault or (inexact if values.dtype.kind == "f" else None):
+        raise error
+    return values
+
+
+def parse_weights(column: Any, mark: DecimalMark, empty_is_infinite: bool) -> Parsed:
+    """As `to_weights`, but the other values outlast a bad one, wherever the column was cut from its table."""
     numbers = to_numbers(column)
     if numbers is None:
-        numbers = _parse(to_text(column), mark, empty_is_infinite)
-    elif empty_is_infinite and numbers.dtype.kind == "f":
-        numbers = np.where(np.isnan(numbers), np.inf, numbers)
-    if not numbers.min(initial=0) >= 0:
-        row = int((numbers >= 0).argmin())
+        import pyarrow as pa
+
+        column = to_arrow(column)
+        if pa.types.is_floating(column.type):
+            numbers = column.to_numpy(zero_copy_only=False)
+        elif pa.types.is_decimal(column.type):
+            mark = decimal_point
+    if numbers is None or (numbers.dtype == np.uint64 and numbers.max(initial=0) > INFINITE):
+        try:
+            text = to_text(column)
+        except RowError as error:
+            return _from_garbled(column, error, mark, empty_is_infinite)
+        numbers, plain = plain_integers(text)
+        if not plain.all():
+            return _from_text(text, mark, empty_is_infinite)
+    if numbers.dtype.kind != "f":
+        values = np.ascontiguousarray(numbers, np.int64)
+    else:
+        floats = np.ascontiguousarray(numbers, np.float64)
+        values = narrowed(np.where(np.isnan(floats), np.inf, floats) if empty_is_infinite else floats)
+    fault = inexact = None
+    if not is_usable(values):
+        row = int((values >= 0).argmin())
         problem = "empty or NaN" if np.isnan(numbers[row]) else f"negative ({numbers[row]})"
-        raise RowError(row, f"the weight or capacity is {problem}")
-    return _narrowed(numbers)
+        fault = RowError(row, f"the weight or capacity is {problem}")
+    if numbers.dtype.kind != "f" and len(rows := inexact_rows(values)):
+        inexact = RowError(rows[0], why_inexact(int(values[rows[0]])))
+    return Parsed(values, fault, inexact)
 
 
-def _narrowed(numbers: np.ndarray) -> np.ndarray:
-    if numbers.dtype.kind != "f" and numbers.max(initial=0) <= INFINITE:
-        return np.ascontiguousarray(numbers, np.int64)
-    floats = np.ascontiguousarray(numbers, np.float64)
-    finite = np.where(floats == np.inf, 0, floats)
-    if np.abs(finite).max(initial=0) >= 2.0**63 or (np.floor(finite) != finite).any():
-        return floats
-    return np.where(floats == np.inf, INFINITE, finite.astype(np.int64))
+def _from_garbled(column: Any, error: RowError, mark: DecimalMark, empty_is_infinite: bool) -> Parsed:
+    """For a column that is not valid text. Its cells that are still count."""
+    import pyarrow as pa
+
+    try:
+        cells = column.cast(pa.large_binary()).fill_null(b"").to_pylist()
+    except pa.ArrowException:
+        return Parsed(np.full(len(column), MISSING), error)
+    mended = pa.array([cell.decode(errors="replace").replace("\0", "?") for cell in cells])
+    return parse_weights(mended, mark, empty_is_infinite)
 
 
-def _parse(text: Any, mark: DecimalMark, empty_is_infinite: bool) -> np.ndarray:
-    integers, plain = plain_integers(text)
-    if plain.all():
-        return integers
+def _from_text(text: Any, mark: DecimalMark, empty_is_infinite: bool) -> Parsed:
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -86,18 +133,51 @@ def _parse(text: Any, mark: DecimalMark, empty_is_infinite: bool) -> np.ndarray:
     try:
         floats = spelled.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
-        row = first_refused(spelled, lambda part: part.cast(pa.float64())) or 0
-        raise RowError(row, _why_no_number(text, row, mark)) from None
-    if np.isinf(floats).any() and (huge := np.isinf(floats) & matches(spelled, r".*\d.*")).any():
-        raise RowError(
-            int(huge.argmax()), f"the weight or capacity {shown(text[huge.argmax()])} is too large"
-        )
-    if not floats.min() >= 0 or floats.max(initial=0, where=floats < np.inf) < 2.0**53:
-        return floats
-    # Whole numbers past 2^53 keep every digit, whatever stands beside them.
-    integers, plain = plain_integers(pc.replace_substring_regex(spelled, r"^\+?0*(\d+)(\.0*)?$", r"\1"))
-    rest = _narrowed(np.where(plain, 0, floats))
-    return np.where(plain, integers, rest) if rest.dtype == np.int64 else floats
+        floats = pc.if_else(matches(spelled, _FLOAT), spelled, "nan").cast(pa.float64()).to_numpy()
+    if np.isinf(floats).any():
+        floats = np.where(np.isinf(floats) & matches(spelled, r".*\d.*"), np.nan, floats)
+    sizes = np.abs(floats)
+    if len(large := np.flatnonzero((sizes >= FLOAT_INTEGERS) & (sizes < np.inf))):
+        floats = floats.copy()
+        values, inexact = _with_large_integers(floats, large, spelled.take(large))
+    else:
+        values, inexact = narrowed(floats), None
+    if is_usable(floats):
+        return Parsed(values, None, inexact)
+    row = int((floats >= 0).argmin())
+    return Parsed(values, RowError(row, _why_no_weight(text, spelled, row, mark)), inexact)
+
+
+def _with_large_integers(
+    floats: np.ndarray, rows: np.ndarray, text: Any
+) -> tuple[np.ndarray, RowError | None]:
+    """`Parsed.values` and `inexact`, given the text of the rows whose floats may have lost digits.
+
+    An integer that neither type holds becomes NaN in `floats`.
+    """
+    digits = _digits(text)
+    integers, fits = plain_integers(digits)
+    beyond = np.flatnonzero(matches(digits, r"-?\d+") & ~fits)
+    pairs = zip(digits.take(beyond).to_pylist(), floats[rows[beyond]].tolist(), strict=True)
+    lost = beyond[np.array([int(exact) != rounded for exact, rounded in pairs], np.bool_)]
+    others = floats.copy()
+    others[rows[fits]] = 0
+    values = narrowed(others)
+    if values.dtype.kind == "f":
+        values[rows[fits]] = as_floats(integers[fits])
+        values[rows[lost]] = floats[rows[lost]] = np.nan
+    else:
+        values[rows[fits]] = integers[fits]
+    if not len(inexact := np.append(lost, inexact_rows(np.where(fits, integers, 0)))):
+        return values, None
+    return values, RowError(rows[inexact.min()], why_inexact(int(digits[inexact.min()].as_py())))
+
+
+def _digits(spelled: Any) -> Any:
+    """With +007 and 7.00 as 7."""
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(spelled, r"^(?:\+|(-?))0*(\d+)(\.0*)?$", r"\1\2")
 
 
 def _with_decimal_points(text: Any, mark: DecimalMark) -> Any:
@@ -119,11 +199,18 @@ def _with_decimal_points(text: Any, mark: DecimalMark) -> Any:
     return pc.replace_substring(pc.replace_substring(text, other, "?"), settled, ".")
 
 
-def _why_no_number(text: Any, row: int, mark: DecimalMark) -> str:
-    cell = text[row : row + 1]
+def _why_no_weight(text: Any, spelled: Any, row: int, mark: DecimalMark) -> str:
+    cell, number = text[row : row + 1], spelled[row : row + 1]
     if is_empty(cell)[0]:
         return "the weight or capacity is empty"
     value = f"the weight or capacity {shown(text[row])}"
+    if matches(number, _FLOAT)[0]:
+        digits = _digits(number)[0].as_py()
+        if digits.startswith("-"):
+            return f"the weight or capacity is negative ({digits[:40]})"
+        return f"{value} is too large" if np.isinf(float(digits)) else why_inexact(int(digits))
+    if matches(cell, "(?i:[+-]?nan)")[0]:
+        return "the weight or capacity is empty or NaN"
     if not matches(cell, r"[+-]?\d*[.,]\d+")[0]:
         return f"{value} is not a number"
     if (settled := mark(text)) is not None:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream
+from mpiapp.edges.chunks import Chunk, EdgeStream, VertexChunk
 from mpiapp.errors import InputError
 
 
@@ -23,18 +23,24 @@ class Layout:
     types: bool = False
     #: Records may be undirected.
     directions: bool = False
+    #: As `weights`, for the capacities that records have beside those.
+    capacities: str = ""
 
     @staticmethod
     def of(chunk: Chunk) -> "Layout":
-        if isinstance(chunk, EdgeChunk):
-            ids, weights, types = chunk.tails, chunk.weights, chunk.link_types
-        else:
-            ids, weights, types = chunk.ids, chunk.capacities, chunk.types
+        def kind(amounts: np.ndarray | None) -> str:
+            return "" if amounts is None else amounts.dtype.kind
+
+        if isinstance(chunk, VertexChunk):
+            return Layout(
+                not isinstance(chunk.ids, np.ndarray), kind(chunk.capacities), chunk.types is not None
+            )
         return Layout(
-            not isinstance(ids, np.ndarray),
-            "" if weights is None else weights.dtype.kind,
-            types is not None,
-            isinstance(chunk, EdgeChunk) and chunk.undirected is not False,
+            not isinstance(chunk.tails, np.ndarray),
+            kind(chunk.weights),
+            chunk.link_types is not None,
+            chunk.undirected is not False,
+            kind(chunk.capacities),
         )
 
     def __or__(self, other: "Layout") -> "Layout":
@@ -72,17 +78,13 @@ class Writer:
     def open(self, temporary: Path) -> AbstractContextManager[Callable[[Any], None]]:
         raise NotImplementedError
 
-    def refusal(self, what: str, instead: str = ".csv, .parquet or .h5") -> InputError:
-        return InputError(
-            f"cannot write {self.path}: {self.title} cannot hold {what}; write {instead} instead"
-        )
+    def refusal(self, what: str, instead: str = ".csv, .parquet or .h5", option: str = "") -> InputError:
+        """`option` is another way on."""
+        ways = f"write {instead} instead" + f", or {option}" * bool(option)
+        return InputError(f"cannot write {self.path}: {self.title} cannot hold {what}; {ways}")
 
     def note_terminals(self) -> None:
         ends = [("-s", name) for name in self.stream.sources] + [("-t", name) for name in self.stream.sinks]
         if ends:
             options = " ".join(f"{option} {name}" for option, name in ends[:8]) + " ..." * (len(ends) > 8)
             self.notes.append(f"{self.title} does not name terminals; give mincut {options}")
-
-    def note_id_spaces(self) -> None:
-        if self.stream.bipartite:
-            self.notes.append(f"{self.path.name} does not show its two id spaces; read it with --bipartite")

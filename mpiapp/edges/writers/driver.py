@@ -1,16 +1,18 @@
 """Writing a stream: its vertices, then its edges. All ranks encode; rank 0 stores their blocks in turn."""
 
+import csv
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
 from mpiapp.edges.writers.base import Layout, Writer
-from mpiapp.edges.writers.formats import output_format, table_path, writer_class
+from mpiapp.edges.writers.beside import SideTables
+from mpiapp.edges.writers.formats import output_format, writer_class
 from mpiapp.edges.writers.output import Output
 from mpiapp.edges.writers.source import Source
 from mpiapp.files import check_output
@@ -23,24 +25,31 @@ def write_graph(
     *,
     format: str | None = None,
     renumbered_ok: bool = False,
+    truth: dict[str, list] | None = None,
 ) -> dict[str, Any]:
     """Write the graph, and a vertex table beside it if the format needs one. Collective.
 
     Returns the `format`, the numbers of `records` and `declared_vertices`, the `files` written, and `notes`
     on what the graph file does not say. `renumbered_ok` lets formats whose ids start at 1 renumber them.
+    `truth` holds the columns of a further table to write beside the graph.
 
     On each rank the vertex chunks come first. The chunks of each kind agree on their `Layout`.
     """
     path, format = Path(path), output_format(path, format)
     world.on_root(lambda: check_output(path, stream.files))
     kind, notes = writer_class(format), []
+    beside = SideTables(path, stream.files)
+
+    def table_path(kind: str) -> Path:
+        return world.on_root(lambda: beside.choose(kind))
+
     with ExitStack() as stack:
         tables = []
         if renumbered_ok and kind.holds_isolated:
-            stream, table = _renumber(world, stream, path, stack)
+            stream, table = _renumber(world, stream, table_path("ids"), stack)
             tables.append(table)
             notes.append(f"the vertices are renumbered; their original ids are in {table.path}")
-        source, writer = Source(world, stream), kind(world, stream, path)
+        source = Source(writer := kind(world, stream, path))
         graph = stack.enter_context(closing(Output(world, path, writer.open)))
 
         vertex_layout = source.layout(VertexChunk)
@@ -48,7 +57,7 @@ def write_graph(
         if writer.holds_vertices:
             graph.write(_blocks(writer, source.take(VertexChunk)))
         elif vertex_layout and (vertex_layout.types or vertex_layout.weights or not writer.holds_isolated):
-            tables.append(table := _write_vertex_table(source, writer, stack))
+            tables.append(table := _write_vertex_table(source, writer, table_path("vertices"), stack))
             notes.append(
                 f"types, capacities and isolated vertices are in {table.path}; read it with --vertices"
             )
@@ -57,20 +66,38 @@ def write_graph(
                 for chunk in source.take(VertexChunk):
                     writer.declare(chunk)
 
+        if truth is not None:
+            tables.append(stack.enter_context(closing(plain_table(world, table_path("truth"), truth))))
+
         writer.layout = source.layout(EdgeChunk) or Layout(writer.layout.text_ids)
         writer.begin()
         graph.write(_blocks(writer, source.take(EdgeChunk)))
         stream.finish()
         writer.end()
+        notes += writer.notes + source.end()
         for output in (graph, *tables):
             output.commit()
+        world.on_root(beside.settle)
     return {
         "format": format,
         "records": world.total(source.rows[EdgeChunk]),
         "declared_vertices": world.total(source.rows[VertexChunk]),
         "files": [str(output.path) for output in (graph, *tables)],
-        "notes": notes + writer.notes + ([] if writer.holds_vertices else source.notes()),
+        "notes": notes,
     }
+
+
+def plain_table(world: World, path: Path, columns: dict[str, list]) -> Output:
+    """A small CSV file of rank 0's columns, which is written when it is committed."""
+
+    @contextmanager
+    def opener(temporary: Path) -> Iterator[Callable[[Any], Any]]:
+        with open(temporary, "w", newline="") as file:
+            rows = csv.writer(file, lineterminator="\n")
+            rows.writerows([list(columns), *zip(*columns.values(), strict=True)])
+            yield rows.writerow
+
+    return Output(world, path, opener)
 
 
 def _blocks(writer: Writer, chunks: Iterator[Chunk]) -> Iterator[Any]:
@@ -90,25 +117,24 @@ def _renumber(world: World, stream: EdgeStream, path: Path, stack: ExitStack) ->
     """The stream with new ids, and the table of the old ones. Collective."""
     from mpiapp.edges.writers.renumber import Renumbering
 
-    table = Renumbering(world, stream, world.on_root(lambda: table_path(path, "ids", stream.files)))
+    table = Renumbering(world, stream, path)
     renumbered = table.renumbered(stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
     output = stack.enter_context(closing(Output(world, table.path, table.open)))
     output.write(table.blocks())
     return renumbered, output
 
 
-def _write_vertex_table(source: Source, writer: Writer, stack: ExitStack) -> Output:
+def _write_vertex_table(source: Source, writer: Writer, path: Path, stack: ExitStack) -> Output:
     """Show the vertices to the writer, and put them in a table beside its file. Collective."""
     from mpiapp.edges.writers.tables import VertexTable
 
-    world, layout, inputs = writer.world, writer.layout, writer.stream.files
+    world, layout = writer.world, writer.layout
 
     def declared() -> Iterator[Chunk]:
         for chunk in source.take(VertexChunk):
             writer.declare(chunk)
             yield chunk
 
-    path = world.on_root(lambda: table_path(writer.path, "vertices", inputs))
     table = VertexTable(world, writer.stream, path)
     table.layout = layout
     table.begin()

@@ -1,4 +1,4 @@
-"""Whitespace edge lists. A first line as in KONECT marks two id spaces, undirected records or text ids."""
+"""Whitespace edge lists. A first line as in KONECT says whatever a reader would otherwise have to guess."""
 
 from typing import Any
 
@@ -13,11 +13,11 @@ class EdgeList(TextWriter):
     title = "an edge list"
 
     def begin(self) -> None:
-        if self.layout.types:
-            raise self.refusal("link types")
+        self.require_three_fields()
         self.note_terminals()
         self.header_is_late = self.layout.directions
-        if self.stream.bipartite or self.layout.text_ids:  # it also tells readers that there is no header row
+        # The line also tells readers that no header row follows, and that a third field is no id or time.
+        if self.stream.bipartite or self.layout.text_ids or self.layout.weights:
             self._name_structure("bip" if self.stream.bipartite else "asym")
 
     def _name_structure(self, structure: str) -> None:
@@ -26,7 +26,7 @@ class EdgeList(TextWriter):
     def encode(self, chunk: EdgeChunk) -> bytes:
         if self.layout.text_ids:
             self._require_words(chunk.tails, r"^[#%]|\s")
-            self._require_words(chunk.heads, r"\s")
+            self._require_words(chunk.heads, r"^%$|\s")  # The id % would make a record of the first line.
         self.count_directions(chunk)
         weights = [] if chunk.weights is None else [spelled_weights(chunk.weights)]
         return self.lines([spelled(chunk.tails), spelled(chunk.heads), *weights])

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import INFINITE, Chunk, EdgeChunk, EdgeStream, Ids, VertexChunk
-from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, Ids, VertexChunk
+from mpiapp.edges.numbers import INFINITE, MISSING
+from mpiapp.edges.writers.text import AS_ARCS, TextWriter, spelled, spelled_weights, word
 from mpiapp.errors import InputError
 from mpiapp.numberset import NumberSet
 
@@ -24,8 +25,7 @@ class _Numbered(TextWriter):
         self._used = [NumberSet(0) for _ in range(1 + stream.bipartite)]
 
     def begin(self) -> None:
-        if self.layout.types:
-            raise self.refusal("link types")
+        self.require_three_fields()
 
     def declare(self, chunk: Chunk) -> None:
         assert isinstance(chunk, VertexChunk)
@@ -70,11 +70,13 @@ class MatrixMarket(_Numbered):
         self.count_records(chunk)
         rows, columns = chunk.tails, chunk.heads
         self.count_directions(chunk)
-        if np.any(chunk.undirected) and not self.stream.bipartite:  # the lower triangle stands for both
+        if np.any(chunk.undirected):  # the lower triangle stands for both
             rows, columns = np.maximum(rows, columns), np.minimum(rows, columns)
         fields = [spelled(rows), spelled(columns)]
         if chunk.weights is not None:
-            self._real |= chunk.weights.dtype.kind == "f" or bool((chunk.weights == INFINITE).any())
+            self._real |= chunk.weights.dtype.kind == "f" or bool(
+                np.isin(chunk.weights, (INFINITE, MISSING)).any()
+            )
             fields.append(spelled_weights(chunk.weights))
         return self.lines(fields)
 
@@ -82,43 +84,34 @@ class MatrixMarket(_Numbered):
         sizes = self.declared_sizes()
         records, symmetry = self.world.total(self.records), "symmetric" if self.is_symmetric() else "general"
         self.note_terminals()
-        if sizes[0] == sizes[-1]:
-            self.note_id_spaces()
         field = "real" if self.world.any(self._real) else "integer" if self.layout.weights else "pattern"
-        self.header = (
-            f"%%MatrixMarket matrix coordinate {field} {symmetry}\n{sizes[0]} {sizes[-1]} {records}\n"
-        )
+        self.header = f"%%MatrixMarket matrix coordinate {field} {symmetry}\n"
+        if self.stream.bipartite and sizes[0] == sizes[1]:  # Any other shape shows it.
+            self.header += "% bipartite\n"
+        self.header += f"{sizes[0]} {sizes[-1]} {records}\n"
 
 
 class Dimacs(_Numbered):
     title = "a DIMACS file"
-    _doubled = False
 
     def begin(self) -> None:
         super().begin()
         if self.stream.bipartite:
-            raise self.refusal("two id spaces", ".txt, .mtx or .h5")
+            raise self.refusal("two id spaces", ".csv, .mtx or .h5")
         terminals: list[Any] = [*self.stream.sources, *self.stream.sinks]
         if any(isinstance(name, str) for name in terminals):
             raise self.refusal("text ids")
         self._count(np.array(terminals, np.int64), 0)
 
     def encode(self, chunk: EdgeChunk) -> bytes:
-        tails, heads = chunk.tails, chunk.heads
+        if np.any(chunk.undirected):  # Two arcs would double its weight in weighted cores.
+            raise self.refusal("undirected records", option=AS_ARCS)
         weights = np.ones(len(chunk), np.int64) if chunk.weights is None else chunk.weights
         self.count_records(chunk)
-        if np.any(chunk.undirected):
-            back = np.flatnonzero((tails != heads) & chunk.undirected)
-            tails, heads = np.append(tails, heads[back]), np.append(heads, tails[back])
-            weights = np.append(weights, weights[back])
-            self.records += len(back)
-            self._doubled = True
-        return self.lines([word("a"), spelled(tails), spelled(heads), spelled_weights(weights)])
+        return self.lines([word("a"), spelled(chunk.tails), spelled(chunk.heads), spelled_weights(weights)])
 
     def end(self) -> None:
         (vertices,) = self.declared_sizes()
-        if self.world.any(self._doubled):
-            self.notes.append("a DIMACS file holds only arcs: each undirected record is written as two")
         ends = [f"n {name} s\n" for name in self.stream.sources] + [
             f"n {name} t\n" for name in self.stream.sinks
         ]

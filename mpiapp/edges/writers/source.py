@@ -7,28 +7,39 @@ from operator import or_
 
 import numpy as np
 
-from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
-from mpiapp.edges.writers.base import Layout
+from mpiapp.edges.chunks import FAULT_OF, Chunk, EdgeChunk, VertexChunk, some_rows
+from mpiapp.edges.numbers import MISSING
+from mpiapp.edges.writers.base import Layout, Writer
+from mpiapp.errors import InputError
 
 #: Longer chunks are cut. Generated ones are shorter, or their order would depend on the rank count.
 MOST_ROWS = 1 << 21
 
 
-def _without_unusable_weights(chunk: Chunk) -> Chunk:
-    return replace(chunk, weights=None) if isinstance(chunk, EdgeChunk) and chunk.weight_fault else chunk
-
-
 class Source:
-    def __init__(self, world: World, stream: EdgeStream) -> None:
-        self.world = world
+    def __init__(self, writer: Writer) -> None:
+        self.world, self._writer = writer.world, writer
         #: The rows of each kind that this rank has given.
         self.rows: dict[type, int] = {VertexChunk: 0, EdgeChunk: 0}
-        self._chunks = map(_without_unusable_weights, stream.chunks)
+        self._chunks = map(self._with_amounts, writer.stream.chunks)
         self._ahead: list[Chunk] = []
         self._layout = Layout()
-        self._weight_fault: str | None = None
+        self._faults: list[str] = []
+        #: Whether there are text ids, whether one is no number, and one that is a number spelled like 1.0.
         self._text = self._named = False
+        self._respelled: str | None = None
+
+    def _with_amounts(self, chunk: Chunk) -> Chunk:
+        """The chunk as it is written, so that a reader finds each of its faults again."""
+        for name, cause in chunk.inexact.items():
+            if getattr(chunk, name).dtype.kind == "f":
+                way = "; or leave the weights out with `convert --unit`" * isinstance(chunk, EdgeChunk)
+                raise InputError(f"cannot write {self._writer.path} without changing a number: {cause}{way}")
+        self._faults = self._faults or [f for name in FAULT_OF.values() if (f := getattr(chunk, name, None))]
+        if self._writer.holds_vertices or isinstance(chunk, VertexChunk):
+            return chunk  # A native graph stores the fault itself.
+        unread = chunk.weight_fault and chunk.weights is None
+        return replace(chunk, weights=np.full(len(chunk), MISSING)) if unread else chunk
 
     def _peek(self, kind: type) -> Chunk | None:
         """The first chunk of this kind that has rows. Empty ones stay, to keep the ranks' turns."""
@@ -59,20 +70,23 @@ class Source:
 
     def _watch(self, chunk: Chunk) -> None:
         self.rows[type(chunk)] += len(chunk)
-        if isinstance(chunk, EdgeChunk):
-            self._weight_fault = self._weight_fault or chunk.weight_fault
         for ids in (chunk.tails, chunk.heads) if isinstance(chunk, EdgeChunk) else (chunk.ids,):
             if len(ids) and not isinstance(ids, np.ndarray) and not self._named:
                 from mpiapp.edges.columns import whole_numbers
+                from mpiapp.edges.columns.text import plain_integers
 
                 self._text, self._named = True, whole_numbers(ids) is None
+                if not self._named and not (plain := plain_integers(ids)[1]).all():
+                    self._respelled = ids[plain.argmin()].as_py()
 
-    def notes(self) -> list[str]:
-        """What only the native format keeps. Collective."""
-        texts, names, faults = zip(
-            *self.world.everyone((self._text, self._named, self._weight_fault)), strict=True
-        )
-        notes = [f"the weights were left out: {fault}" for fault in faults if fault][:1]
-        if any(texts) and not any(names):
-            notes.append("the ids are text, but all look like whole numbers; read the file with --ids text")
+    def end(self) -> list[str]:
+        """Refuse ids that would be read as others, and return notes on the rest. Collective."""
+        found = self.world.everyone((self._text, self._named, self._respelled, self._faults))
+        texts, names, respelled, faults = zip(*found, strict=True)
+        notes = [f"a command that needs the amounts will refuse it: {own[0]}" for own in faults if own][:1]
+        if any(texts) and not any(names) and not self._writer.holds_vertices:
+            if spelling := next(filter(None, respelled), None):
+                what = f"the text id {spelling!r} where all ids look like whole numbers"
+                raise self._writer.refusal(what, ".h5", "read the graph with --ids integer")
+            notes.append("the ids are text, but all are whole numbers; --ids text keeps their order as text")
         return notes

@@ -11,15 +11,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mpiapp.edges.chunks import EdgeChunk, Ids, VertexChunk
-from mpiapp.edges.writers.base import Layout, Writer
+from mpiapp.edges.numbers import is_missing, is_usable
+from mpiapp.edges.writers.base import Writer
 from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
 
 ENDPOINTS = ("source", "target")
 
 
-def _attributes(layout: Layout) -> list[str]:
+def _attributes(writer: Writer) -> list[str]:
     """The columns after the endpoints. `type` is Gephi's: Directed or Undirected."""
-    return ["weight"] * bool(layout.weights) + ["link_type"] * layout.types + ["type"] * layout.directions
+    layout = writer.layout
+    has = {"weight": layout.weights, "capacity": layout.capacities, "link_type": layout.types}
+    has |= {"type": layout.directions, "bipartite": writer.stream.bipartite}
+    return [name for name in has if has[name]]
+
+
+def _amounts(chunk: EdgeChunk) -> list[np.ndarray]:
+    return [column for column in (chunk.weights, chunk.capacities) if column is not None]
 
 
 def _directions(chunk: EdgeChunk) -> Any:
@@ -71,17 +79,17 @@ class Csv(_Table):
 
     def begin(self) -> None:
         self.note_terminals()
-        self.note_id_spaces()
-        self.name_columns(_attributes(self.layout))
+        self.name_columns(_attributes(self))
 
     def encode(self, chunk: EdgeChunk) -> bytes:
         fields = self.id_cells(chunk.tails, chunk.heads)
-        if chunk.weights is not None:
-            fields.append(spelled_weights(chunk.weights))
+        fields += map(spelled_weights, _amounts(chunk))
         if self.layout.types:
             fields.append(_cells(chunk.link_types))
         if self.layout.directions:
             fields.append(_directions(chunk))
+        if self.stream.bipartite:
+            fields.append(word("true"))
         return self.lines(fields, self.delimiter)
 
 
@@ -94,21 +102,23 @@ class Parquet(Writer):
 
     def begin(self) -> None:
         self.note_terminals()
-        self.note_id_spaces()
         text = pa.large_string()
-        kinds = {"weight": pa.float64() if self.layout.weights == "f" else pa.int64()}
+        amounts = {"weight": self.layout.weights, "capacity": self.layout.capacities}
+        kinds = {name: pa.float64() if kind == "f" else pa.int64() for name, kind in amounts.items()}
+        kinds["bipartite"] = pa.bool_()
         kinds |= dict.fromkeys(ENDPOINTS, text if self.layout.text_ids else pa.int64())
-        names = [*ENDPOINTS, *_attributes(self.layout)]
+        names = [*ENDPOINTS, *_attributes(self)]
         self._schema = pa.schema([(name, kinds.get(name, text)) for name in names])
 
     def encode(self, chunk: EdgeChunk) -> Any:
         columns = [chunk.tails, chunk.heads]
-        if self.layout.weights:
-            columns.append(chunk.weights)
+        columns += [c if is_usable(c) else pa.array(c, mask=is_missing(c)) for c in _amounts(chunk)]
         if self.layout.types:
             columns.append(spelled(chunk.link_types))
         if self.layout.directions:
             columns.append(_directions(chunk))
+        if self.stream.bipartite:
+            columns.append(pa.repeat(True, len(chunk)))
         # Serialized, because a pickle of a slice holds all of the array that it was cut from.
         return pa.record_batch(columns, schema=self._schema).serialize()
 

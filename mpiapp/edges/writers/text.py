@@ -13,8 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mpiapp.edges.chunks import INFINITE, EdgeChunk
+from mpiapp.edges.chunks import EdgeChunk
 from mpiapp.edges.columns.text import buffers
+from mpiapp.edges.numbers import FLOAT_INTEGERS, INFINITE, MISSING
 from mpiapp.edges.writers.base import Writer
 
 # Each block is compressed by the rank that made it. A run of such members is a valid file of each kind.
@@ -23,6 +24,8 @@ _COMPRESSORS: dict[str, Callable[[Any], bytes]] = {
     ".bz2": bz2.compress,
     ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
 }
+#: The way on where a format cannot mark a record as undirected.
+AS_ARCS = "`convert --arcs` to write each undirected record as two arcs"
 
 
 def word(text: str) -> Any:
@@ -35,9 +38,17 @@ def spelled(column: Any) -> Any:
 
 
 def spelled_weights(weights: np.ndarray) -> Any:
-    if weights.dtype.kind == "i" and (infinite := weights == INFINITE).any():
-        return pc.if_else(infinite, word("inf"), spelled(weights))
-    return spelled(weights)
+    """With `inf`, and `nan` for a missing one: an empty capacity would mean that a vertex has no limit."""
+    text = spelled(weights)
+    if weights.dtype.kind == "i":
+        for value, name in ((INFINITE, "inf"), (MISSING, "nan")):
+            if (rows := weights == value).any():
+                text = pc.if_else(rows, word(name), text)
+    elif (large := (np.abs(weights) > FLOAT_INTEGERS) & (np.abs(weights) < 1e38)).any():
+        # The fewest digits would spell another integer than the one that such a float was read from.
+        full = [f"{x:.15g}" if float(f"{x:.15g}") == x else str(int(x)) for x in weights[large].tolist()]
+        text = pc.replace_with_mask(text, large, pa.array(full, pa.large_string()))
+    return text
 
 
 class TextWriter(Writer):
@@ -47,18 +58,25 @@ class TextWriter(Writer):
     header_is_late = False
     _directed = _undirected = False
 
+    def require_three_fields(self) -> None:
+        """For formats whose records have only their ends and one number."""
+        if self.layout.types:
+            raise self.refusal("link types")
+        if self.layout.capacities:
+            raise self.refusal("both weights and capacities", option="read just one with --weight-column")
+
     def count_directions(self, chunk: EdgeChunk) -> None:
+        """For formats that have one direction flag for all records."""
         self._directed |= not np.all(chunk.undirected)
         self._undirected |= bool(np.any(chunk.undirected))
+        if self._undirected and self.stream.bipartite:
+            raise self.refusal("undirected records between two id spaces")
 
     def is_symmetric(self) -> bool:
-        """For formats that have one direction flag for all records: whether to set it. Collective."""
+        """Whether to set that flag. Collective."""
         directed, undirected = self.world.any(self._directed), self.world.any(self._undirected)
-        if undirected and self.stream.bipartite:
-            self.notes.append("undirected records between two id spaces are written as arcs to the second")
-            return False
         if directed and undirected:
-            raise self.refusal("both directed and undirected records")
+            raise self.refusal("both directed and undirected records", option=AS_ARCS)
         return undirected
 
     def lines(self, fields: Sequence[Any], delimiter: str = " ") -> bytes:

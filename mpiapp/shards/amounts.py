@@ -1,0 +1,65 @@
+"""Weights and capacities, made uniform across chunks and ranks without changing a number."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mpiapp.bsp import World
+from mpiapp.edges.chunks import FAULT_OF, Chunk
+from mpiapp.edges.numbers import MISSING, as_floats, inexact_rows, is_usable, why_inexact
+
+
+class AmountColumn:
+    """What the loader knows of one column, which chunks and the blocks made from them hold as `field`."""
+
+    def __init__(self, world: World, field: str, input_name: str) -> None:
+        self.world, self.field, self._input_name = world, field, input_name
+        #: As in a chunk. After `unite` they are those of the whole graph.
+        self.fault: str | None = None
+        self.inexact: str | None = None
+        #: Known after `unite`; None if the graph has no such column.
+        self.dtype: type | None = None
+
+    def see(self, chunk: Chunk) -> None:
+        self.fault = self.fault or getattr(chunk, FAULT_OF[self.field])
+        self.inexact = self.inexact or chunk.inexact.get(self.field)
+
+    def unite(self, blocks: Sequence[Any]) -> None:
+        """Give every block the column, of one type on all ranks, if any record has a value. Collective."""
+        columns = [getattr(block, self.field) for block in blocks if len(block)]
+        own = {None if column is None else column.dtype.kind for column in columns}
+        found, faults, inexacts = zip(*self.world.everyone((own, self.fault, self.inexact)), strict=True)
+        kinds = set().union(*found)
+        self.fault, self.inexact = (next(filter(None, messages), None) for messages in (faults, inexacts))
+        if self.fault and None not in kinds and not self.world.any(not all(map(is_usable, columns))):
+            kinds = set()  # No value is to blame, so the fault is that these numbers may not be the amounts.
+        self.dtype = np.float64 if "f" in kinds else np.int64 if "i" in kinds else None
+        if self.dtype and None in kinds and not self.fault:
+            self.fault = (
+                f"{self._input_name}: some of the parts have {self.field} and some have none; add them to "
+                "every part, or give --unit"
+            )
+        if self.dtype is np.float64:
+            if "i" in kinds:
+                self.find_inexact(blocks)
+            self.fault = self.fault or self.inexact
+        for block in blocks:
+            setattr(block, self.field, self._uniform(getattr(block, self.field), len(block)))
+
+    def find_inexact(self, blocks: Sequence[Any]) -> str | None:
+        """Complete `inexact` for chunks that know no lines, such as those of a native graph. Collective."""
+        if not self.inexact:
+            columns = (getattr(block, self.field) for block in blocks)
+            found = (c[inexact_rows(c)] for c in columns if c is not None and c.dtype.kind == "i")
+            least = self.world.everyone([int(integers.min()) for integers in found if len(integers)])
+            if integers := [integer for part in least for integer in part]:
+                self.inexact = f"{self._input_name}: {why_inexact(min(integers))}"
+        return self.inexact
+
+    def _uniform(self, column: np.ndarray | None, rows: int) -> np.ndarray | None:
+        if self.dtype is None:
+            return None
+        if column is None or not rows:
+            column = np.full(rows, MISSING)
+        return as_floats(column) if self.dtype is np.float64 else column
