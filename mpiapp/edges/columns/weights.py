@@ -134,6 +134,8 @@ def _from_text(text: Any, mark: DecimalMark, empty_is_infinite: bool) -> Parsed:
         floats = spelled.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         floats = pc.if_else(matches(spelled, _FLOAT), spelled, "nan").cast(pa.float64()).to_numpy()
+    if floats.min() >= 0 and floats.max() < FLOAT_INTEGERS:
+        return Parsed(narrowed(floats))
     if np.isinf(floats).any():
         floats = np.where(np.isinf(floats) & matches(spelled, r".*\d.*"), np.nan, floats)
     sizes = np.abs(floats)
