@@ -1,6 +1,9 @@
 """Proving a stored result: the same graph, a proof of the answer, and every other value recomputed."""
 
+import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -16,8 +19,10 @@ from mpiapp.cores.kernels import LAYERED, ORDERED
 from mpiapp.cores.verify import prove_cores, prove_layers, prove_order
 from mpiapp.errors import InputError, VerificationError
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.results.compare import read_answer, require_equal
-from mpiapp.results.origin import earlier_options, named_files
+from mpiapp.results.compare import read_answer, require_equal, require_nothing_else
+from mpiapp.results.form import require_form
+from mpiapp.results.listing import set_aside, take_listing, unused_options
+from mpiapp.results.origin import earlier_options, misread, named_files, run_paths
 from mpiapp.results.result import Result
 from mpiapp.results.stored import StoredResult
 from mpiapp.shards.fingerprint import arc_fingerprint
@@ -27,48 +32,113 @@ from mpiapp.shards.graph import Graph
 def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, Any]:
     """Prove the result right for the graph and return a summary, or raise VerificationError.
 
-    Terminals and options, input options included, come from the result unless they are given again.
+    Terminals and options, input options included, come from the result unless they are given again. The
+    summary's `unproved` names what only the run's own input could show, such as its count of repeats.
     """
     if isinstance(result, Result):
         with tempfile.TemporaryDirectory() as folder:  # only rank 0 opens the file
             result.save(path := result.world.broadcast(f"{folder}/result.h5"))
             return verify(path, graph, **options)
     world: World = graph.world if isinstance(graph, Graph) else connect(options.get("comm"))
-    stored = world.on_root(lambda: StoredResult(result))
-    if not isinstance(graph, Graph):
-        earlier = world.on_root(lambda: _as_before(stored, paths_of(graph)))
-        options = earlier | {name: value for name, value in options.items() if value is not None}
-    job = Job(graph, options, inputs=[stored.path])
+    stored = world.on_root(lambda: _opened(result))
+    with _naming(stored):
+        if not isinstance(graph, Graph):
+            earlier = world.on_root(lambda: _as_before(stored, paths_of(graph)))
+            options = earlier | {name: value for name, value in options.items() if value is not None}
+        proof = _Proof(graph, options, stored)
+        graph, proven = (_prove_flowed if stored.kind in ("mincut", "match") else _prove_peeled)(proof)
+        unproved = proof.account_for_the_rest(graph, proven)
+        if stored.damage:
+            raise VerificationError(f"no wrong value was found, but {stored.damage}")
+    summary = proof.report({"verified": True, "kind": stored.kind, "unproved": unproved}, graph)
+    summary["run"]["reading"] = proof.reading_line(graph)
+    return summary
+
+
+def _opened(path: PathLike) -> StoredResult:
+    stored = StoredResult(path, despite_damage=True)
+    with _naming(stored):
+        require_form(stored)
+    return stored
+
+
+@contextmanager
+def _naming(stored: StoredResult) -> Iterator[None]:
+    """Name the result in a verdict. A damaged one is wrong, whatever else its damage leads to."""
     try:
-        if stored.kind in ("kcore", "screen", "densest"):
-            _verify_peeled(job, stored)
-        elif stored.kind in ("mincut", "match"):
-            _verify_flowed(job, stored)
-        else:
-            raise InputError(f"{stored.path}: results of kind {stored.kind!r} need a newer mpiapp")
+        yield
     except VerificationError as error:
         raise VerificationError(f"{stored.path} is wrong: {error}") from None
-    return job.report({"verified": True, "kind": stored.kind})
+    except InputError as error:
+        if stored.damage:
+            raise VerificationError(f"{stored.path} is wrong: {stored.damage}. Also: {error}") from None
+        raise
 
 
 def _as_before(stored: StoredResult, files: list[str]) -> dict[str, Any]:
-    table = next(iter(named_files(stored, "vertex_table")), stored.run.get("vertex_table") or None)
-    return earlier_options(stored, files) | {"vertices": table}
+    tables = named_files(stored, "vertex_table") or run_paths(stored, "vertex_table")
+    return earlier_options(stored, files) | {"vertices": next(iter(tables), None)}
 
 
-def _claim(stored: StoredResult) -> str:
-    """What is being proven, so that a checkpoint of another result's proof is refused."""
-    return repr((stored.kind, sorted(stored.input.items()), sorted(stored.summary.items())))
+class _Proof(Job):
+    """The job of proving one stored result."""
 
+    def __init__(self, source: Any, options: dict[str, Any], stored: StoredResult) -> None:
+        super().__init__(source, options, inputs=[stored.path])
+        self.stored = stored
+        #: What is being proven, so that a checkpoint of another result's proof is refused.
+        self.claim = repr((stored.kind, sorted(stored.input.items()), sorted(stored.summary.items())))
 
-def _claimed(job: Job, stored: StoredResult, graph: Graph) -> Answer:
-    """The stored answer, once it is known to be about this graph's vertices."""
-    if job.identity()["fingerprint"] != stored.input.get("fingerprint"):
-        raise VerificationError(f"its fingerprint is not that of {graph.name}: it is of another graph")
-    job.control.phase("verifying")
-    claimed = read_answer(job.world, stored, graph.vertices)
-    require_equal(job.world, claimed, Answer({}, {"vertices": graph.directory.columns()}))
-    return claimed
+    def load(self, *, weights: bool, bipartite: bool = False) -> Graph:
+        """All that the input holds, whatever is needed: the solver may have left out too much."""
+        try:
+            return super().load(weights=True, bipartite=bipartite)
+        except InputError as error:
+            files = paths_of(self.source)
+            if self.stored.is_old and self.world.on_root(lambda: all(map(os.path.exists, files))):
+                raise InputError(misread(self.stored, f"refused: {error}")) from None
+            raise
+
+    def reading_line(self, graph: Graph) -> str:
+        return graph.reading.line(bool(self.stored.input.get("undirected")))
+
+    @contextmanager
+    def comparing_readings(self, graph: Graph) -> Iterator[None]:
+        """For checks that fail if the run took the input to mean something else."""
+        try:
+            yield
+        except VerificationError as error:
+            if not self.stored.is_old:
+                raise
+            capacities = "; vertex capacities" * (graph.directory.capacities is not None)
+            now = f"read as: {self.reading_line(graph)}{capacities}"
+            raise VerificationError(f"{error}. {misread(self.stored, now)}") from None
+
+    def read_claims(self, graph: Graph) -> Answer:
+        """The stored answer, once it is known to be about this graph's vertices."""
+        with self.comparing_readings(graph):
+            if self.identity()["fingerprint"] != self.stored.input["fingerprint"]:
+                raise VerificationError(
+                    f"its fingerprint is not that of {graph.name}: it is of another graph"
+                )
+        self.control.phase("verifying")
+        self.claimed = read_answer(self.world, self.stored, graph.vertices)
+        require_equal(self.world, self.claimed, Answer({}, {"vertices": graph.directory.columns()}))
+        return self.claimed
+
+    def account_for_the_rest(self, graph: Graph, proven: Answer) -> list[str]:
+        """Refuse whatever is claimed and not in `proven`. Returns what this input cannot show."""
+        stored, claimed = self.stored, self.claimed
+        left_out = graph.reading.left_out.items()
+        proven.summary |= {name: n for name, n in left_out if name in claimed.summary or not stored.is_old}
+        proven.tables["vertices"] = graph.directory.columns() | proven.tables["vertices"]
+        listings = take_listing(claimed, graph), take_listing(proven, graph)
+        require_nothing_else(claimed, proven)
+        unproved = set_aside(*listings, stored, graph)
+        with self.comparing_readings(graph):
+            require_equal(self.world, *listings)
+            require_nothing_else(*listings)
+        return unproved + unused_options(stored, graph)
 
 
 def _column(claimed: Answer, name: str, dtype: type) -> np.ndarray:
@@ -78,65 +148,66 @@ def _column(claimed: Answer, name: str, dtype: type) -> np.ndarray:
     return column
 
 
-def _verify_peeled(job: Job, stored: StoredResult) -> None:
+def _prove_peeled(job: _Proof) -> tuple[Graph, Answer]:
     """A new peel only supplies the witness. Its cores are proven, and the file must then agree with them."""
-    asked = stored.input
-    direction, weighted = asked.get("direction"), asked.get("weighted", False)
-    shard = load_shard(job, "verify", direction=direction, weighted=weighted, result=_claim(stored))
-    claimed, onion = _claimed(job, stored, shard.graph), asked.get("onion", False)
-    for option, column in (("onion", "layer"), ("order", "order")):
-        if column in claimed.tables["vertices"] and not asked.get(option):
-            raise VerificationError(f"it has /vertices/{column}, but /input does not ask for --{option}")
+    kind, asked = job.stored.kind, job.stored.input
+    direction, onion = asked.get("direction"), asked.get("onion", False)
+    shard = load_shard(job, "verify", direction=direction, weighted=asked["weighted"], result=job.claim)
+    graph = shard.graph
+    claimed = job.read_claims(graph)
     with job.clock("solve"):
         cores = peel(job, shard, LAYERED if onion else ORDERED)
         job.control.phase("verifying")
         prove_cores(shard, cores)
-        if stored.kind == "densest":
+        if kind == "densest":
             from mpiapp.analysis.densest import prove_densest
 
             member = shard.from_directory(_column(claimed, "member", np.bool_))
             proven = prove_densest(shard, cores.core, member, FlowSettings(job.memory_limit), job.control)
         else:
             proven = describe_cores(shard, cores, onion=onion)
-        if stored.kind == "screen":
+        if kind == "screen":
             from mpiapp.analysis.screen import screen_cores
 
-            proven = screen_cores(shard.graph, proven, asked["factor"])
+            proven = screen_cores(graph, proven, asked["factor"])
+            with job.comparing_readings(graph):
+                if "type" in proven.tables["limits"] and "type" not in claimed.tables.get("limits", ["type"]):
+                    raise VerificationError("it has one limit degree, where each side or type has its own")
         if onion:
             prove_layers(shard, cores.core, shard.from_directory(proven.tables["vertices"]["layer"]))
-        _allow_other_listing(proven, claimed, stored)
-        require_equal(job.world, claimed, proven, names=shard.graph.directory.ids)
+        of_the_graph = Answer(dict(proven.summary), dict(proven.tables))
+        take_listing(of_the_graph, graph)
+        require_equal(job.world, claimed, of_the_graph, names=graph.directory.ids)
         if asked.get("order"):
-            prove_order(shard, cores.core, shard.from_directory(_column(claimed, "order", np.int64)))
+            proven.tables["vertices"]["order"] = order = _column(claimed, "order", np.int64)
+            prove_order(shard, cores.core, shard.from_directory(order))
+    return graph, proven
 
 
-def _allow_other_listing(proven: Answer, claimed: Answer, stored: StoredResult) -> None:
-    """One simple graph may be listed with other loops and repeats, such as with each edge both ways."""
-    counts = ("edges", "loops_dropped", "duplicates_merged")
-    records = stored.run.get("records")
-    if sum(claimed.summary.get(n, 0) for n in counts) == records != sum(proven.summary[n] for n in counts):
-        del proven.summary["loops_dropped"], proven.summary["duplicates_merged"]
-        proven.tables.pop("core_links", None)
-
-
-def _verify_flowed(job: Job, stored: StoredResult) -> None:
+def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
     from mpiapp.flow.verify import verify_cut, verify_matching
 
-    asked, matching = stored.input, stored.kind == "match"
+    asked, matching = job.stored.input, job.stored.kind == "match"
     weighted = asked["weighted"] if matching else not asked["unit"]
     undirected = asked.get("undirected", False)
-    graph = job.load(weights=weighted, bipartite=matching)
+    graph = job.load(weights=True, bipartite=matching)
+    graph = graph if matching else graph.for_cuts()
     fingerprint = partial(arc_fingerprint, graph, weighted=weighted, undirected=undirected)
-    job.identify("verify", graph, fingerprint, result=_claim(stored))
-    claimed = _claimed(job, stored, graph)
+    job.identify("verify", graph, fingerprint, result=job.claim)
+    claimed = job.read_claims(graph)
     settings = FlowSettings(
         job.memory_limit, cut=asked.get("cut", "near-sink"), partition=job.options.partition
     )
     with job.clock("solve"):
         if matching:
-            verify_matching(graph, claimed, settings, job.control, weighted=weighted)
-        else:
-            terminals = asked["sources"], asked["sinks"]
-            verify_cut(
-                graph, claimed, *terminals, settings, job.control, undirected=undirected, unit=not weighted
+            return graph, verify_matching(graph, claimed, settings, job.control, weighted=weighted)
+        if asked["flows"] != ("flows" in claimed.tables):
+            raise VerificationError(
+                "/flows is missing"
+                if asked["flows"]
+                else "it has /flows, but /input does not ask for --flows"
             )
+        terminals = asked["sources"], asked["sinks"]
+        return graph, verify_cut(
+            graph, claimed, *terminals, settings, job.control, undirected=undirected, unit=not weighted
+        )

@@ -9,7 +9,7 @@ from typing import Any
 from mpiapp.api.options import PathLike, core_level, require_choice
 from mpiapp.errors import InputError
 from mpiapp.files import check_output, replacing
-from mpiapp.results.origin import named_files
+from mpiapp.results.origin import named_files, run_paths
 from mpiapp.results.stored import StoredResult
 from mpiapp.views.queries import open_result
 from mpiapp.views.show import one_vertex, overview
@@ -103,7 +103,7 @@ def _protect_inputs(stored: StoredResult, output: PathLike, given: list[str]) ->
     behind = [path for name in ("files", "vertex_table", "trace") for path in named_files(stored, name)]
     folders = filter(os.path.isdir, given)
     parts = [part for folder in folders for part in Path(folder).rglob("*")]
-    check_output(output, [stored.path, *given, *behind, *stored.run.get("files", ()), *parts])
+    check_output(output, [stored.path, *given, *behind, *run_paths(stored, "files"), *parts])
 
 
 def _export_format(output: Path, named: str | None) -> tuple[str, str | None]:

@@ -11,20 +11,42 @@ from mpiapp.results.stored import StoredResult
 
 #: Input options that say how a file is laid out, and not which graph is meant.
 _LAYOUT = "format encoding header delimiter from_column to_column weight_column type_column"
+#: The input options that /input may hold. The others leave a file's meaning as it is, or name another file.
+STORED_OPTIONS = {option.name for option in fields(ReadOptions)} - {
+    "load",
+    "memory_limit",
+    "vertices",
+    "weights",
+}
+
+
+def run_paths(stored: StoredResult, attribute: str) -> list[str]:
+    """The paths that an attribute of /run holds."""
+    value = stored.run.get(attribute)
+    return [
+        name for name in (value if isinstance(value, list) else [value]) if name and isinstance(name, str)
+    ]
 
 
 def named_files(stored: StoredResult, attribute: str) -> list[str]:
     """The files that an attribute of /run names, if all are still there: as named, or beside the result."""
-    names = stored.run.get(attribute) or []
-    names = [names] if isinstance(names, str) else names
+    names = run_paths(stored, attribute)
     beside = [os.path.join(os.path.dirname(stored.path), os.path.basename(name)) for name in names]
     return next((paths for paths in (names, beside) if all(map(os.path.isfile, paths))), [])
 
 
 def earlier_options(stored: StoredResult, files: Iterable[str]) -> dict[str, Any]:
     """The run's input options. Those of a layout do not pass to files with another extension."""
-    names = {option.name for option in fields(ReadOptions)}
-    ours, theirs = (set(map(extension, paths)) - {""} for paths in (files, stored.run.get("files", ())))
+    names = set(STORED_OPTIONS)
+    ours, theirs = (set(map(extension, paths)) - {""} for paths in (files, run_paths(stored, "files")))
     if ours and theirs and ours.isdisjoint(theirs):
         names -= set(_LAYOUT.split())
     return {name: value for name, value in stored.input.items() if name in names}
+
+
+def misread(stored: StoredResult, now: str) -> str:
+    """What to say where an old result does not fit an input that is `now` read so."""
+    return (
+        f"Release 0.1.0 wrote {stored.path}, and may have misread this input; if so, solve again. "
+        f"The input is now {now}"
+    )

@@ -14,6 +14,7 @@ from mpiapp.answer import Table
 from mpiapp.bsp import Route, World
 from mpiapp.errors import InputError
 from mpiapp.files import check_output, replacing
+from mpiapp.results.checksums import reserve_checksums, write_checksums
 from mpiapp.results.stored import FORMAT, FORMAT_VERSION
 from mpiapp.results.tables import new_hdf5, write_tables
 from mpiapp.shards import ids as id_columns
@@ -34,6 +35,11 @@ class Result:
     identity: Callable[[], dict[str, Any]]
     #: Files that `save` may not replace.
     protected: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        """An answer's "cut/" holds datasets that are in no table. Each is one, as in a stored result."""
+        for group in [name for name in self.tables if name.endswith("/")]:
+            self.tables |= {group + name: {"id": ids} for name, ids in self.tables.pop(group).items()}
 
     def rows(self, table: str) -> int:
         return self.world.total(len(next(iter(self.tables[table].values()))))
@@ -62,18 +68,41 @@ class Result:
             flat = {name: value for name, value in self.run.items() if name != "seconds"}
             return flat | {f"seconds_{phase}": value for phase, value in seconds.items()}
 
+        checksums: list[np.ndarray] = []
+
         @contextmanager
         def create() -> Iterator[h5py.File]:
-            # Older file formats end at 4,096 terminals or input files, and h5dump 1.10 cannot read newer.
-            with replacing(path) as temporary, new_hdf5(temporary, libver=("v108", "v110")) as file:
-                yield file
-                file.attrs.update(
-                    format=FORMAT, format_version=FORMAT_VERSION, kind=self.kind, **self.summary
-                )
-                file.require_group("input").attrs.update(identity)
-                file.require_group("run").attrs.update(run_so_far())
+            root = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": self.kind, **self.summary}
+            with replacing(path) as temporary:
+                # Older formats end at 4,096 terminals or input files, and h5dump 1.10 cannot read newer.
+                with new_hdf5(temporary, libver=("v108", "v110")) as file:
+                    yield file
+                    for group, values in (("/", root), ("input", identity), ("run", run_so_far())):
+                        file.require_group(group).attrs.update({k: _storable(v) for k, v in values.items()})
+                    room = reserve_checksums(file, checksums)
+                write_checksums(temporary, room, checksums)
 
-        write_tables(self.world, self.tables, create)
+        write_tables(self.world, self._groups(), create, checksums)
+
+    def _groups(self) -> dict[str, Table]:
+        """The tables as an answer has them: one that lies within another is a lone dataset of its group."""
+        groups: dict[str, Table] = {}
+        for name, table in self.tables.items():
+            parent, _, leaf = name.rpartition("/")
+            if parent in self.tables:
+                groups.setdefault(f"{parent}/", {})[leaf] = table["id"]
+            else:
+                groups[name] = table
+        return groups
 
     def __repr__(self) -> str:
         return f"<mpiapp {self.kind} result: {self.summary}>"
+
+
+def _storable(value: Any) -> Any:
+    """Text as its bytes, which in a file's name need not be UTF-8. h5py reads them back as the same `str`."""
+    texts = value if isinstance(value, list | tuple) else [value]
+    if not texts or not all(isinstance(text, str) for text in texts):
+        return value
+    encoded = [text.encode(errors="surrogateescape") for text in texts]
+    return np.array(encoded, h5py.string_dtype()).reshape(np.shape(value))

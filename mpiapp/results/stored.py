@@ -10,12 +10,15 @@ from typing import Any
 import h5py
 import numpy as np
 
-from mpiapp.errors import InputError
+from mpiapp.errors import InputError, VerificationError
 from mpiapp.hdf5 import open_hdf5
+from mpiapp.results.checksums import CHANGED, CHECKSUMS, CheckedSource, Checksums, read_checksums
 
 FORMAT, FORMAT_VERSION = "mpiapp-result", 1
 #: Rows that a scan holds at a time.
 BLOCK_ROWS = 1 << 18
+#: A file of up to this many bytes is checked whole when it is opened; a larger one, as it is read.
+_CHECKED_AT_ONCE = 1 << 25
 
 #: A run of rows, or any rows in any order.
 Rows = slice | Sequence[int] | np.ndarray
@@ -37,47 +40,103 @@ def _read(dataset: h5py.Dataset, rows: Rows) -> np.ndarray:
 
 
 class StoredResult:
-    """The small parts are read at once, and tables when they are asked for."""
+    """The small parts are read at once, and tables when they are asked for. Damage raises InputError.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    With `despite_damage`, the whole file is checked, and then read as it stands: `damage` tells the outcome.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, despite_damage: bool = False) -> None:
         self.path = os.fspath(path)
         if not os.path.isfile(path):
             cause = "this is not a regular file" if os.path.exists(path) else "there is no such file"
             raise InputError(f"{self.path}: {cause}")
-        with self.open() as file:
-            summary = _plain(file.attrs)
-            if summary.pop("format", None) != FORMAT:
-                raise InputError(f"{self.path}: this is not an mpiapp result")
-            if (version := summary.pop("format_version")) != FORMAT_VERSION:
-                raise InputError(f"{self.path}: result format {version} needs a newer mpiapp")
-            #: The command that made it.
-            self.kind: str = summary.pop("kind")
-            self.summary = summary
-            self.input, self.run = _plain(file["input"].attrs), _plain(file["run"].attrs)
-            self.run["seconds"] = {
-                name.removeprefix("seconds_"): self.run.pop(name)
-                for name in list(self.run)
-                if name.startswith("seconds_")
-            }
-            #: The columns of each table, and the length of every dataset.
-            self.tables: dict[str, list[str]] = {}
-            self.lengths: dict[str, int] = {}
-            file.visititems(self._note)
+        self.damage: str | None = None
+        self._checksums: Checksums | None = None
+        with self._refusing(TypeError, ValueError):
+            summed = self._check(whole=despite_damage)
+            if despite_damage:
+                self._checksums = None
+            elif self.damage:
+                raise OSError(self.damage)
+        try:
+            with self._refusing(TypeError, ValueError), self.open() as file:
+                self._read_small_parts(file)
+        except InputError as error:
+            if self.damage:
+                raise VerificationError(f"{error}; {self.damage}") from None
+            raise
+        #: Whether release 0.1.0 wrote it. That one kept neither checksums nor how it read the input.
+        self.is_old = not summed and "reading" not in self.run
+        if not summed and not self.is_old:
+            self.damage = f"{CHANGED}: /{CHECKSUMS} is missing"
+            if not despite_damage:
+                raise self._not_whole(self.damage)
+
+    def _check(self, whole: bool) -> bool:
+        """Whether the file has checksums. They are found without reading text, which only they protect."""
+        size = os.path.getsize(self.path)
+        with open_hdf5(self.path) as file:
+            if "format_version" in file.attrs and file.attrs.get_id("format_version").dtype.kind in "iu":
+                version = np.max(file.attrs["format_version"])
+                if version > FORMAT_VERSION and file.attrs.get("format") == FORMAT:
+                    raise InputError(f"{self.path}: result format {version} needs a newer mpiapp")
+            try:
+                self._checksums = read_checksums(file, size)
+                if self._checksums and (whole or size <= _CHECKED_AT_ONCE):
+                    with CheckedSource(self.path, self._checksums) as source:
+                        source.check_all()
+            except OSError as error:
+                self.damage = str(error)
+        return bool(self._checksums or self.damage)
+
+    def _read_small_parts(self, file: h5py.File) -> None:
+        summary = _plain(file.attrs)
+        if summary.pop("format", None) != FORMAT:
+            raise InputError(f"{self.path}: this is not an mpiapp result")
+        version, kind = summary.pop("format_version", None), summary.pop("kind", None)
+        if type(version) is not int or version != FORMAT_VERSION or not isinstance(kind, str):
+            raise self._not_whole(f"its format_version is {version!r}, and its kind {kind!r}")
+        #: The command that made it.
+        self.kind: str = kind
+        self.summary = summary
+        self.input, self.run = _plain(file["input"].attrs), _plain(file["run"].attrs)
+        self.run["seconds"] = {
+            name.removeprefix("seconds_"): self.run.pop(name)
+            for name in list(self.run)
+            if name.startswith("seconds_")
+        }
+        #: The columns of each table, and the length of every dataset.
+        self.tables: dict[str, list[str]] = {}
+        self.lengths: dict[str, int] = {}
+        file.visititems(self._note)
 
     def _note(self, name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset):
-            self.lengths[name] = len(item) if item.shape else 0
+            if name != CHECKSUMS:
+                self.lengths[name] = len(item) if item.shape else 0
         elif "columns" in item.attrs:
             self.tables[name] = list(item.attrs["columns"])
+
+    def _not_whole(self, cause: object) -> InputError:
+        return InputError(f"{self.path}: this is not a whole mpiapp result ({cause})")
+
+    @contextmanager
+    def _refusing(self, *errors: type[Exception]) -> Iterator[None]:
+        """h5py has no exception of its own for a damaged file."""
+        errors += (OSError, KeyError, RuntimeError, UnicodeError)
+        try:
+            yield
+        except errors as error:
+            raise self._not_whole(error) from None
 
     @contextmanager
     def open(self) -> Iterator[h5py.File]:
         """The file, with any damage that shows while it is open turned into InputError."""
-        try:
-            with open_hdf5(self.path) as file:
-                yield file
-        except (OSError, KeyError, RuntimeError, UnicodeError) as error:
-            raise InputError(f"{self.path}: this is not a whole mpiapp result ({error})") from None
+        with (
+            self._refusing(),
+            open_hdf5(CheckedSource(self.path, self._checksums) if self._checksums else self.path) as file,
+        ):
+            yield file
 
     def table_names(self) -> list[str]:
         """The tables, and the datasets that are in none, such as "cut/vertices"."""
@@ -95,7 +154,7 @@ class StoredResult:
     def rows(self, table: str = "vertices") -> int:
         lengths = {self.lengths.get(name, -1) for name in self.datasets(table).values()}
         if len(lengths) != 1 or -1 in lengths:
-            raise InputError(f"{self.path}: this is not a whole mpiapp result (/{table} lacks rows)")
+            raise self._not_whole(f"/{table} lacks rows")
         return lengths.pop()
 
     def column(self, name: str, rows: Rows = slice(None)) -> np.ndarray:

@@ -14,11 +14,15 @@ from mpiapp.bsp import World
 from mpiapp.edges.columns.text import buffers
 from mpiapp.errors import InputError
 from mpiapp.hdf5 import open_hdf5
+from mpiapp.results.checksums import spans_of
 from mpiapp.shards import ids as id_columns
 
 BLOCK_ROWS = 1 << 20
 #: Text up to this many bytes is stored at a fixed width, which is far faster to write and to search.
 _FIXED_WIDTH = 64
+
+#: A dataset's name, some of its rows, and their checksums.
+_Block = tuple[str, np.ndarray, np.ndarray | None]
 
 
 class _Sink(io.FileIO):
@@ -81,7 +85,7 @@ def _stored_type(column: Any, width: int) -> np.dtype:
 
 def _stored_block(block: Any, dtype: np.dtype) -> np.ndarray:
     if not id_columns.is_text(block):
-        return block
+        return np.ascontiguousarray(block, dtype)
     if dtype.kind == "O":
         return np.array(block.to_pylist(), object)
     offsets, data = buffers(block)
@@ -91,9 +95,15 @@ def _stored_block(block: Any, dtype: np.dtype) -> np.ndarray:
 
 
 def write_tables(
-    world: World, tables: dict[str, Table], create: Callable[[], AbstractContextManager[h5py.File]]
+    world: World,
+    tables: dict[str, Table],
+    create: Callable[[], AbstractContextManager[h5py.File]],
+    checksums: list[np.ndarray] | None = None,
 ) -> None:
-    """Each column becomes the dataset `group/name` of the file that `create` opens on rank 0. Collective."""
+    """Each column becomes the dataset `group/name` of the file that `create` opens on rank 0. Collective.
+
+    Given a list of `checksums`, each rank sums its own blocks, and rank 0's list gains their spans.
+    """
     columns = _columns(tables)
     with world.agree():
         own = [(len(c), _text_width(c) if id_columns.is_text(c) else 0) for c in columns.values()]
@@ -102,20 +112,25 @@ def write_tables(
     widths = shapes[..., 1].max(axis=0).tolist()
     dtypes = {name: _stored_type(c, width) for (name, c), width in zip(columns.items(), widths, strict=True)}
 
-    def blocks() -> Iterator[tuple[str, np.ndarray]]:
+    def blocks() -> Iterator[_Block]:
         for name, column in columns.items():
             for start in range(0, len(column), BLOCK_ROWS):
-                yield name, _stored_block(column[start : start + BLOCK_ROWS], dtypes[name])
+                block = _stored_block(column[start : start + BLOCK_ROWS], dtypes[name])
+                summed = checksums is not None and block.dtype.kind != "O"  # HDF5 lays out long text
+                yield name, block, spans_of(block) if summed else None
 
-    def store(arriving: Iterator[tuple[str, np.ndarray]]) -> None:
+    def store(arriving: Iterator[_Block]) -> None:
         with create() as file:
             datasets = {name: file.create_dataset(name, (lengths[name],), dtypes[name]) for name in columns}
             for group, table in tables.items():
                 if table and not group.endswith("/"):
                     file[group].attrs["columns"] = list(table)  # HDF5 itself lists them by name
             filled = dict.fromkeys(columns, 0)
-            for name, block in arriving:
+            for name, block, spans in arriving:
                 datasets[name][filled[name] : filled[name] + len(block)] = block.view(dtypes[name])
+                if checksums is not None and spans is not None:
+                    spans[:, :2] += datasets[name].id.get_offset() + filled[name] * block.itemsize
+                    checksums.append(spans)
                 filled[name] += len(block)
 
     world.funnel(blocks(), store)

@@ -5,6 +5,7 @@ import sys
 import h5py
 import pytest
 
+from tests.forging import sum_again
 from tests.views import samples
 from tests.views.large import write_large
 
@@ -30,6 +31,7 @@ def copy_of(made, tmp_path):
     def copy(name, **run):
         with h5py.File(shutil.copy(made / name, tmp_path), "r+") as file:
             file["run"].attrs.update(run)
+        sum_again(tmp_path / name)
         return tmp_path / name
 
     return copy

@@ -3,6 +3,8 @@
 import h5py
 import numpy as np
 
+from tests.forging import sum_again
+
 
 def _table(file, name, **columns):
     for column, values in columns.items():
@@ -24,7 +26,7 @@ def write_large(path, count, text=False):
     levels, deep = np.flatnonzero(sizes), np.flatnonzero(core >= np.partition(core, -150)[-150])
     best = deep[np.lexsort((-degree[deep], -core[deep]))]
     tails, heads = (best[end[:3000]] for end in np.tril(rng.random((150, 150)) < 0.3, -1).nonzero())
-    with h5py.File(path, "w") as file:
+    with h5py.File(path, "w", libver=("v108", "v110")) as file:
         file.attrs.update(format="mpiapp-result", format_version=1, kind="screen", vertices=count)
         file.attrs.update(edges=degree.sum() // 2, flagged=len(rows), limit_degree=1000)
         file.attrs.update(max_core=levels[-1], max_core_size=max(150, sizes[-1]), max_core_edges=10**6)
@@ -44,3 +46,4 @@ def write_large(path, count, text=False):
         _table(file, "run/supersteps", seconds=sent / 1e9, bytes_sent=sent, heaviest_rank_bytes=sent // 20)
         shares = rng.integers(8, 12, (2, 1000)) << 27
         _table(file, "run/ranks", bytes_sent=shares[0], peak_memory_bytes=shares[1])
+    sum_again(path)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Answer
+from mpiapp.answer import Answer, Table
 from mpiapp.bsp import World
 from mpiapp.errors import VerificationError
 from mpiapp.shards import ids as id_columns
@@ -36,11 +36,13 @@ def require_of_vertices(directory: Directory, holds: np.ndarray, fault: str) -> 
             raise VerificationError(fault.format(id_columns.to_list(directory.ids[row : row + 1])[0]))
 
 
-def require_summary(stored: Answer, **expected: Any) -> None:
+def require_summary(stored: Answer, **expected: Any) -> dict[str, Any]:
+    """Returns the values that it has proved."""
     for name, value in expected.items():
         found = stored.summary.get(name)
         if (found.item() if isinstance(found, np.generic) else found) != value:
             raise VerificationError(f"{name} is {found}, but should be {value}")
+    return expected
 
 
 def stored_column(stored: Answer, table: str, name: str, dtype: Any = None) -> Any:
@@ -48,7 +50,7 @@ def stored_column(stored: Answer, table: str, name: str, dtype: Any = None) -> A
     path = f"/{table.rstrip('/')}/{name}"
     if column is None:
         raise VerificationError(f"the result has no {path}")
-    if dtype is not None and getattr(column, "dtype", None) != dtype:
+    if dtype is not None and (id_columns.is_text(column) or column.dtype != dtype):
         raise VerificationError(f"{path} should be of type {np.dtype(dtype)}")
     return column
 
@@ -61,11 +63,26 @@ def lined_up(world: World, column: np.ndarray, count: int, path: str) -> np.ndar
     return respread(world, column, count)
 
 
-def require_ids(directory: Directory, stored: Answer, table: str, name: str, positions: np.ndarray) -> None:
-    """The column holds the ids of these positions, in this order."""
-    world = directory.world
-    for column, right in directory.name(**{name: positions}).items():
-        path, found = f"/{table.rstrip('/')}/{column}", stored_column(stored, table, column)
-        require(world, id_columns.is_text(found) == id_columns.is_text(right), f"{path} is of the wrong type")
-        same = id_columns.equal(lined_up(world, found, len(positions), path), right)
-        require_of_rows(world, same, f"row {{}} of {path} names the wrong vertex")
+def stored_ids(directory: Directory, stored: Answer, table: str, name: str) -> Any:
+    """A column that is of the type of the graph's ids."""
+    text = id_columns.is_text(directory.ids)
+    column = stored_column(stored, table, name, None if text else np.int64)
+    if text != id_columns.is_text(column):
+        raise VerificationError(f"/{table.rstrip('/')}/{name} should be text")
+    return column
+
+
+def require_ids(directory: Directory, stored: Answer, table: str, **positions: np.ndarray) -> Table:
+    """The columns hold the ids of these positions, in this order. Returns them, without their rows."""
+    proved: Table = {}
+    for name, places in positions.items():
+        for column, right in directory.name(**{name: places}).items():
+            path = f"/{table.rstrip('/')}/{column}"
+            if column == name:
+                found = stored_ids(directory, stored, table, name)
+            else:
+                found = stored_column(stored, table, column, right.dtype)
+            same = id_columns.equal(lined_up(directory.world, found, len(places), path), right)
+            require_of_rows(directory.world, same, f"row {{}} of {path} names the wrong vertex")
+            proved[column] = found[:0]
+    return {name: proved[name] for name in positions} | proved

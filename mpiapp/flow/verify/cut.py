@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from mpiapp.answer import Answer
+from mpiapp.answer import Answer, Table
 from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.errors import InputError, VerificationError
@@ -37,16 +37,22 @@ def verify_cut(
     *,
     undirected: bool = False,
     unit: bool = False,
-) -> None:
-    """Raise VerificationError unless `stored` is the minimum cut that `settings.cut` names. Collective."""
+) -> Answer:
+    """Raise VerificationError unless `stored` is the minimum cut that `settings.cut` names. Collective.
+
+    Returns the values and the columns that it has proved, the columns perhaps without their rows.
+    """
     world = graph.world
     rows = max(map(len, stored.tables.get("flows", {}).values()), default=0)
     refuse_unless_fits(_BYTES_A_FLOW * max(world.everyone(rows)), settings.memory_limit, "checking the flows")
     network = _network(graph, sources, sinks, undirected, unit, in_order="flows" in stored.tables)
     problem = network.problem
-    stored_flow = (
-        _stored_flow(graph, network, stored, settings, control) if "flows" in stored.tables else None
-    )
+    stored_flow = None
+    flows: dict[str, Table] = {}
+    if "flows" in stored.tables:
+        ends = _require_ends(graph, stored, "flows", network.tails, network.heads)
+        stored_flow = _stored_flow(graph, network, stored, settings, control)
+        flows["flows"] = ends | {"flow": np.empty(0, stored_flow.dtype)}
 
     # The proof is in whole numbers. Floats that are not exact are rounded, and the loss is checked below.
     exact, settings = exact_capacities(world, problem), substage(settings, "proof")
@@ -79,11 +85,12 @@ def verify_cut(
         checks.require(world, value == sent, "the flow does not fill the cut")
         value /= 10 ** (scale.places or 0)
 
-    _require_stored_cut(graph, network, stored, side, crossing, settings.cut)
+    proved = _require_stored_cut(graph, network, stored, side, crossing, settings.cut)
     number, text = reported(value, scale, problem.capacities.dtype) or ("too large to store", "")
-    checks.require_summary(stored, flow_value=number, flow_value_exact=text)
+    values = checks.require_summary(stored, flow_value=number, flow_value_exact=text)
     if stored_flow is not None:
         _require_nearly_maximum(graph, network, stored_flow, float(value))
+    return Answer(proved.summary | values, proved.tables | flows)
 
 
 def _network(
@@ -100,13 +107,15 @@ def _network(
     return build_network(replace(graph, blocks=[arcs], weight_fault=None), sources, sinks, False, False)
 
 
+def _require_ends(graph: Graph, stored: Answer, table: str, tails: np.ndarray, heads: np.ndarray) -> Table:
+    return checks.require_ids(graph.directory, stored, table, **{"from": tails, "to": heads})
+
+
 def _stored_flow(
     graph: Graph, network: Network, stored: Answer, settings: FlowSettings, control: Control
 ) -> np.ndarray:
     """The flow on each input arc, once it is seen to be within the capacities and free of cycles."""
     world, problem, arcs = graph.world, network.problem, len(network.tails)
-    checks.require_ids(graph.directory, stored, "flows", "from", network.tails)
-    checks.require_ids(graph.directory, stored, "flows", "to", network.heads)
     column = checks.stored_column(stored, "flows", "flow", problem.capacities.dtype)
     flow = checks.lined_up(world, column, arcs, "/flows/flow")
     within = (flow >= 0) & (flow <= problem.capacities[:arcs]) & np.isfinite(flow)
@@ -215,7 +224,7 @@ def _require_nearly_maximum(graph: Graph, network: Network, flow: np.ndarray, va
 
 def _require_stored_cut(
     graph: Graph, network: Network, stored: Answer, side: np.ndarray, crossing: np.ndarray, cut: str
-) -> None:
+) -> Answer:
     world, directory, arcs = graph.world, graph.directory, len(network.tails)
     sink = _by_vertex(graph, network, marks(world, network.problem.vertices, network.problem.sinks))
     source_side = _by_vertex(graph, network, side)[:, 0] & ~sink.any(axis=1)
@@ -224,18 +233,19 @@ def _require_stored_cut(
 
     columns = [column[crossing[:arcs]] for column in (network.tails, network.heads, network.capacities)]
     tails, heads, capacities = sort_rows(world, columns)
-    checks.require_ids(directory, stored, "cut", "from", tails)
-    checks.require_ids(directory, stored, "cut", "to", heads)
+    ends = _require_ends(graph, stored, "cut", tails, heads)
     column = checks.stored_column(stored, "cut", "capacity", capacities.dtype)
     same = checks.lined_up(world, column, len(tails), "/cut/capacity") == capacities
     checks.require_of_rows(world, same, "row {} of /cut/capacity is not that arc's capacity")
+    tables = {"vertices": {"source_side": source_side}, "cut": ends | {"capacity": capacities}}
     if network.split:
         cut_vertices = directory.start + np.flatnonzero(crossing[arcs:])
-        checks.require_ids(directory, stored, "cut/", "vertices", cut_vertices)
-    checks.require_summary(
+        tables["cut/"] = checks.require_ids(directory, stored, "cut/", vertices=cut_vertices)
+    summary = checks.require_summary(
         stored,
         vertices=graph.vertices,
         arcs=world.total(arcs),
         cut_arcs=world.total(len(tails)),
         source_side_size=world.total(np.count_nonzero(source_side)),
     )
+    return Answer(summary, tables)

@@ -19,16 +19,21 @@ from mpiapp.shards.ordering import sum_by_key
 
 def verify_matching(
     graph: Graph, stored: Answer, settings: FlowSettings, control: Control, *, weighted: bool = False
-) -> None:
-    """Raise VerificationError unless `stored` is a maximum matching with its proof. Collective."""
+) -> Answer:
+    """Raise VerificationError unless `stored` is a maximum matching with its proof. Collective.
+
+    Returns the values and the columns that it has proved.
+    """
     world, directory, links = graph.world, graph.directory, graph.links()
     control.phase("checking the matching")
-    lefts = positions_of(directory, checks.stored_column(stored, "matching", "from"), 0)
-    rights = positions_of(directory, checks.stored_column(stored, "matching", "to"), 1)
+    pairs = {end: checks.stored_ids(directory, stored, "matching", end) for end in ("from", "to")}
+    lefts, rights = positions_of(directory, pairs["from"], 0), positions_of(directory, pairs["to"], 1)
     rights = checks.lined_up(world, rights, len(lefts), "/matching/to")
     checks.require_of_rows(world, (lefts >= 0) & (rights >= 0), "row {} of /matching names an unknown vertex")
     uses = sums_at(world, graph.vertices, np.concatenate([lefts, rights]))
     checks.require_of_vertices(directory, uses <= 1, "vertex {} is matched more than once")
+    before = max([-1, *world.everyone(int(lefts.max(initial=-1)))[: world.rank]])
+    checks.require_of_rows(world, np.diff(lefts, prepend=before) > 0, "row {} of /matching is out of order")
 
     # Position 0 is a left vertex, so it is no left vertex's mate.
     mate = sums_at(world, graph.vertices, lefts, rights)
@@ -40,11 +45,12 @@ def verify_matching(
 
     size = world.total(len(lefts))
     edges = world.total(len(sum_by_key(world, [links.tails, links.heads])[0]))
-    checks.require_summary(stored, vertices=graph.vertices, edges=edges, matching_size=size)
+    summary = checks.require_summary(stored, vertices=graph.vertices, edges=edges, matching_size=size)
     if weighted:
-        _require_duals(graph, stored, paired)
+        proof = _require_duals(graph, stored, paired)
     else:
-        _require_cover(graph, stored, paired, uses == 0, size, settings, control)
+        proof = _require_cover(graph, stored, paired, uses == 0, size, settings, control)
+    return Answer(summary | proof.summary, {"vertices": {}, "matching": pairs} | proof.tables)
 
 
 def _require_cover(
@@ -55,7 +61,7 @@ def _require_cover(
     size: int,
     settings: FlowSettings,
     control: Control,
-) -> None:
+) -> Answer:
     world, directory, links = graph.world, graph.directory, graph.links()
     cover = checks.stored_column(stored, "vertices", "cover", np.bool_)
     covered = values_at(world, graph.vertices, cover, links.tails) | values_at(
@@ -71,9 +77,10 @@ def _require_cover(
     tails, heads = np.where(paired, links.tails, links.heads), np.where(paired, links.heads, links.tails)
     forced = reached(world, graph.vertices, tails, heads, free & right, settings.memory_limit, control)
     checks.require_of_vertices(directory, cover == (forced != right), "the cover is wrong at vertex {}")
+    return Answer({}, {"vertices": {"cover": cover}})
 
 
-def _require_duals(graph: Graph, stored: Answer, paired: np.ndarray) -> None:
+def _require_duals(graph: Graph, stored: Answer, paired: np.ndarray) -> Answer:
     world, directory, links = graph.world, graph.directory, graph.links()
     graph.require_weights()
     given = np.ones(len(links), np.int64) if links.weights is None else links.weights
@@ -108,4 +115,4 @@ def _require_duals(graph: Graph, stored: Answer, paired: np.ndarray) -> None:
         world, tight, "the duals add up to more than the matching weighs: it is not proved heaviest"
     )
     number, _ = reported(weight / 10 ** (scale.places or 0), scale, given.dtype) or ("too large to store", "")
-    checks.require_summary(stored, matching_weight=number)
+    return Answer(checks.require_summary(stored, matching_weight=number), {"run/duals": {"dual": dual}})
