@@ -140,6 +140,16 @@ def test_a_core_is_whole_or_refused(made, tmp_path, copy_of):
     assert same_edges(found, simple(samples.typed_edges()))
 
 
+@pytest.mark.parametrize("name", ["numbers", "in", "weighted"])
+def test_another_graph_with_as_many_edges_is_refused(made, tmp_path, name):
+    """Two ids change places or, for weighted cores, every weight is ten times as large."""
+    swap, scale = ({}, 10) if name == "weighted" else ({1: 2, 2: 1}, 1)
+    rows = (f"{swap.get(a, a)} {swap.get(b, b)} {scale * w}\n" for a, b, w in samples.number_edges())
+    (tmp_path / "g.txt").write_text("".join(rows))
+    with pytest.raises(mpiapp.InputError, match="is not the graph of"):
+        mpiapp.export(made / f"{name}.h5", tmp_path / "g.graphml", core=0, graph=tmp_path / "g.txt")
+
+
 def test_a_dimacs_solution_is_a_maximum_flow(made, tmp_path):
     mpiapp.export(made / "cut.h5", tmp_path / "flow.sol")
     _, (mark, value), *arcs = (line.split() for line in (tmp_path / "flow.sol").read_text().splitlines())

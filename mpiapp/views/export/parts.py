@@ -1,6 +1,7 @@
 """The part of the graph that a result is about: a core, the densest set, the matched pairs or the cut."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,17 +24,17 @@ def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) 
             raise InputError(f"a {stored.kind} result holds its own edges: leave out --graph")
         return _cut(stored) if stored.kind == "mincut" else _matching(stored)
     if stored.kind == "densest":
-        nodes = _vertices(stored, lambda batch: batch["member"]).drop_columns("member")
-        return _induced(stored, nodes, stored.summary["densest_edges"], graph)
+        part = _induced(stored, stored.column("vertices/member"), stored.summary["densest_edges"], graph)
+        return replace(part, nodes=part.nodes.drop_columns("member"))
     level = stored.summary["max_core"] if core is None else core
     if level > stored.summary["max_core"]:
         raise InputError(f"there is no {level}-core: the innermost is {spell(stored.summary['max_core'])}")
-    nodes = _vertices(stored, lambda batch: batch["core"].to_numpy() >= level)
+    member = np.concatenate([block["core"] >= level for _, block in stored.blocks("vertices", "core")])
     edges = sum(int(b["edges"][b["core"] >= level].sum()) for _, b in stored.blocks("shells"))
-    return _induced(stored, nodes, edges, graph)
+    return _induced(stored, member, edges, graph)
 
 
-def _vertices(stored: StoredResult, test: Callable[[Any], Any], size: int | None = None) -> Any:
+def _vertices(stored: StoredResult, test: Callable[[Any], Any], size: int) -> Any:
     kept = [batch.filter(test(batch)) for batch in batches(stored, "vertices", size=size)]
     return pa.Table.from_batches(kept).combine_chunks()
 
@@ -104,22 +105,18 @@ def _cut(stored: StoredResult) -> Subgraph:
     return _keep_ends(stored, nodes, ends | {"capacity": arcs["capacity"]}, is_cut, directed=True)
 
 
-def _induced(stored: StoredResult, nodes: Any, count: int, graph: Sequence[str]) -> Subgraph:
-    """The `count` edges among the nodes: from the graph's files, or from /drawing if that has them all."""
+def _induced(stored: StoredResult, member: np.ndarray, count: int, graph: Sequence[str]) -> Subgraph:
+    """The `count` edges among the members: from the graph's files, or from /drawing if that has them all."""
     directed = bool(stored.input.get("direction"))
+    masks = iter(np.split(member, range(BLOCK_ROWS, len(member), BLOCK_ROWS)))
+    nodes = _vertices(stored, lambda batch: next(masks), BLOCK_ROWS)
     if files := list(graph) or named_files(stored, "files"):
-        from mpiapp.views.export.reread import read_records
+        from mpiapp.views.export.reread import records_among
 
-        edges = _merged(nodes, read_records(stored, files, len(nodes)), directed)
-        if len(edges) != count:
-            raise InputError(
-                f"{spell(files[0])} is not the graph of {stored.path}: it has {len(edges):,} edges among "
-                f"these {len(nodes):,} vertices, not {count:,}; name the right files with --graph"
-            )
-        return Subgraph(nodes, edges, directed)
+        return Subgraph(nodes, _merged(records_among(stored, files, member), directed), directed)
     edges = pa.table(dict.fromkeys(("tail", "head"), np.empty(0, np.int64)))
     if "drawing" in stored.tables and not directed:
-        edges = _merged(nodes, [_table(stored, "drawing")], directed)
+        edges = _merged([pa.table(_ends(nodes, _table(stored, "drawing")))], directed)
     if len(edges) != count:
         raise InputError(
             f"{stored.path} does not hold these {count:,} edges, and its graph "
@@ -128,11 +125,11 @@ def _induced(stored: StoredResult, nodes: Any, count: int, graph: Sequence[str])
     return Subgraph(nodes, edges, directed)
 
 
-def _merged(nodes: Any, blocks: Iterable[Any], directed: bool) -> Any:
-    """The records among the nodes, without loops. Repeats merge: weights add, and types are listed."""
+def _merged(blocks: Iterable[Any], directed: bool) -> Any:
+    """The records without loops, or ends of -1. Repeats merge: weights add, and types are listed."""
     kept = [pa.table(dict.fromkeys(("tail", "head"), np.empty(0, np.int64)))]
     for block in blocks:
-        tails, heads = _ends(nodes, block).values()
+        tails, heads = np.asarray(block["tail"]), np.asarray(block["head"])
         inside = (tails >= 0) & (heads >= 0) & (tails != heads)
         block, tails, heads = block.filter(inside), tails[inside], heads[inside]
         others = {name: block[name] for name in ("weight", "link_type") if name in block.column_names}
