@@ -10,6 +10,7 @@ from mpiapp.bsp import connect, launch
 from mpiapp.cli import signals
 from mpiapp.cli.progress import open_display
 from mpiapp.cli.summary import for_people, for_programs
+from mpiapp.views.text import with_reading
 
 
 class _WithoutPandas:
@@ -31,4 +32,6 @@ def run(command: str, /, *arguments: Any, as_json: bool, quiet: bool, **options:
         outcome = function(*arguments, progress=progress, stop_reason=signals.stop_reason, **options)
     facts = outcome if isinstance(outcome, dict) else for_programs(outcome)
     if world.is_root:
-        print(json.dumps(facts) if as_json else for_people(command, facts, options.get("output")))
+        print(
+            json.dumps(with_reading(facts)) if as_json else for_people(command, facts, options.get("output"))
+        )

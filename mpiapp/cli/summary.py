@@ -3,13 +3,29 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from mpiapp.views.text import HIGHLIGHTS, LEAD_NOT_VERDICT, spell, table_lines, value_lines
+from mpiapp.views.text import (
+    HIGHLIGHTS,
+    LEAD_NOT_VERDICT,
+    reading_lines,
+    spell,
+    table_lines,
+    value_lines,
+    worth_saying,
+)
 
 if TYPE_CHECKING:
     from mpiapp.results.result import Result
 
 #: The most rows of a table in the JSON summary; the result file has them all.
-_JSON_ROWS = {"shells": 10_000, "top": 1000, "core_links": 1000, "limits": 1000, "ranked": 20, "cut": 20}
+_JSON_ROWS = {
+    "shells": 10_000,
+    "top": 1000,
+    "core_links": 1000,
+    "limits": 1000,
+    "ranked": 20,
+    "cut": 20,
+    "cut/vertices": 20,
+}
 _SHOWN_ROWS = 10
 
 
@@ -30,9 +46,10 @@ def _finite(value: Any) -> Any:
 def for_people(command: str, facts: dict[str, Any], output: str | None) -> str:
     run, tables = facts["run"], facts.get("tables", {})
     if command == "verify":
-        return f"verified: this {facts['kind']} result is right for the graph"
+        return _verdict(facts)
     hidden = ("kind", "run", "tables", "notes", "files", "flow_value_exact")
-    lines = value_lines({name: value for name, value in facts.items() if name not in hidden})
+    lines = value_lines({name: value for name, value in worth_saying(facts).items() if name not in hidden})
+    lines += reading_lines(run)
     for name, title in HIGHLIGHTS.items():
         if (rows := tables.get(name)) and (name != "top" or command == "kcore"):
             shown = _first_of_each_type(rows) if name == "top" else rows[:_SHOWN_ROWS]
@@ -48,6 +65,19 @@ def for_people(command: str, facts: dict[str, Any], output: str | None) -> str:
     return "\n".join(
         [f"{command}:", *lines, "", f"wrote {written} in {run['seconds']['total']:.2f} s on {ranks}"]
     )
+
+
+def _verdict(facts: dict[str, Any]) -> str:
+    lines = [f"verified: this {facts['kind']} result is right for the graph"]
+    lines += value_lines(
+        {n: v for n, v in worth_saying(facts).items() if isinstance(v, int) and n != "verified"}
+    )
+    lines += reading_lines(facts["run"])
+    if facts["unproved"]:
+        lines.append(
+            f"not proved, since only the run's own input could show them: {spell(facts['unproved'])}"
+        )
+    return "\n".join(lines)
 
 
 def _first_of_each_type(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

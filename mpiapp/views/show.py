@@ -9,13 +9,22 @@ from mpiapp.errors import InputError
 from mpiapp.results.stored import StoredResult
 from mpiapp.views import queries
 from mpiapp.views.queries import Record, records
-from mpiapp.views.text import HIGHLIGHTS, LEAD_NOT_VERDICT, counted, spell, table_lines, value_lines
+from mpiapp.views.text import (
+    HIGHLIGHTS,
+    LEAD_NOT_VERDICT,
+    counted,
+    reading_lines,
+    spell,
+    table_lines,
+    value_lines,
+    with_reading,
+    worth_saying,
+)
 
 DEFAULT_ROWS = 10
 
 _TITLES = HIGHLIGHTS | {
     "cut": "Cut arcs, widest first",
-    "cut/vertices": "Cut vertices",
     "members": "Members",
     "matching": "Matched pairs",
 }
@@ -47,7 +56,7 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
         tables["ranked"] = records(stored, "ranked", rows)
     rows_by_table = {name: stored.rows(name) for name in stored.table_names()}
     parts = {"tables": tables, "rows": rows_by_table, "input": stored.input, "run": stored.run}
-    return {"kind": stored.kind, **queries.summary_in_order(stored), **parts}
+    return with_reading({"kind": stored.kind, **queries.summary_in_order(stored), **parts})
 
 
 def one_vertex(stored: StoredResult, name: int | str, top: int | None) -> dict[str, Any]:
@@ -91,12 +100,14 @@ def as_text(facts: dict[str, Any]) -> str:
         ]
     else:
         values = {name: value for name, value in facts.items() if not isinstance(value, dict)}
+        values.pop("reading", None)
         if "flow_value_exact" in values:
             values["flow_value"] = exact_flow(values)
             del values["flow_value_exact"]
         lines = [
             f"{values.pop('kind')} of {spell(facts['run'].get('graph', 'a graph'))}:",
-            *value_lines(values),
+            *value_lines(worth_saying(values)),
+            *reading_lines(facts["run"]),
         ]
     for name, rows in facts["tables"].items():
         if rows:

@@ -15,7 +15,9 @@ HIGHLIGHTS = {
     "limits": "Limit degrees",
     "ranked": "Flagged vertices, highest score first",
     "cut": "Cut arcs",
+    "cut/vertices": "Cut vertices",
 }
+_LEFT_OUT = ("rows_filtered", "rows_skipped")
 
 
 def spell(value: Any) -> str:
@@ -44,6 +46,21 @@ def _width(text: str) -> int:
     """In a terminal's cells."""
     shown = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in shown)
+
+
+def worth_saying(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """The values but for counts of rows left out, where none were."""
+    return {name: value for name, value in summary.items() if value or name not in _LEFT_OUT}
+
+
+def reading_lines(run: Mapping[str, Any]) -> list[str]:
+    """How the input was read. A generated graph has no input, and release 0.1.0 did not say."""
+    return [f"read as: {spell(run['reading'])}"] if "reading" in run else []
+
+
+def with_reading(facts: dict[str, Any]) -> dict[str, Any]:
+    """For programs, how the input was read stands beside the summary values too."""
+    return facts | {name: value for name, value in facts["run"].items() if name == "reading"}
 
 
 def value_lines(values: Mapping[str, Any]) -> list[str]:

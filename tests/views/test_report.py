@@ -145,7 +145,7 @@ def test_a_browser_draws_the_page_and_runs_nothing(made, tmp_path):
     def area(colour, part):
         return np.count_nonzero(np.abs(part - to_rgb(colour)).max(axis=2) < 0.02)
 
-    assert all(area(colour, pixels[300:1000, 620:]) > 400 for colour in COLOURS[:3])  # the drawing
+    assert all(area(colour, pixels[300:1040, 620:]) > 400 for colour in COLOURS[:3])  # the drawing
     assert (
-        area("#6fa0d8", pixels[300:1000, :620]) > 100 and area(RED, pixels[300:1000, :620]) > 20
+        area("#6fa0d8", pixels[300:1040, :620]) > 100 and area(RED, pixels[300:1040, :620]) > 20
     )  # the chart

@@ -11,6 +11,7 @@ from mpiapp.views.report import charts, cores, flows
 from mpiapp.views.report.blocks import short
 from mpiapp.views.report.run import details, run_sections
 from mpiapp.views.report.trace import trace_sections
+from mpiapp.views.text import reading_lines
 
 _FINDINGS = {
     "kcore": cores.kcore,
@@ -36,6 +37,7 @@ def render(stored: StoredResult, trace: str | os.PathLike[str] | None) -> str:
     return templates.get_template("report.html").render(
         findings=findings,
         solve=solve,
+        reading=[short(line, 300) for line in reading_lines(stored.run)],
         details=details(stored),
         graph=short(os.path.basename(os.path.normpath(stored.run.get("graph", "a graph")))),
         result=short(os.path.basename(stored.path)),

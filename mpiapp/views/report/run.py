@@ -21,7 +21,7 @@ from mpiapp.views.report.blocks import (
     short,
     size,
 )
-from mpiapp.views.text import counted, spell
+from mpiapp.views.text import counted, spell, worth_saying
 
 _STEPS, _RANKS, _LISTED = 240, 128, 8
 #: The columns that show how the work was shared, and their units.
@@ -131,8 +131,12 @@ def details(stored: StoredResult) -> list[Facts]:
             return "; ".join(map(spelled, value[:_LISTED])) + more
         return short(value, 300) if isinstance(value, str) else spell(value)
 
-    run = {name: value for name, value in stored.run.items() if name != "seconds"}
+    run = {name: value for name, value in stored.run.items() if name not in ("seconds", "reading")}
     return [
         Facts(title, {name.replace("_", " "): spelled(v) for name, v in values.items() if v not in ("", [])})
-        for title, values in (("Summary", summary_in_order(stored)), ("Input", stored.input), ("Run", run))
+        for title, values in (
+            ("Summary", worth_saying(summary_in_order(stored))),
+            ("Input", stored.input),
+            ("Run", run),
+        )
     ]
