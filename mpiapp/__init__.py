@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from mpiapp.errors import InputError, Stopped, VerificationError
+from mpiapp.keywords import for_python
 from mpiapp.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -35,7 +36,8 @@ __all__ = ["InputError", "Stopped", "VerificationError", "__version__", *_LAZY]
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'mpiapp' has no attribute {name!r}")
-    return getattr(import_module(f"mpiapp.{_LAZY[name]}"), name)
+    found = getattr(import_module(f"mpiapp.{_LAZY[name]}"), name)
+    return globals().setdefault(name, found if isinstance(found, type) else for_python(found))
 
 
 def __dir__() -> list[str]:

@@ -5,6 +5,7 @@ import glob
 import os
 import re
 import secrets
+import stat
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -63,6 +64,11 @@ def extension(path: str) -> str:
     return os.path.splitext(re.sub(r"\.(gz|gzip|bz2|zst|zstd)$", "", path.lower()))[1]
 
 
+def is_hidden(name: str) -> bool:
+    """Whether a folder of parts leaves out a file of this name, as Spark and Arrow do."""
+    return name.startswith((".", "_"))
+
+
 def same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
     """Whether both name one file, which need not exist yet."""
     with suppress(OSError):
@@ -70,10 +76,34 @@ def same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> boo
     return os.path.realpath(one) == os.path.realpath(other)
 
 
+def _is_descriptor(path: Path) -> bool:
+    """Whether it leads through /dev/fd, as /dev/stdout does: to a file that the user did not name."""
+    for _ in range(40):  # the system's own limit on links
+        if re.fullmatch(r"/proc/.*/fd|/dev/fd", os.path.realpath(path.parent)):
+            return True
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return False
+
+
+def check_outside(path: str | os.PathLike[str], folders: Iterable[str]) -> None:
+    """Refuse an output that the next run would read as one of the parts of an input folder."""
+    for folder in folders:
+        steps = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).parts
+        if not any(map(is_hidden, steps)):  # `..` is one
+            raise InputError(
+                f"cannot write {path}: it would become a part of the input folder {folder}; "
+                "write it elsewhere, or begin its name with _"
+            )
+
+
 def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is one of the inputs."""
     path = Path(path)
     try:
+        if _is_descriptor(path):
+            raise InputError(f"cannot write {path}: it stands for an open stream; name a file")
         if path.exists():
             if not path.is_file():
                 raise InputError(f"cannot write {path}: it is not a regular file")
@@ -85,15 +115,32 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLik
         raise _cannot_write(path, error) from None
 
 
+def _take_permissions(temporary: Path, target: Path, more: int = 0) -> None:
+    """There may be no such file, or a file system with no permissions."""
+    with suppress(OSError):
+        old = target.stat()
+        mode = old.st_mode & 0o777
+        try:
+            os.chown(temporary, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG  # another group must not gain what this one had
+        temporary.chmod(mode | more)
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give the name of an empty private file to write to. It becomes `path` only if the block ends well."""
+    """Give the name of an empty private file to write to. It becomes `path` only if the block ends well.
+
+    It takes over the group and the permissions of the file that it replaces.
+    """
     target = Path(os.path.realpath(path))
     try:
         with _temporary(target) as temporary:
+            _take_permissions(temporary, target, stat.S_IRUSR | stat.S_IWUSR)
             yield temporary
             with open(temporary, "rb") as written:
                 os.fsync(written.fileno())
+            _take_permissions(temporary, target)
             os.replace(temporary, target)
     except OSError as error:
         raise _cannot_write(Path(path), error) from None

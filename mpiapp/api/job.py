@@ -12,22 +12,23 @@ from typing import Any
 import numpy as np
 
 from mpiapp.answer import Answer
-from mpiapp.api.options import PathLike, parse_size, plain, split_options
+from mpiapp.api.options import PathLike, agreed_memory_limit, plain, split_options
 from mpiapp.api.pauses import Pauses
 from mpiapp.api.record import Traffic, describe_run
 from mpiapp.bsp import connect
-from mpiapp.bsp.machine import default_memory_limit, peak_memory
+from mpiapp.bsp.machine import peak_memory
 from mpiapp.edges.chunks import EdgeStream
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
-from mpiapp.files import check_output, same_file
+from mpiapp.files import check_output, check_outside, same_file
 from mpiapp.results.result import Result
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.load import load_graph
+from mpiapp.shards.replicas import once
 from mpiapp.shards.subgraph import split_in_two
 
 #: Input options that leave the meaning of a file as it is, or that name another file.
-_NOT_STORED = ("load", "vertices")
+_NOT_STORED = ("load", "parts", "vertices")
 
 
 class Job:
@@ -55,20 +56,24 @@ class Job:
         self.world = world = connect(self.options.comm) if self.owns_graph else source.world
         self._started = time.perf_counter()
         self.seconds = {"load": 0.0, "solve": 0.0, "write": 0.0}
-        limit = self.options.memory_limit
-        self.memory_limit = default_memory_limit(world) if limit is None else parse_size(limit)
+        self.memory_limit = agreed_memory_limit(world, self.options.memory_limit)
         checkpoint = self.options.checkpoint or (None if output is None else f"{os.fspath(output)}.ckpt")
         self.outputs = [os.fspath(path) for path in (output, *others, checkpoint) if path is not None]
-        self.protect([*inputs, *paths_of(source), *filter(None, [self.reading.get("vertices")])])
+        #: The outputs that a folder's reader would take for parts: all but results and checkpoints.
+        self.like_parts = [path for path in others if path is not None]
+        named = [*inputs, *paths_of(source), *filter(None, [self.reading.get("vertices")])]
+        self.protect(["/dev/stdin" if path == "-" else path for path in named])
         self.control = Pauses(world, self.options, None if checkpoint is None else Path(checkpoint))
         self._traffic = Traffic(world)
 
-    def protect(self, inputs: Sequence[str]) -> None:
-        """Refuse outputs that cannot be written, or that would replace these inputs or each other."""
+    def protect(self, inputs: Sequence[str], folders: Sequence[str] = ()) -> None:
+        """Refuse outputs that cannot be written, or would replace inputs or each other, or join them."""
 
         def check() -> None:
             for path in self.outputs:
                 check_output(path, inputs)
+            for part in self.like_parts:
+                check_outside(part, folders)
             if any(same_file(*pair) for pair in combinations(self.outputs, 2)):
                 raise InputError(f"each output needs its own name: {', '.join(self.outputs)}")
 
@@ -92,8 +97,10 @@ class Job:
             options = ReadOptions(**reading, weights=weights, memory_limit=self.memory_limit)
             graph = self.load_stream(lambda: self._open(options))
             graph.read_options = {name: getattr(options, name) for name in self.reading}
+            if options.vertices:  # the script may move to another folder
+                graph.read_options["vertices"] = os.path.abspath(options.vertices)
             return graph
-        self.protect(self.source.files)
+        self.protect(self.source.files, self.source.reading.folders)
         self.seconds["load"] += self.source.load_seconds
         self._started -= self.source.load_seconds
         if bipartite and self.source.directory.left_count is None:
@@ -105,7 +112,7 @@ class Job:
     def load_stream(self, open_stream: Callable[[], EdgeStream]) -> Graph:
         with self.clock("load"), self.control.stoppable():
             stream = open_stream()
-            self.protect(stream.files)
+            self.protect(stream.files, stream.reading.folders)
             graph = load_graph(self.world, stream, self.control, self.memory_limit)
         graph.load_seconds = self.seconds["load"]
         graph.run_options = {"partition": self.options.partition, "memory_limit": self.options.memory_limit}
@@ -118,7 +125,8 @@ class Job:
             return open_graph(self.world, paths, options)
         from mpiapp.edges.objects import object_stream
 
-        return object_stream(self.world, self.source, options)
+        stream = object_stream(self.world, self.source, options)
+        return stream if options.parts else once(self.world, stream)
 
     def identify(self, kind: str, graph: Graph, fingerprint: Callable[[], str], **options: Any) -> None:
         """Say which question is asked of which graph, for /input and for checkpoints."""

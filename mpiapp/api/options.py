@@ -5,13 +5,16 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mpiapp.control import Progress
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
+
+if TYPE_CHECKING:
+    from mpiapp.bsp import World
 
 PARTITIONS = ("auto", "even", "random", "block")
 CHECKPOINT_EVERY = 600.0
@@ -73,6 +76,19 @@ def parse_size(size: int | float | str) -> int:
     if not 1 <= value < math.inf:
         raise InputError(f"--memory-limit must be a size such as 512M or 4G, not {size!r}")
     return min(int(value), 1 << 62)
+
+
+def agreed_memory_limit(world: "World", given: int | str | None) -> int:
+    """The least of the ranks' limits: ranks that planned with different ones would part ways. Collective."""
+    from mpiapp.bsp.machine import default_memory_limit
+
+    with world.agree():
+        limit = None if given is None else parse_size(given)
+    limits = world.everyone(limit)
+    if None in limits:
+        default = default_memory_limit(world)
+        limits = world.everyone(limit or default)
+    return min(filter(None, limits))
 
 
 def core_level(part: str, level: Any) -> Any:

@@ -1,9 +1,9 @@
 """The record of a run, for /run: supersteps, traffic, ranks and versions."""
 
-import os
 import sys
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,8 +59,9 @@ def describe_run(
         **traffic.totals(),
         "hosts": sorted(set(world.everyone(host_name()))),
         "graph": graph.name,
-        "files": [os.path.abspath(name) for name in graph.files if name != vertex_table],
-        "vertex_table": vertex_table and os.path.abspath(vertex_table),
+        "files": [name for name in graph.files if not _lies_in(name, vertex_table)],
+        "folders": list(graph.reading.folders),
+        "vertex_table": vertex_table,
         "memory_limit": memory_limit,
         "resumed": pauses.resumed,
         "checkpoints": pauses.checkpoints,
@@ -69,3 +70,8 @@ def describe_run(
         "versions": [f"mpiapp {VERSION}", f"python {sys.version.split()[0]}", *libraries],
     }
     return world.broadcast(run), {"run/supersteps": supersteps, "run/ranks": ranks}
+
+
+def _lies_in(name: str, path: str) -> bool:
+    """Whether the file is `path`, or a part of that folder."""
+    return bool(path) and Path(name).is_relative_to(path)

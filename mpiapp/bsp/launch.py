@@ -1,5 +1,6 @@
 """Starting and ending MPI, and what the launcher says about this process."""
 
+import functools
 import os
 import re
 import sys
@@ -123,7 +124,21 @@ def connect(comm: Any = None) -> "World":
             raise _mismatch(
                 mpi, f"the launcher started {size} processes, but each sees itself as the only rank"
             )
-    return World(comm)
+    return World(_private_copy(comm))
+
+
+@functools.cache
+def _copy_key() -> int:
+    from mpi4py import MPI
+
+    return MPI.Comm.Create_keyval(delete_fn=lambda comm, key, copy: copy.Free())
+
+
+def _private_copy(comm: Any) -> Any:
+    """A duplicate, on which no message of the user's can meet ours. It is made once, and ends with `comm`."""
+    if (copy := comm.Get_attr(_copy_key())) is None:
+        comm.Set_attr(_copy_key(), copy := comm.Dup())
+    return copy
 
 
 def _joined() -> Any:

@@ -16,8 +16,6 @@ Reduction = Literal["sum", "min", "max", "or"]
 
 #: The most that a rank sends or receives in one call. Open MPI's counts and displacements end at 2^31.
 ROUND_BYTES = 1 << 28
-#: On all messages between two ranks, so that those of a script with the same communicator are left alone.
-_TAG = 28_781
 
 
 class World:
@@ -170,7 +168,7 @@ class World:
         def arriving() -> Iterator[T]:
             yield from own
             for rank in range(1, self.size):
-                while (block := self.comm.sendrecv(True, rank, _TAG, source=rank, recvtag=_TAG)) is not None:
+                while (block := self.comm.sendrecv(True, rank, source=rank)) is not None:
                     if isinstance(block, MpiappError):
                         raise block
                     yield block
@@ -179,7 +177,7 @@ class World:
             consume(arriving())
         finally:
             for rank in range(1, self.size):
-                self.comm.send(False, rank, _TAG)
+                self.comm.send(False, rank)
 
     def _serve(self, blocks: Iterator[T]) -> None:
         while True:
@@ -188,25 +186,25 @@ class World:
                 block = next(blocks, None)  # made while rank 0 is still busy with the one before
             except MpiappError as error:
                 block = error
-            if not self.comm.recv(source=0, tag=_TAG):
+            if not self.comm.recv(source=0):
                 return
-            self.comm.send(block, 0, _TAG)
+            self.comm.send(block, 0)
 
     def deal(self, blocks_for: Callable[[int], Iterable[T]]) -> list[T]:
         """The reverse of `funnel`: rank 0 makes each rank's blocks, one at a time, and sends them there."""
         with self.agree():
             if not self.is_root:
                 blocks = []
-                while (block := self.comm.recv(source=0, tag=_TAG)) is not None:
+                while (block := self.comm.recv(source=0)) is not None:
                     blocks.append(block)
             else:
                 try:
                     for rank in range(1, self.size):
                         for block in blocks_for(rank):
-                            self.comm.send(block, rank, _TAG)
+                            self.comm.send(block, rank)
                 finally:
                     for rank in range(1, self.size):
-                        self.comm.send(None, rank, _TAG)
+                        self.comm.send(None, rank)
                 blocks = list(blocks_for(0))
         return blocks
 

@@ -25,7 +25,7 @@ def run(command: str, /, *arguments: Any, as_json: bool, quiet: bool, **options:
     world = connect()
     signals.listen_as_rank(world.is_root, launch.abort)
     sys.meta_path.insert(0, _WithoutPandas())
-    function = getattr(mpiapp, command)
+    function = getattr(mpiapp, command).__wrapped__
     gc.freeze()
     gc.enable()
     with open_display(world.is_root and not quiet) as progress:

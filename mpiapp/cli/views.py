@@ -35,7 +35,7 @@ def _run(
         signal.signal(number, _stop)  # there is no work to save, only a partial file to remove
     if signals.stop_reason():
         _stop()
-    facts = getattr(mpiapp, command)(**options)
+    facts = getattr(mpiapp, command).__wrapped__(**options)
     print(json.dumps(for_json(facts)) if as_json else describe(facts))
 
 

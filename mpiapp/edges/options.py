@@ -32,6 +32,8 @@ class ReadOptions:
     #: The path of a vertex table.
     vertices: str | None = None
     load: str = "auto"
+    #: For objects in memory: they are parts of the graph even if all ranks pass the same.
+    parts: bool = False
     #: False if the command needs no weights, which are then not parsed.
     weights: bool = True
     #: Bytes a rank, against which a declared number of vertices is checked.

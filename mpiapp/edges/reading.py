@@ -1,6 +1,11 @@
 """What an input was taken to mean. Every summary says so, since a wrong reading gives a wrong answer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mpiapp.edges.columns import EdgeColumns
 
 
 @dataclass
@@ -15,12 +20,24 @@ class Reading:
     two_kinds: str | None = None
     #: Whether the records are one half of a symmetric matrix. With two id spaces each then counts both ways.
     symmetric: bool = False
+    #: The folders that were read whole, as rank 0 sees them.
+    folders: tuple[str, ...] = ()
     #: These two are known once the graph is loaded. A graph without records has no directions.
     directions: str = ""
     id_spaces: int = 1
 
     def line(self, undirected: bool = False) -> str:
         """The summary's line. `undirected` is the option that makes every record so."""
-        roles = ", ".join(f"{role} {' or '.join(names)}" for role, names in self.columns.items())
+        roles = ", ".join(f"{role} = {' or '.join(names)}" for role, names in self.columns.items())
         spaces = "one id space" if self.id_spaces == 1 else "two id spaces"
         return "; ".join(filter(None, (roles, "undirected" if undirected else self.directions, spaces)))
+
+
+def reading_of(parts: Iterable["EdgeColumns"]) -> Reading:
+    reading = Reading()
+    for columns in parts:
+        reading.two_kinds = reading.two_kinds or columns.two_kinds
+        for role, label in columns.labels.items():
+            if label not in (labels := reading.columns.setdefault(role, [])):
+                labels.append(label)
+    return reading

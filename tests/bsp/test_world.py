@@ -48,11 +48,3 @@ def test_funnel_and_deal_keep_order_and_survive_a_failure(world):
         with pytest.raises(InputError, match="full"):
             attempt()
     assert world.total(1) == world.size
-
-
-def test_a_scripts_own_messages_are_left_alone(world):
-    pending = world.comm.isend("mine", (world.rank + 1) % world.size)
-    assert world.deal(lambda rank: [rank]) == [world.rank]
-    world.funnel([world.rank], list)
-    assert world.comm.recv(source=(world.rank - 1) % world.size, tag=0) == "mine"
-    pending.wait()

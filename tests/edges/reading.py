@@ -19,6 +19,12 @@ class Alone:
     def everyone(self, value):
         return [value]
 
+    def broadcast(self, value):
+        return value
+
+    def any(self, flag):
+        return flag
+
     def total(self, count):
         return count
 

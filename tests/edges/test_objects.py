@@ -14,6 +14,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+import mpiapp
 from mpiapp.edges.objects import array_stream, object_stream
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
@@ -169,3 +170,35 @@ def test_a_frame_with_no_names_and_a_vertex_table(world, shared_tmp):
 def test_bad_objects_are_refused_on_every_rank(world, source, options, message):
     with pytest.raises(InputError, match=message):
         object_stream(world, on_last(world, source), ReadOptions(**options))
+
+
+def test_the_same_object_on_every_rank_counts_once(world):
+    frame = pd.DataFrame({"from": ["s", "a", "a"], "to": ["a", "t", "t"], "weight": [9, 1.5, 2]})
+    turned = [("s", "a", {"weight": 9}), ("a", "t", {"weight": 3.5})]
+    if world.rank % 2:
+        frame, turned = frame[::-1], [(v, u, data) for u, v, data in reversed(turned)]
+    for source in (frame, nx.Graph(turned)):
+        assert mpiapp.mincut(source, "s", "t").summary["flow_value"] == 3.5
+        assert mpiapp.mincut(source, "s", "t", parts=True).summary["flow_value"] == 3.5 * world.size
+    own = pd.DataFrame({"from": ["s"], "to": ["t"], "weight": [2**60 // 4 + world.rank]})
+    assert mpiapp.mincut(own, "s", "t").summary["flow_value"] == world.total(own["weight"][0])
+
+
+def test_a_symmetric_matrix_has_each_edge_once(world):
+    graph = nx.karate_club_graph()
+    matrix = nx.to_scipy_sparse_array(graph).tocoo()
+    mine = matrix.row % world.size == world.rank
+    part = sparse.coo_array((matrix.data[mine], (matrix.row[mine], matrix.col[mine])), matrix.shape)
+    expected = mpiapp.kcore(graph, weighted=True).summary
+    for source in (matrix, part):
+        assert mpiapp.kcore(source, weighted=True).summary == expected
+        assert mpiapp.mincut(source, 0, 33).summary["flow_value"] == nx.maximum_flow_value(
+            graph, 0, 33, "weight"
+        )
+    matrix.data[0] += 1
+    assert "undirected" not in mpiapp.kcore(matrix).run["reading"]
+
+
+def test_an_igraph_graph_from_networkx_keeps_its_names_and_gains_no_weights(world):
+    graph = igraph.Graph.from_networkx(nx.MultiDiGraph([("x", "y"), ("x", "y")]))
+    assert taken(world, graph)[0] == {("x", "y", None, None, False): 2}

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from mpiapp.edges.columns import to_ids, to_weights, whole_numbers
+from mpiapp.edges.columns import ChunkMaker, to_ids, to_weights, whole_numbers
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import table_chunks
 from mpiapp.errors import InputError
@@ -103,7 +103,7 @@ def test_tables_as_people_save_them(tmp_path, text, edges):
         ("when,kind,x,y\n1,funds,a,b\n", "--from-column"),
         ("id,x,y\n1,5,6\n2,6,7\n", "--from-column"),
         ("2020-01-01,a,b,4\n2020-01-02,b,c,5\n", "--from-column"),
-        ("target,weight\na,5\n", "--from-column"),
+        ("target,weight,day\na,5,1\n", "--from-column"),
         ("A B C,x\nD E F,x\n", "--delimiter"),
         ("from,to,type\na,b,Undirected\nb,c,both\n", "line 3.*neither"),
         ("1" * 10**6 + "x\n", "line 1"),
@@ -313,12 +313,12 @@ def test_parquet_and_tables_in_memory(tmp_path):
     path = tmp_path / "misnamed.txt"
     parquet.write_table(table, path)
     assert read(str(path)).edges == [(str(2**64 - 1), "b", 0.1), ("2", "c", 2.5)]
-    (chunk,) = table_chunks(table, ReadOptions(), "the table")
+    _, (chunk,) = table_chunks(table, "the table", ChunkMaker(ReadOptions()))
     assert (chunk.heads.to_pylist(), chunk.weights.tolist()) == (["b", "c"], [0.1, 2.5])
     with pytest.raises(InputError, match="truncated"):
         read(write(tmp_path, path.read_bytes()[:-9]))
     with pytest.raises(InputError, match="the table, row 2: an id is empty"):
-        list(table_chunks(pa.table({"src": [1, None], "dst": [1, 2]}), ReadOptions(), "the table"))
+        table_chunks(pa.table({"src": [1, None], "dst": [1, 2]}), "the table", ChunkMaker(ReadOptions()))
 
 
 def test_whole_numbers():

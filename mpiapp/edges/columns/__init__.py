@@ -1,9 +1,9 @@
 """Columns, from files or from memory, as the fields of chunks. Integer NumPy columns never import Arrow."""
 
 from mpiapp.edges.columns.ids import to_ids, whole_numbers
-from mpiapp.edges.columns.names import EdgeColumns, VertexColumns, pick_edge_columns, pick_vertex_columns
+from mpiapp.edges.columns.roles import edge_roles, vertex_roles
 from mpiapp.edges.columns.rows import ChunkMaker
-from mpiapp.edges.columns.table import Rows
+from mpiapp.edges.columns.table import EdgeColumns, Rows, Table, VertexColumns
 from mpiapp.edges.columns.text import RowError, to_text
 from mpiapp.edges.columns.weights import to_weights
 
@@ -12,11 +12,12 @@ __all__ = [
     "EdgeColumns",
     "RowError",
     "Rows",
+    "Table",
     "VertexColumns",
-    "pick_edge_columns",
-    "pick_vertex_columns",
+    "edge_roles",
     "to_ids",
     "to_text",
     "to_weights",
+    "vertex_roles",
     "whole_numbers",
 ]

@@ -1,8 +1,7 @@
 """Putting a table's weights and capacities in chunks, with the reason if they cannot be used."""
 
 from mpiapp.edges.chunks import FAULT_OF, Chunk, EdgeChunk, VertexChunk
-from mpiapp.edges.columns.names import EdgeColumns
-from mpiapp.edges.columns.table import Rows
+from mpiapp.edges.columns.table import EdgeColumns, Rows
 from mpiapp.edges.columns.text import RowError
 from mpiapp.edges.columns.weights import parse_weights
 from mpiapp.edges.options import ReadOptions

@@ -7,6 +7,7 @@ import numpy as np
 from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns.text import (
     RowError,
+    first_refused,
     is_empty,
     matches,
     plain_integers,
@@ -28,7 +29,7 @@ def to_ids(column: Any, kind: str = "auto") -> Ids:
     numbers = to_numbers(column)
     if numbers is not None and (numbers.dtype != np.uint64 or numbers.max(initial=0) < 2**63):
         return _from_numbers(numbers)
-    text = to_text(column)
+    text = to_text(_without_decimal_places(column))
     if (empty := is_empty(text)).any():
         raise RowError(int(empty.argmax()), "an id is empty")
     if kind == "integer":
@@ -57,6 +58,18 @@ def _whole(text: Any) -> tuple[np.ndarray, np.ndarray]:
             exact = _is_exact(floats)
             values[rows[exact]], whole[rows[exact]] = floats[exact], True
     return values, whole
+
+
+def _without_decimal_places(column: Any) -> Any:
+    """Databases store whole numbers as decimal(38,10), which Arrow would spell as 0E-10."""
+    import pyarrow as pa
+
+    column = to_arrow(column)
+    if not pa.types.is_decimal(column.type):
+        return column
+    if (row := first_refused(column, lambda part: part.cast(pa.decimal256(76, 0)))) is not None:
+        raise RowError(row, f"the id {column[row]} is not a whole number; store ids as integers or text")
+    return column.cast(pa.decimal256(76, 0))
 
 
 def _is_exact(floats: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Batches of a table's rows as chunks."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,8 +11,7 @@ from mpiapp.bsp import World
 from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk, some_rows
 from mpiapp.edges.columns.amounts import Amounts
 from mpiapp.edges.columns.ids import to_ids
-from mpiapp.edges.columns.names import EdgeColumns, VertexColumns
-from mpiapp.edges.columns.table import Rows
+from mpiapp.edges.columns.table import EdgeColumns, Rows, VertexColumns
 from mpiapp.edges.columns.text import RowError, is_empty, matches, shown, to_text
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
@@ -19,14 +19,23 @@ from mpiapp.errors import InputError
 _TYPES_SHOWN = 20
 
 
-def _is_undirected(column: Any) -> np.ndarray:
-    """By Gephi's Type."""
+def _is_undirected(column: Any, meanings: dict[str, bool]) -> np.ndarray:
+    """An empty cell is directed."""
     coded = to_text(column).dictionary_encode()
-    codes, undirected = coded.indices.to_numpy(), matches(coded.dictionary, "(?i:undirected|mutual)")
-    if not (known := undirected | matches(coded.dictionary, "(?i:directed)?")).all():
+    codes, values = coded.indices.to_numpy(), [value.casefold() for value in coded.dictionary.to_pylist()]
+    if not (known := np.array([not value or value in meanings for value in values], np.bool_)).all():
         row = int(known[codes].argmin())
-        raise RowError(row, f"the type {shown(coded[row].value)} is neither Directed nor Undirected")
-    return undirected[codes]
+        raise RowError(row, f"the direction {shown(coded[row].value)} is neither directed nor undirected")
+    return np.array([meanings.get(value, False) for value in values], np.bool_)[codes]
+
+
+def _with_constants(rows: Rows, constants: dict[int, str]) -> Rows:
+    if not constants:
+        return rows
+    import pyarrow as pa
+
+    filled = {at: pa.repeat(os.fsencode(value), len(rows)) for at, value in constants.items()}
+    return replace(rows, columns=rows.columns | filled)
 
 
 class ChunkMaker:
@@ -40,27 +49,22 @@ class ChunkMaker:
 
     def chunks(self, rows: Rows, columns: EdgeColumns | VertexColumns) -> Iterator[Chunk]:
         if isinstance(columns, VertexColumns):
-            yield from self._vertices(rows, columns)
+            yield from self._vertices(_with_constants(rows, columns.constants), columns)
         else:
             yield self.edges(rows, columns)
 
     def edges(self, rows: Rows, columns: EdgeColumns) -> EdgeChunk:
-        type_at = columns.link_type
-        if columns.folder_type is not None:
-            import pyarrow as pa
-
-            type_at = -1
-            rows.columns[type_at] = pa.repeat(columns.folder_type, len(rows))
+        rows, type_at = _with_constants(rows, columns.constants), columns.link_type
         if type_at is not None:
             rows.columns[type_at] = rows.read(type_at, to_text)
             if self.options.link_type:
                 rows = rows.keep(self._wanted(rows.columns[type_at]))
-        tails, heads = (rows.read(at, to_ids, self.options.ids) for at in columns.ids)
+        tails, heads = (rows.read(at, to_ids, self.options.ids) for at in (columns.tail, columns.head))
         chunk = EdgeChunk(tails, heads, undirected=columns.undirected)
         if type_at is not None:
             chunk.link_types = rows.columns[type_at]
         if columns.direction is not None:
-            chunk.undirected = rows.read(columns.direction, _is_undirected)
+            chunk.undirected = rows.read(columns.direction, _is_undirected, columns.directions)
         self._amounts.fill_edges(chunk, rows, columns)
         return chunk
 

@@ -1,14 +1,182 @@
-"""The one form of every table, whether it is text, Parquet or a data frame."""
+"""The one form of every table, whether it is text, Parquet, a data frame or a graph's attributes.
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+A `Table` shows the names and some of the rows, so that its columns can be given roles. `Rows` then carries
+the columns that have one, a batch at a time.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
-from mpiapp.edges.columns.text import RowError
+from mpiapp.edges.columns.names import key
+from mpiapp.edges.columns.sample import Column
+from mpiapp.edges.columns.text import RowError, shown
 from mpiapp.edges.columns.weights import DecimalMark, decimal_point
 from mpiapp.errors import InputError
+
+#: Some values of each column, as trimmed text, in the order of their rows.
+Sample = Sequence[Sequence[str]]
+#: The rows of a table's first sample, and about those of a later one.
+FIRST_ROWS, MORE_ROWS = 300, 50_000
+_ROW_NUMBERS = re.compile(r"|Unnamed: [\d.]+|__index_level_\d+__|\.\.\.1")
+#: What pandas, R, Spark, Arrow and Polars call the columns of a table without a header.
+_NUMBERED = re.compile(r"(V|X|_c|f|(?i:col(umn)?)[_ ]?)?\d+")
+
+
+@dataclass(frozen=True)
+class Table:
+    #: What to call it in messages.
+    name: str
+    #: None if it has no header.
+    names: Sequence[str] | None
+    sample: Sample
+    #: Larger samples, the last from all over the table. They are taken only while something is in doubt.
+    more: Callable[[], Iterable[Sample]] = tuple
+    #: Columns with one value in all rows, by name. Their positions follow those of the table's own.
+    constants: dict[str, str] = field(default_factory=dict)
+    #: Whether the format says that the ends come first. If there are no names, a weight comes third.
+    is_fixed: bool = False
+
+    @cached_property
+    def row_numbers(self) -> list[int]:
+        """The columns that pandas or R added."""
+        return [at for at, name in enumerate(self.names or ()) if _ROW_NUMBERS.fullmatch(name)]
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        names = list(self.names or ())
+        own = [name for at, name in enumerate(names) if at not in self.row_numbers]
+        if not names or (len(own) > 1 and all(map(_NUMBERED.fullmatch, own))):
+            names = [""] * len(self.sample)
+        columns = [Column(at, name, self.sample[at]) for at, name in enumerate(names)]
+        for name, value in self.constants.items():
+            if key(name) not in map(key, names):
+                columns.append(Column(len(columns), name, [value], is_constant=True))
+        return columns
+
+    def ever_more_rows(self) -> Iterator[list[Column]]:
+        """The columns as each sample shows them."""
+        yield self.columns
+        yield from (replace(self, sample=sample).columns for sample in self.more())
+
+    def named(self, *keys: str) -> list[Column]:
+        return [column for wanted in keys for column in self.columns if key(column.name) == wanted]
+
+    def first(self, *keys: str) -> Column | None:
+        return next(iter(self.named(*keys)), None)
+
+    def find(self, wanted: int | str | None, option: str) -> Column | None:
+        """The column that an option gives, by name or by position from 1."""
+        if wanted is None:
+            return None
+        for same in (str, key) if isinstance(wanted, str) else ():
+            found = [at for at, name in enumerate(self._as_given) if name and same(name) == same(str(wanted))]
+            if len(found) > 1:
+                raise InputError(f"several columns are named {wanted!r}; give {option} a position from 1")
+            if found:
+                return self.columns[found[0]]
+        if is_position(wanted) and 1 <= int(wanted) <= len(self.columns):
+            return self.columns[int(wanted) - 1]
+        raise InputError(f"{option} {wanted} names no column; {self.listing()}")
+
+    def listing(self) -> str:
+        if not self.names:
+            return f"there are {len(self.sample)} columns and no header"
+        return (
+            "the columns are "
+            + ", ".join(map(shown, self._as_given[:20]))
+            + ", ..." * (len(self.columns) > 20)
+        )
+
+    @property
+    def _as_given(self) -> list[str]:
+        return [*(self.names or ()), *(column.name for column in self.columns[len(self.names or ()) :])]
+
+
+def is_position(column: int | str) -> bool:
+    return not isinstance(column, str) or (column.isascii() and column.isdigit())
+
+
+def folder_columns(path: str) -> dict[str, str]:
+    """Spark, Hive and Arrow move a column by which they partition into folders, as in day=7/part-0."""
+    found = re.findall(r"([^/=]+)=([^/]*)/", os.path.abspath(path))
+    return {unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for name, value in found}
+
+
+@dataclass(frozen=True)
+class EdgeColumns:
+    """The positions, from 0, of the columns that have a role."""
+
+    tail: int = 0
+    head: int = 1
+    weight: int | None = None
+    link_type: int | None = None
+    #: A column that says whether its row is directed, and what its values mean: True for undirected.
+    direction: int | None = None
+    directions: dict[str, bool] = field(default_factory=dict)
+    #: Set only if the table has capacities beside its weights.
+    capacity: int | None = None
+    #: Whether the format itself makes every record undirected.
+    undirected: bool = False
+    #: Whether a record that is listed again is still one edge, as in a DIMACS `p edge` file.
+    simple: bool = False
+    #: Whether the table says that it has two id spaces.
+    bipartite: bool = False
+    #: Why no column can be taken for the weights.
+    weight_fault: str | None = None
+    #: The values of the table's constant columns, by position.
+    constants: dict[int, str] = field(default_factory=dict)
+    #: For each role, what a summary calls its column.
+    labels: dict[str, str] = field(default_factory=dict)
+    #: As in `Reading`.
+    two_kinds: str | None = None
+    #: The names of the ends, if they were taken for their places alone.
+    assumed: tuple[str, ...] = ()
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        """The ends that the table itself holds."""
+        return tuple(at for at in (self.tail, self.head) if at not in self.constants)
+
+    @property
+    def used(self) -> list[int]:
+        """The columns to read. There is always one, by which the rows are counted."""
+        roles = {self.tail, self.head, self.weight, self.capacity, self.link_type, self.direction}
+        return sorted(at for at in roles if at is not None and at not in self.constants) or [0]
+
+    @property
+    def amounts(self) -> list[int]:
+        """The columns that settle the table's decimal mark."""
+        return [at for at in self.used if at in (self.weight, self.capacity)]
+
+
+@dataclass(frozen=True)
+class VertexColumns:
+    id: int = 0
+    type: int | None = None
+    #: The capacity.
+    weight: int | None = None
+    side: int | None = None
+    constants: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        return (self.id,)
+
+    @property
+    def amounts(self) -> list[int]:
+        return [at for at in self.used if at == self.weight]
+
+    @property
+    def used(self) -> list[int]:
+        roles = {self.id, self.type, self.weight, self.side}
+        return sorted(at for at in roles if at is not None and at not in self.constants)
 
 
 @dataclass(frozen=True)

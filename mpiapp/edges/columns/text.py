@@ -41,6 +41,8 @@ def to_arrow(column: Any) -> Any:
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if pa.types.is_dictionary(column.type):
         return to_arrow(column.dictionary).take(column.indices)
+    if column.type == pa.binary_view():
+        return column.cast(pa.large_binary())
     return column.cast(pa.large_string()) if column.type in (pa.string(), pa.string_view()) else column
 
 

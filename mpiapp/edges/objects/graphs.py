@@ -1,18 +1,25 @@
 """NetworkX and igraph graphs, as lists of vertices and of edges with their attributes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mpiapp.edges.chunks import Chunk, Ids
-from mpiapp.edges.columns import ChunkMaker, Rows, VertexColumns, pick_edge_columns, to_ids, whole_numbers
+from mpiapp.edges.columns import (
+    ChunkMaker,
+    EdgeColumns,
+    Rows,
+    Table,
+    VertexColumns,
+    edge_roles,
+    to_ids,
+    whole_numbers,
+)
 from mpiapp.edges.columns.names import key
+from mpiapp.edges.columns.table import FIRST_ROWS
 from mpiapp.edges.objects.arrays import to_column
 from mpiapp.errors import InputError
-
-_SAMPLE = 100
 
 
 @dataclass
@@ -45,13 +52,14 @@ def from_networkx(graph: Any) -> Attributed:
 def from_igraph(graph: Any) -> Attributed:
     vertices, edges = ({name: rows[name] for name in rows.attributes()} for rows in (graph.vs, graph.es))
     ends = np.array(graph.get_edgelist(), np.int64).reshape(-1, 2)
-    names = vertices.get("name", list(range(graph.vcount())))
+    names = vertices.get("name") or vertices.get("_nx_name") or list(range(graph.vcount()))
     return Attributed(names, ends, graph.is_directed(), vertices, edges, "type")
 
 
-def graph_chunks(graph: Attributed, maker: ChunkMaker, name: str) -> Iterator[Chunk]:
+def graph_chunks(graph: Attributed, maker: ChunkMaker, name: str) -> tuple[EdgeColumns, list[Chunk]]:
+    """The roles of the edges' attributes, and the graph's chunks."""
     if not graph.names:
-        return
+        return EdgeColumns(), []
     ids, ends = _ids(graph.names, maker.options.ids, name), graph.ends
     columns = {0: ids}
     for at, attribute in enumerate(("type", "capacity"), 1):
@@ -61,9 +69,11 @@ def graph_chunks(graph: Attributed, maker: ChunkMaker, name: str) -> Iterator[Ch
     if sides is not None:
         columns[3], ends = sides, np.where(sides[ends[:, :1]] == 1, ends[:, ::-1], ends)
     vertices = Rows(columns, lambda row: f"{name}, vertex {graph.names[row]!r}")
-    yield from maker.chunks(vertices, VertexColumns(0, *(at if at in columns else None for at in (1, 2, 3))))
-    if len(ends):
-        yield _edges(graph, ids.take(ends[:, 0]), ids.take(ends[:, 1]), maker, name)
+    chunks = [*maker.chunks(vertices, VertexColumns(0, *(at if at in columns else None for at in (1, 2, 3))))]  # type: ignore[arg-type]
+    if not len(ends):
+        return EdgeColumns(), chunks
+    roles, rows = _edges(graph, ids.take(ends[:, 0]), ids.take(ends[:, 1]), maker, name)
+    return roles, [*chunks, maker.edges(rows, roles)]
 
 
 def _ids(names: list, kind: str, name: str) -> Ids:
@@ -95,16 +105,23 @@ def _sides(graph: Attributed, name: str) -> np.ndarray | None:
     return None
 
 
-def _edges(graph: Attributed, tails: Ids, heads: Ids, maker: ChunkMaker, name: str) -> Chunk:
-    names, values = ["tail", "head", *graph.edge_attributes], [[], [], *graph.edge_attributes.values()]
-    sample = [["" if value is None else str(value) for value in column[:_SAMPLE]] for column in values]
+def _edges(
+    graph: Attributed, tails: Ids, heads: Ids, maker: ChunkMaker, name: str
+) -> tuple[EdgeColumns, Rows]:
+    # Each library marks what it converts from the other with numbers of its own, which are no weights.
+    own = {n: column for n, column in graph.edge_attributes.items() if not n.startswith(("_nx_", "_igraph_"))}
+    names, values = ["tail", "head", *own], [[], [], *own.values()]
+    sample = [["" if value is None else str(value) for value in column[:FIRST_ROWS]] for column in values]
     type_column = maker.options.type_column or ("type" if "type" in names else None)
     options = replace(maker.options, from_column=1, to_column=2, type_column=type_column)
-    picked = pick_edge_columns(name, names, sample, options)
-    if picked.weight is not None:  # as in NetworkX, a missing capacity is infinite and a missing weight is 1
-        missing = {"capacity": np.inf, "weight": 1}.get(key(names[picked.weight]))
-        values[picked.weight] = [missing if value is None else value for value in values[picked.weight]]
-    picked = replace(picked, direction=None, undirected=not graph.directed)
-    columns = {0: tails, 1: heads, **{at: to_column(values[at], names[at]) for at in picked.used[2:]}}
-    rows = Rows(columns, lambda row: f"{name}, edge {tuple(graph.names[end] for end in graph.ends[row])}")
-    return maker.edges(rows, picked)
+    roles = edge_roles(Table(name, names, sample), options)
+    # As in NetworkX, a missing capacity is infinite and a missing weight is 1.
+    for at in (at for at in (roles.weight, roles.capacity) if at is not None):
+        missing = {"capacity": np.inf, "weight": 1}.get(key(names[at]))
+        values[at] = [missing if value is None else value for value in values[at]]
+    labels = {role: label for role, label in roles.labels.items() if role in ("weight", "capacity", "type")}
+    roles = replace(roles, direction=None, undirected=not graph.directed, labels=labels)
+    columns = {0: tails, 1: heads, **{at: to_column(values[at], names[at]) for at in roles.used[2:]}}
+    return roles, Rows(
+        columns, lambda row: f"{name}, edge {tuple(graph.names[end] for end in graph.ends[row])}"
+    )

@@ -1,5 +1,6 @@
 """Sparse matrices, graphs and tables as a stream. Their classes are known by name."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,8 @@ from mpiapp.edges.columns.text import to_arrow
 from mpiapp.edges.objects.arrays import on_rank
 from mpiapp.edges.objects.graphs import from_igraph, from_networkx, graph_chunks
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.reading import reading_of
+from mpiapp.edges.symmetry import imbalance
 from mpiapp.errors import InputError
 
 _ROWS_A_CHUNK = 1 << 20
@@ -33,31 +36,33 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
         options = replace(options, bipartite=True)
     name, maker = f"the {whole}", ChunkMaker(options)
     part = name + on_rank(world)
+    stored = source.tocoo() if kind == "matrix" else None
+    symmetric = bool(shape) and not options.bipartite and _is_symmetric(world, stored)
 
-    chunks: list[Chunk] = []
+    roles, chunks = EdgeColumns(), list[Chunk]()
     with world.agree():
-        if kind == "matrix":
-            chunks.append(_entries(source, maker, part))
+        if stored is not None:
+            roles, chunks = _entries(stored, symmetric, maker, part)
         elif kind == "table":
             from mpiapp.edges.readers import table_chunks
 
-            chunks += table_chunks(_arrow_table(source), options, part, maker)
+            roles, chunks = table_chunks(_arrow_table(source), part, maker)
         elif kind:
             graph = from_networkx(source) if kind == "NetworkX graph" else from_igraph(source)
-            chunks += graph_chunks(graph, maker, part)
-        files = _read_vertex_table(maker, chunks) if world.is_root else ()
-    maker.finish(world, name)
+            roles, chunks = graph_chunks(graph, maker, part)
+    all_roles = world.everyone(roles)
+    bipartite = options.bipartite or any(roles.bipartite for roles in all_roles)
+    reading = replace(reading_of(all_roles), left_out=maker.finish(world, name), symmetric=symmetric)
+    files = world.on_root(lambda: _read_vertex_table(replace(options, bipartite=bipartite), chunks))
 
     def with_rows_and_columns() -> Iterator[Chunk]:
-        for side, count in enumerate(shape[: 1 + bool(options.bipartite)] if shape else ()):
+        for side, count in enumerate(shape[: 1 + bipartite] if shape else ()):
             for start in range(world.rank * _ROWS_A_CHUNK, count, world.size * _ROWS_A_CHUNK):
                 yield VertexChunk(np.arange(start, min(start + _ROWS_A_CHUNK, count)), side)
         yield from chunks
 
-    files = world.broadcast(files)
-    return EdgeStream(
-        with_rows_and_columns(), name, bool(options.bipartite), False, options.ids == "text", files=files
-    )
+    text_ids = options.ids == "text"
+    return EdgeStream(with_rows_and_columns(), name, bipartite, False, text_ids, files=files, reading=reading)
 
 
 def _is_a(source: Any, library: str, name: str) -> bool:
@@ -85,42 +90,56 @@ def _kind(source: Any) -> str | None:
     )
 
 
-def _entries(matrix: Any, maker: ChunkMaker, name: str) -> Chunk:
-    stored = matrix.tocoo()
+def _is_symmetric(world: World, stored: Any) -> bool:
+    """Of the matrix that the ranks' parts make up. Collective."""
+    rows, columns = (
+        np.asarray(() if stored is None else getattr(stored, axis), np.int64) for axis in ("row", "col")
+    )
+    if world.total(rows.sum() - columns.sum()):
+        return False
+    values = np.empty(0) if stored is None else stored.data.real
+    values = np.ascontiguousarray(values, np.float64 if values.dtype.kind == "f" else np.int64)
+    return world.total(imbalance(rows, columns, values)) % 2**64 == 0
+
+
+def _entries(stored: Any, symmetric: bool, maker: ChunkMaker, name: str) -> tuple[EdgeColumns, list[Chunk]]:
+    """A symmetric matrix is an undirected graph that has each edge twice, so half of it is taken."""
     columns = {0: stored.row, 1: stored.col, 2: stored.data}
     rows = Rows(columns, lambda at: f"{name}, entry ({stored.row[at]}, {stored.col[at]})")
-    return maker.refine(maker.edges(rows, EdgeColumns(weight=2)), name)
+    roles = EdgeColumns(
+        weight=2, undirected=symmetric, labels={"from": "row", "to": "column", "weight": "value"}
+    )
+    rows = rows.keep(stored.row >= stored.col) if symmetric else rows
+    return roles, [maker.refine(maker.edges(rows, roles), name)]
 
 
 def _arrow_table(source: Any) -> Any:
     import pyarrow as pa
 
     if _is_a(source, "pandas", "DataFrame"):
-        names = list(source.columns)
-        if names in ([0, 1], [0, 1, 2]):  # the columns have no names, as in an edge list
-            names = ["source", "target", "weight"][: len(names)]
         columns = [
             to_arrow(np.asarray(c) if isinstance(c.dtype, np.dtype) else pa.array(c))
             for _, c in source.items()
         ]
-        return pa.table(columns, names=list(map(str, names)))
+        return pa.table(columns, names=list(map(str, source.columns)))
     table = pa.table(source)
     kinds = [pa.large_string() if kind == pa.string_view() else kind for kind in table.schema.types]
     return table.cast(pa.schema(zip(table.schema.names, kinds, strict=True)))
 
 
-def _read_vertex_table(maker: ChunkMaker, chunks: list[Chunk]) -> tuple[str, ...]:
+def _read_vertex_table(options: ReadOptions, chunks: list[Chunk]) -> tuple[str, ...]:
     """Add the rows of `options.vertices` to the chunks, and return the paths of its files."""
-    if not maker.options.vertices:
+    if not options.vertices:
         return ()
+    from mpiapp.edges.readers.folders import find_sources
     from mpiapp.edges.readers.layout import Piece
     from mpiapp.edges.readers.recognise import recognise_vertices
-    from mpiapp.edges.readers.sources import find_sources
 
-    sources = find_sources(str(maker.options.vertices), maker.options.encoding)
+    sources, maker = find_sources(options.vertices, options.encoding), ChunkMaker(options)
     for source in sources:
-        source.look()
-        layout = recognise_vertices(source, maker.options)
-        source.read_once_more()
-        chunks += layout.read(Piece(), maker)
-    return tuple(source.path for source in sources)
+        with source.unchanged():
+            source.look()
+            layout = recognise_vertices(source, options)
+            source.read_once_more()
+            chunks += layout.read(Piece(), maker)
+    return tuple(os.path.abspath(source.path) for source in sources)

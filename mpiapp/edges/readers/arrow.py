@@ -1,21 +1,27 @@
 """Tables whose columns have types: Parquet files, and Arrow tables in memory."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from mpiapp.edges.chunks import Chunk, EdgeChunk
+import numpy as np
+
+from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import (
     ChunkMaker,
     EdgeColumns,
+    RowError,
     Rows,
+    Table,
     VertexColumns,
-    pick_edge_columns,
-    pick_vertex_columns,
+    edge_roles,
+    vertex_roles,
 )
-from mpiapp.edges.columns.text import to_arrow, to_text
+from mpiapp.edges.columns.table import FIRST_ROWS, MORE_ROWS, Sample
+from mpiapp.edges.columns.text import to_arrow, to_numbers, to_text
 from mpiapp.edges.columns.weights import DecimalMark, mark_shown_by
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Layout, Piece
@@ -23,36 +29,43 @@ from mpiapp.edges.readers.sources import Source
 from mpiapp.errors import InputError
 
 ROWS_A_CHUNK = 1 << 19
-_SAMPLE_ROWS = 100
+_SAMPLED_GROUPS = 8
 
 
-def table_chunks(
-    table: Any, options: ReadOptions, name: str, maker: ChunkMaker | None = None
-) -> Iterator[EdgeChunk]:
-    """The edges of an Arrow table. Give a `maker` to call its `finish` afterwards."""
-    maker = maker or ChunkMaker(options)
-    columns = _edge_columns(table, options, name)
-    mark = _mark_of(lambda: table.column(columns.weight)[:ROWS_A_CHUNK])
-    for start in range(0, len(table), ROWS_A_CHUNK):
-        part = table.slice(start, ROWS_A_CHUNK)
-        yield maker.edges(_rows({at: part.column(at) for at in columns.used}, name, start, mark), columns)
+def table_chunks(table: Any, name: str, maker: ChunkMaker) -> tuple[EdgeColumns, list[Chunk]]:
+    """The roles of an Arrow table's columns, and its edges."""
+
+    def more() -> Iterator[Sample]:
+        yield _sample(table.take(np.arange(0, len(table), len(table) // MORE_ROWS + 1)))
+
+    columns = edge_roles(Table(name, table.schema.names, _sample(table[:FIRST_ROWS]), more), maker.options)
+    mark = _mark_of(lambda: table.select(columns.amounts)[:ROWS_A_CHUNK])
+    parts = ((start, table.slice(start, ROWS_A_CHUNK)) for start in range(0, len(table), ROWS_A_CHUNK))
+    return columns, [
+        maker.edges(_rows({at: part.column(at) for at in columns.used}, name, start, mark), columns)
+        for start, part in parts
+    ]
 
 
-def _edge_columns(table: Any, options: ReadOptions, name: str) -> EdgeColumns:
-    import pyarrow as pa
-
+def _sample(table: Any) -> Sample:
+    """A column that is neither numbers nor text, such as one of lists, seems empty."""
     sample = []
-    for column in table.slice(0, _SAMPLE_ROWS).columns:
+    for column in table.columns:
         try:
-            sample.append([(cell or "").strip() for cell in column.cast(pa.large_string()).to_pylist()])
-        except (pa.ArrowException, UnicodeError):
-            sample.append([])
-    return pick_edge_columns(name, table.schema.names, sample, options)
+            sample.append(to_text(column).to_pylist())
+        except RowError:
+            sample.append([""] * len(column))
+    return sample
 
 
-def _mark_of(first_weights: Callable[[], Any]) -> DecimalMark:
-    """Where weights are stored as text, the table's first chunk settles the decimal mark for all."""
-    settled = cache(lambda: mark_shown_by(to_text(first_weights())))
+def _mark_of(first_amounts: Callable[[], Any]) -> DecimalMark:
+    """Where amounts are stored as text, the table's first chunk of them settles the decimal mark for all."""
+
+    @cache
+    def settled() -> str | None:
+        spelled = (to_text(column) for column in first_amounts().columns if to_numbers(column) is None)
+        return next(filter(None, map(mark_shown_by, spelled)), None)
+
     return lambda text: settled()
 
 
@@ -77,8 +90,8 @@ class Parquet(Layout):
             names = [file.schema_arrow.names[at] for at in used]
             counts = [file.metadata.row_group(group).num_rows for group in range(self.groups)]
             total, passed = sum(counts), 0
-            weight = [file.schema_arrow.names[self.columns.weight or 0]]
-            mark = _mark_of(lambda: next(file.iter_batches(ROWS_A_CHUNK, None, weight, use_threads=False))[0])
+            amounts = [file.schema_arrow.names[at] for at in self.columns.amounts]
+            mark = _mark_of(lambda: next(file.iter_batches(ROWS_A_CHUNK, None, amounts, use_threads=False)))
             for group, count in enumerate(counts):
                 if count and (piece.start or 0) <= size * (passed + count // 2) // total < (
                     piece.end or size
@@ -96,14 +109,22 @@ def read_parquet_footer(source: Source, options: ReadOptions, vertices: bool) ->
         raise InputError(
             f"{source.name}: Parquet cannot be read from a pipe or an archive; save it as a file"
         )
+    import pyarrow as pa
+
+    def first_rows(groups: list[int], count: int) -> Sample:
+        """So many of each row group."""
+        batches = (next(file.iter_batches(count, [group], use_threads=False)) for group in groups)
+        return _sample(pa.Table.from_batches(batches, file.schema_arrow))
+
+    def more() -> Iterator[Sample]:
+        groups = filled[:-1][:: len(filled) // _SAMPLED_GROUPS + 1] + filled[-1:]
+        yield first_rows(groups, MORE_ROWS // len(groups))
+
     with _opened(source) as file:
         names = file.schema_arrow.names
-        columns: EdgeColumns | VertexColumns
-        if vertices:
-            columns = pick_vertex_columns(source.name, names, options)
-        else:
-            first = next(file.iter_batches(_SAMPLE_ROWS, use_threads=False), None)
-            columns = _edge_columns(first or file.schema_arrow.empty_table(), options, source.name)
+        filled = [group for group in range(file.num_row_groups) if file.metadata.row_group(group).num_rows]
+        table = Table(source.name, names, first_rows(filled[:1], FIRST_ROWS), more, source.constants)
+        columns = vertex_roles(table) if vertices else edge_roles(table, options)
         if any(names.count(names[at]) > 1 for at in columns.used):
             raise InputError(f"{source.name}: several columns have the same name")
         return Parquet(source=source, columns=columns, groups=file.num_row_groups)
@@ -116,7 +137,7 @@ def _opened(source: Source) -> Iterator[Any]:
 
     try:
         settings = {"pre_buffer": False, "buffer_size": 1 << 20, "page_checksum_verification": True}
-        with pa.OSFile(source.path) as stored, parquet.ParquetFile(stored, **settings) as file:
+        with pa.OSFile(os.fsencode(source.path)) as stored, parquet.ParquetFile(stored, **settings) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeError) as error:
         problem = " ".join(str(error).split())

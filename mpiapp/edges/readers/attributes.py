@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mpiapp.edges.chunks import Chunk
-from mpiapp.edges.columns import ChunkMaker, EdgeColumns, pick_edge_columns
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Table, edge_roles
 from mpiapp.edges.columns.text import buffers, matches, text_array, to_text
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Layout, Piece
@@ -65,12 +65,12 @@ def _values(tokens: Tokens, key: str) -> Any:
 def read_attribute_names(head: Head, options: ReadOptions) -> AttributeList:
     entries = [dict(re.findall(_ENTRY % r"[\w -]+", line.text, re.ASCII)) for line in head.records]
     keys = list(dict.fromkeys(key for entry in entries for key in entry))
-    sample = [[], [], *([entry.get(key, "").strip("'") for entry in entries] for key in keys)]
+    sample = [[""], [""], *([entry.get(key, "").strip("'") for entry in entries] for key in keys)]
     names = ["source", "target", *keys]
     return AttributeList(
         source=head.source,
         first=head.records[0],
         bipartite=bool(options.bipartite),
-        columns=pick_edge_columns(head.source.name, names, sample, options),
+        columns=edge_roles(Table(head.source.name, names, sample, constants=head.source.constants), options),
         names=names,
     )

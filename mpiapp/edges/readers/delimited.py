@@ -66,7 +66,8 @@ def parse_block(block: Block, dialect: Dialect, columns: EdgeColumns | VertexCol
             rows = _parse(block, dialect, columns.used)
         except pa.ArrowInvalid as error:
             raise InputError(f"{block.where(0)} or later: {error}") from None
-    ids = rows.columns[columns.ids[0]] = rows.read(columns.ids[0], to_text)
+    first = (*columns.ids, *columns.used)[0]
+    ids = rows.columns[first] = rows.read(first, to_text)
     if (empty := is_empty(ids)).any():
         suspects = _parse(block, dialect, list(range(dialect.width))).keep(empty)
         empty[empty.copy()] = np.all([is_empty(suspects.read(at, to_text)) for at in suspects.columns], 0)

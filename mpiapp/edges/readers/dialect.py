@@ -5,17 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from mpiapp.edges.columns.names import is_number
+from mpiapp.edges.columns.sample import is_number
 from mpiapp.edges.columns.text import SPACES
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.blocks import LINE_LIMIT
 from mpiapp.edges.readers.layout import Head, Line
+from mpiapp.edges.readers.quotes import with_doubled_quotes
 
 #: In place of a delimiter: any run of spaces and tabs, with no quoted line breaks.
 BLANKS = ""
 
 _DELIMITERS = "\t\x01;|,"  # the rarer a character is inside a field, the earlier it stands
-_QUOTED = re.compile(r'(?<![^\s,;|])"[^"]*(?:""[^"]*)*"')
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|""|(?<=\\)"(?![,;|\t\n]))*+"')
 
 
 def split_records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
@@ -25,7 +26,11 @@ def split_records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, i
             yield at, at + 1, re.findall(r"[^ \t\r\n]+", line)
         return
     csv.field_size_limit(max(csv.field_size_limit(), LINE_LIMIT))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+    reader = csv.reader(
+        (with_doubled_quotes(line, delimiter) for line in lines),
+        delimiter=delimiter,
+        skipinitialspace=delimiter != " ",
+    )
     first = 0
     for cells in reader:
         yield first, reader.line_num, [cell.strip(SPACES) for cell in cells]

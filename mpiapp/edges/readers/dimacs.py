@@ -11,7 +11,7 @@ from mpiapp.edges.chunks import EdgeChunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on
+from mpiapp.edges.readers.numbered import Numbered, counts_on, labels
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
 from mpiapp.errors import InputError
 
@@ -26,8 +26,7 @@ class Dimacs(Numbered):
 
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
         letter, form = ("e", "e FROM TO") if self.symmetric else ("a", "a FROM TO VALUE")
-        weighted = maker.options.weights and not self.symmetric
-        columns = EdgeColumns(1, 2, 3 if weighted else None, undirected=self.symmetric, simple=self.symmetric)
+        columns = self.columns
         for block in self.blocks(*self.line_range(piece)):
             tokens, rows = tokenize_columns(block, columns.used, comment="c")
             text = block.text
@@ -88,7 +87,10 @@ def read_dimacs_header(head: Head, options: ReadOptions) -> Dimacs:
         named.append(terminal)
         last = line
     symmetric = problem[1] not in ("max", "sp")
+    weight = 3 if options.weights and not symmetric else None
+    names = labels("tail", "head", "arc value" if weight else None)
     return Dimacs(
+        columns=EdgeColumns(1, 2, weight, undirected=symmetric, simple=symmetric, labels=names),
         source=head.source,
         first=head.after(last),
         bipartite=bool(options.bipartite),

@@ -4,17 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, permutations
 from typing import NamedTuple
 
 from mpiapp.edges.columns.names import (
-    is_measure,
-    is_number,
-    is_position,
+    AMOUNTS,
+    REMARKS,
+    TIMES,
+    are_two_kinds,
+    ends_in,
     key,
-    likely_endpoints,
-    usual_endpoints,
+    pairing,
+    usual_ends,
 )
+from mpiapp.edges.columns.sample import is_number
+from mpiapp.edges.columns.table import is_position
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.blocks import LINE_LIMIT, read_blocks
 from mpiapp.edges.readers.dialect import BLANKS, delimiter_line, split_records
@@ -39,6 +43,8 @@ class Shape:
     names: list[str] | None
     #: The first cells of each column.
     sample: list[list[str]]
+    #: Whether the names are a row of the table, which may recur, and not a comment.
+    has_header: bool = False
 
 
 def find_shape(
@@ -71,13 +77,13 @@ def find_shape(
         return Shape(width, top.line, commented, _columns([top, *below], width))
     while below and below[0].line.is_comment and len(below[0].cells) != len(top.cells):
         del below[0]
-    if below and all(re.fullmatch("-+", cell) for cell in below[0].cells[:2]):  # a rule under the names
+    if below and all(re.fullmatch("--+", cell) for cell in below[0].cells[:2]):  # a rule under the names
         del below[0]
     first = below[0].line if below else head.end
     below = [row for row in below if row.cells != top.cells]
     width = Counter(len(row.cells) for row in [*below[:1], top, *below[1:]]).most_common(1)[0][0]
     sample = _columns(below, width)
-    return Shape(width, first, _fitted_names(head, top, sample), sample)
+    return Shape(width, first, _fitted_names(head, top, sample), sample, True)
 
 
 def _rows(head: Head, delimiter: str, comments: bool) -> list[Row]:
@@ -124,7 +130,7 @@ def _count_titles(rows: list[Row], width: int, by_name: list, header: bool | Non
 
     def is_named(row: Row) -> bool:
         wanted = bool(by_name) and set(map(key, by_name)) <= set(map(key, row.cells))
-        return wanted or (not _has_number(row) and usual_endpoints(row.cells) is not None)
+        return wanted or (not _has_number(row) and usual_ends(row.cells) is not None)
 
     top = rows[:_MOST_TITLES]
     for at, row in enumerate(top if header is not False else ()):
@@ -145,15 +151,16 @@ def _count_titles(rows: list[Row], width: int, by_name: list, header: bool | Non
 
 
 def _commented_names(head: Head, first: Line, delimiter: str, width: int, by_name: list) -> list[str] | None:
-    """A header in the last comment counts if the options need it, or it puts the endpoints elsewhere."""
+    """The last comment is a header if the options need it, or if it names a pair of ends."""
     comments = [line.text for line in head.lines[: first.number - 1] if line.is_comment]
     for _, _, names in split_records([text.lstrip("#% ") for text in comments[-1:]], delimiter):
-        wanted = bool(by_name) and set(map(key, by_name)) <= set(map(key, names))
-        ends = usual_endpoints(names) or (0, 1)
-        prose = delimiter == BLANKS and not all(
-            at in ends or is_measure(name) for at, name in enumerate(names)
-        )
-        if len(names) == width and (wanted or (ends != (0, 1) and not prose)):
+        is_wanted = bool(by_name) and set(map(key, by_name)) <= set(map(key, names))
+        words = [name for name in names[:20] if not re.search(r"\d", name)]  # user2 may be an id
+        pairs = ([*pair] for pair in permutations(words, 2) if pairing(*pair) or are_two_kinds(*pair))
+        ends = [names[at] for at in usual_ends(names) or ()] or next(pairs, [])
+        others = (name for name in names if name not in ends)
+        is_prose = delimiter == BLANKS and not all(ends_in(name, f"{AMOUNTS} {TIMES} id") for name in others)
+        if len(names) == width and (is_wanted or (ends and not is_prose)):
             return names
     return None
 
@@ -165,7 +172,11 @@ def _is_header(
         return True  # pandas leaves its row numbers without a name, and numbers the columns that have none
     if _has_number(top):
         return False
-    if usual_endpoints(top.cells) or _is_above_numbers(top, below):
+    if (
+        usual_ends(top.cells)
+        or usual_ends([*top.cells, *head.source.constants])
+        or _is_above_numbers(top, below)
+    ):
         return True
     if len(top.cells) < 2 or any(len(row.cells) != len(top.cells) for row in below[:1]):
         return False  # reading it as an edge names what is wrong
@@ -176,10 +187,13 @@ def _is_header(
 
     if any(names_one(row.cells) for row in below):
         return False
-    if pair := likely_endpoints(top.cells):  # node1 is a column's name, unless node7 stands below it
-        stem = re.sub(r"\d", "", top.cells[pair[0]])
-        if stem == top.cells[pair[0]] or all(re.sub(r"\d", "", row.cells[0]) != stem for row in below):
-            return True
+    if key(top.cells[0]) == "id" and ends_in(top.cells[1], f"name {REMARKS}"):
+        return True  # of a table of vertices
+    for pair in permutations(top.cells[:20], 2):
+        if pairing(*pair) == "directions" or (pairing(*pair) == "roles" and set(pair) == set(top.cells[:2])):
+            stem = re.sub(r"\d", "", pair[0])  # node1 is a column's name, unless node7 stands below it
+            if stem == pair[0] or all(re.sub(r"\d", "", row.cells[0]) != stem for row in below):
+                return True
     for source in [head.source, *(other for other in others if other is not head.source and other.size)]:
         if any(map(names_one, _rows_holding(source, ids, delimiter))):
             return False

@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from mpiapp.edges.chunks import Chunk
-from mpiapp.edges.columns import ChunkMaker
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns, VertexColumns
+from mpiapp.edges.columns.table import FIRST_ROWS
 from mpiapp.edges.readers.blocks import LINE_LIMIT, Block, next_line_start, read_blocks
+from mpiapp.edges.readers.comments import Comment
 from mpiapp.edges.readers.sources import Source
 from mpiapp.errors import InputError
 
 #: The most lines, blank or comments, that may come before the first record.
 COMMENT_LIMIT = 200_000
-_HEAD_RECORDS, _HEAD_BYTES = 300, 1 << 20
+_HEAD_BYTES = 1 << 20
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -43,7 +45,7 @@ class Head:
         self.whole = True
         offset = records = record_bytes = 0
         for raw in (raw for block in read_blocks(source, line=0, small=True) for raw in block.split()):
-            enough = records >= _HEAD_RECORDS or (records > 2 and record_bytes > _HEAD_BYTES)
+            enough = records >= FIRST_ROWS or (records > 2 and record_bytes > _HEAD_BYTES)
             if enough or len(self.lines) >= COMMENT_LIMIT or offset > LINE_LIMIT:
                 self.whole = False
                 break
@@ -75,6 +77,8 @@ class Piece:
     survey: Any = None
     #: What reading found. The sum over a file's pieces goes to `Layout.check`.
     tally: Counter = field(default_factory=Counter)
+    #: The comments that may yet turn out to be records.
+    comments: list[Comment] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
@@ -84,6 +88,10 @@ class Layout:
     source: Source
     #: Where the records begin.
     first: Line = Line("", 1, 0)  # noqa: RUF009
+    #: None for a file with no records.
+    columns: EdgeColumns | VertexColumns | None = None
+    #: Whether the records are one half of a symmetric matrix.
+    symmetric: bool = False
     #: Whether there are two id spaces; None for a file that has no say.
     bipartite: bool | None = None
     #: The number of vertices that the file declares in each id space, with ids from 1.
@@ -100,6 +108,10 @@ class Layout:
     def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
         """This class itself stands for a file with no records."""
         return iter(())
+
+    def read_comments(self, comments: list[Comment], maker: ChunkMaker) -> Iterator[Chunk]:
+        """Some of a piece's `comments`, as records."""
+        raise NotImplementedError
 
     def check(self, tally: Counter) -> None:
         """Refuse a file that, as a whole, is not what it declared."""

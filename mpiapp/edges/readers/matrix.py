@@ -8,14 +8,13 @@ from mpiapp.edges.chunks import EdgeChunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on
+from mpiapp.edges.readers.numbered import Numbered, counts_on, labels
 from mpiapp.edges.readers.tokenizer import tokenize_columns
 
 
 @dataclass(kw_only=True)
 class Matrix(Numbered):
     width: int
-    columns: EdgeColumns
 
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
         for block in self.blocks(*self.line_range(piece)):
@@ -67,7 +66,8 @@ def read_matrix_header(head: Head, options: ReadOptions) -> Matrix:
         f"{head.source.name}: the values of a {min(odd)} matrix are no weights; give --unit" if odd else None
     )
     weight = 2 if width == 3 and options.weights and not fault else None
-    bipartite = options.bipartite or height != length
+    marked = any(line.text.split() == ["%", "bipartite"] for line in head.lines[: header.number])
+    bipartite = options.bipartite or marked or height != length
     return Matrix(
         source=head.source,
         first=head.after(header),
@@ -78,5 +78,10 @@ def read_matrix_header(head: Head, options: ReadOptions) -> Matrix:
         noun="entries",
         symmetric=symmetric,
         width=width,
-        columns=EdgeColumns(weight=weight, undirected=symmetric, weight_fault=fault),
+        columns=EdgeColumns(
+            weight=weight,
+            undirected=symmetric,
+            weight_fault=fault,
+            labels=labels("row", "column", "value" if weight else None),
+        ),
     )

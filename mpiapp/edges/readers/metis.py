@@ -10,8 +10,9 @@ from mpiapp.edges.chunks import INFINITE, EdgeChunk, some_rows
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on
+from mpiapp.edges.readers.numbered import Numbered, counts_on, labels
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_all
+from mpiapp.edges.symmetry import imbalance
 from mpiapp.errors import InputError
 
 
@@ -26,8 +27,7 @@ class Metis(Numbered):
         return sum(len(tokenize_all(block)[0].counts) for block in self.blocks(*self.line_range(piece)))
 
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
-        passed = sum(piece.before)
-        columns = EdgeColumns(weight=2 if self.step == 2 and maker.options.weights else None, undirected=True)
+        passed, columns = sum(piece.before), self.columns
         for block in self.blocks(*self.line_range(piece)):
             tokens, fields = tokenize_all(block)
             rows = self._entries(tokens, fields, passed, columns)
@@ -38,11 +38,12 @@ class Metis(Numbered):
             piece.tally.update(
                 lines=len(tokens.counts), records=len(tails), loops=int((tails == heads).sum())
             )
-            piece.tally["unpaired"] += _imbalance(tails, heads)
+            piece.tally["unpaired"] += imbalance(tails, heads)
             if chunk.weights is None:
                 piece.tally["unweighted"] += 1
             else:
-                piece.tally["unequal"] += _imbalance(tails, heads, chunk.weights)
+                floats = np.where(chunk.weights == INFINITE, np.inf, chunk.weights)  # chunks differ in type
+                piece.tally["unequal"] += imbalance(tails, heads, floats)
             yield some_rows(chunk, np.flatnonzero(tails <= heads))
 
     def _entries(self, tokens: Tokens, fields: np.ndarray, passed: int, columns: EdgeColumns) -> Rows:
@@ -79,17 +80,6 @@ class Metis(Numbered):
             )
         if tally["unequal"] % 2**64 and not tally["unweighted"]:
             raise InputError(f"{self.source.name}: some edge has another weight at each of its ends")
-
-
-def _imbalance(tails: np.ndarray, heads: np.ndarray, weights: np.ndarray | None = None) -> int:
-    """A sum of hashes, modulo 2^64, in which an entry and its reverse cancel."""
-    mixed = (np.minimum(tails, heads) << 32 | np.maximum(tails, heads)).view(np.uint64)
-    if weights is not None:
-        mixed += np.where(weights == INFINITE, np.inf, weights).view(np.uint64)
-    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-        mixed *= np.uint64(factor)
-        mixed ^= mixed >> np.uint64(29)
-    return int((mixed.view(np.int64) * np.sign(heads - tails)).sum())
 
 
 def _header(line: Line) -> tuple[int, int, int, int] | None:
@@ -133,7 +123,10 @@ def read_metis_header(head: Head, options: ReadOptions) -> Metis:
     vertices, edges, leading, step = header
     if leading >= 2**20:
         raise head.error(line, f"the header declares {leading} weights a vertex; the limit is {2**20 - 1}")
+    weight = 2 if step == 2 and options.weights else None
+    names = labels("line", "neighbour", "edge weight" if weight else None)
     return Metis(
+        columns=EdgeColumns(weight=weight, undirected=True, labels=names),
         source=head.source,
         first=head.after(line),
         bipartite=bool(options.bipartite),

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk, some_rows
-from mpiapp.edges.columns import ChunkMaker, Rows, to_ids
+from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk, in_two_spaces
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, to_ids
 from mpiapp.edges.readers.layout import Layout, Line, Piece
 from mpiapp.errors import InputError
 
@@ -22,6 +22,11 @@ def counts_on(line: Line, skip: int = 0) -> list[int] | None:
     if all(field.isascii() and field.isdigit() and len(field) < 40 for field in fields):
         return list(map(int, fields))
     return None
+
+
+def labels(tail: str, head: str, weight: str | None) -> dict[str, str]:
+    """`EdgeColumns.labels`, in the format's own words."""
+    return {"from": tail, "to": head} | ({"weight": weight} if weight else {})
 
 
 def check_declared(layout: Layout, ranks: int, memory_limit: int | None) -> None:
@@ -44,8 +49,7 @@ class Numbered(Layout):
     #: The number of records that the header declares, and what the format calls them.
     records: int
     noun: str
-    #: Whether a record stands for both directions.
-    symmetric: bool = False
+    columns: EdgeColumns
 
     def __post_init__(self) -> None:
         size = self.source.size
@@ -58,11 +62,7 @@ class Numbered(Layout):
 
     def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
         for chunk in self.edges(piece, maker):
-            if self.symmetric and self.bipartite:  # as a matrix has it: row i, column j, and row j, column i
-                chunk.undirected = False
-                off = some_rows(chunk, np.flatnonzero(chunk.tails != chunk.heads))
-                yield replace(off, tails=off.heads, heads=off.tails)
-            yield chunk
+            yield from in_two_spaces(chunk, self.symmetric) if self.bipartite else [chunk]
         size = self.source.size or 1
         for side, count in enumerate(self.declared):
             first, last = count * (piece.start or 0) // size, count * (piece.end or size) // size

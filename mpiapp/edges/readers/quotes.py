@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.edges.readers.blocks import CR, LF
-from mpiapp.jit import kernel, load_word, u64
+from mpiapp.edges.readers.blocks import CR, LF, SLACK
+from mpiapp.jit import inline, kernel, load_word, u64
 
-_QUOTE, _SPACE = 34, 32
+_QUOTE, _SPACE, _BACKSLASH = 34, 32, 92
 _MARK_AND_QUOTE = int.from_bytes('\ufeff"'.encode(), "little")
 
 
@@ -24,9 +24,34 @@ def scan_quotes(buffer: bytearray, size: int, delimiter: str, inside: bool = Fal
     """Scan whole lines, which begin `inside` quotes or not.
 
     Spaces before an opening quote are moved behind it, since Arrow would take it for an ordinary character.
-    A byte-order mark there, as where files were joined, becomes spaces.
+    A byte-order mark there, as where files were joined, becomes spaces. A quote that Spark or R has escaped
+    with a backslash becomes a doubled one.
     """
     return Scan(*_scan(np.frombuffer(buffer, np.uint8), size, ord(delimiter), inside))
+
+
+def with_doubled_quotes(line: str, delimiter: str) -> str:
+    """One line, as `scan_quotes` leaves it."""
+    if '\\"' not in line:
+        return line
+    buffer = bytearray(line.encode(errors="surrogateescape") + b"\n" * SLACK)
+    scan_quotes(buffer, len(buffer) - SLACK, delimiter)
+    return buffer[:-SLACK].decode(errors="surrogateescape")
+
+
+@inline
+def _ends_field(text: np.ndarray, at: int, delimiter: int) -> bool:
+    while text[u64(at)] == _SPACE and delimiter != _SPACE:
+        at += 1
+    return text[u64(at)] == delimiter or text[u64(at)] in (LF, CR)
+
+
+@inline
+def _is_escaped(text: np.ndarray, quote: int, delimiter: int, doubled: bool) -> bool:
+    """Whether a field's first quote behind a backslash is escaped: if RFC 4180 would hardly mean it."""
+    if text[u64(quote + 1)] == _QUOTE:
+        return not doubled and _ends_field(text, quote + 2, delimiter)
+    return not _ends_field(text, quote + 1, delimiter)
 
 
 @kernel
@@ -34,18 +59,28 @@ def _scan(text: np.ndarray, size: int, delimiter: int, inside: bool) -> tuple[in
     first_end = last_end = at = 0
     field = 0  # where the field began, while it holds only spaces; else -1
     broken = stray = False
+    doubled = escaping = False  # how the field has spelled its quotes so far
     while at < size:
         byte = text[u64(at)]
         at += 1
         if inside:
-            if byte != _QUOTE:
+            if (
+                byte == _BACKSLASH
+                and text[u64(at)] == _QUOTE
+                and (escaping or _is_escaped(text, at, delimiter, doubled))
+            ):
+                text[u64(at - 1)], at, escaping = _QUOTE, at + 1, True
+            elif byte == _BACKSLASH and escaping and text[u64(at)] == _BACKSLASH:
+                at += 1
+            elif byte != _QUOTE:
                 broken |= byte in (LF, CR)
             elif text[u64(at)] == _QUOTE:
-                at += 1
+                at, doubled = at + 1, True
             else:
                 following = text[u64(at)]
                 stray |= broken and following != delimiter and following > _SPACE
-                inside, broken, field = False, False, -1
+                inside = broken = doubled = escaping = False
+                field = -1
         elif byte == delimiter:
             field = at
         elif byte == LF or (byte == CR and text[u64(at)] != LF):

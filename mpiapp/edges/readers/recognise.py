@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from mpiapp.edges.columns import EdgeColumns, VertexColumns, pick_edge_columns, pick_vertex_columns
-from mpiapp.edges.columns.names import is_number
+from mpiapp.edges.columns import EdgeColumns, Table, VertexColumns, edge_roles, vertex_roles
+from mpiapp.edges.columns.sample import is_number
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.arrow import read_parquet_footer
 from mpiapp.edges.readers.attributes import has_attributes, read_attribute_names
@@ -17,6 +18,7 @@ from mpiapp.edges.readers.header import Shape, find_shape
 from mpiapp.edges.readers.layout import Head, Layout
 from mpiapp.edges.readers.matrix import banner, is_matrix, read_matrix_header
 from mpiapp.edges.readers.metis import is_metis, read_metis_header
+from mpiapp.edges.readers.samples import more_samples
 from mpiapp.edges.readers.sources import Source
 from mpiapp.edges.readers.tables import DelimitedTable, SpacedTable
 from mpiapp.edges.readers.tokenizer import MOST_FIELDS
@@ -30,8 +32,16 @@ _UNREADABLE = {
     rb"PAR1\x15|\x89HDF": "Parquet or HDF5 inside an archive; unpack it",
     rb"ARROW1\x00": "an Arrow or Feather file; save the table as Parquet",
     rb"\x93NUMPY": "a NumPy array; save it with savetxt, or pass its columns to mpiapp.from_arrays",
+    rb"MATLAB \d": "a MATLAB file; load it with scipy.io.loadmat, and pass the matrix to mpiapp.read",
+    rb"SQLite format 3": "an SQLite database; save the table as CSV",
+    rb"\x80[\x02-\x05]": "a Python pickle; pass the object to mpiapp.read, or save it as CSV",
+    rb"RD[AX]\d\n|X\n\x00\x00": "an R data file; save the table with write.csv",
+    rb"ORC[\x00-\x1f]|Obj\x01": "ORC or Avro; save the table as Parquet",
+    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": "a 7z, RAR or LZ4 archive; unpack it",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff": "a document or a picture, and no graph",
     rb"\xff\xfe|\xfe\xff": "not UTF-8; give its --encoding, probably utf-16",
-    rb"(?s).*\x00": "not UTF-8 text; if it is text, give its --encoding, such as utf-16-le",
+    rb"(?s)\x00?([^\x00]\x00{1,3}){2}": "not UTF-8 text; give its --encoding, such as utf-16-le",
+    rb"(?s).*\x00": "binary data in a format that is not read, or text that needs its --encoding",
     rb"(?i)\s*<(\?xml|!doctype|html|graphml|gexf)": "XML or HTML; save the graph as an edge list or CSV",
     rb"(?i)\s*(\*(vertices|network)\s|(creator .*\s+)?graph\s*\[)": (
         "Pajek or GML; save the graph as an edge list or CSV"
@@ -54,14 +64,13 @@ def is_native(source: Source, options: ReadOptions) -> bool:
 
 def recognise_edges(source: Source, options: ReadOptions, others: Sequence[Source]) -> Layout:
     if _is_parquet(source, options):
-        return replace(
-            read_parquet_footer(source, options, vertices=False), bipartite=bool(options.bipartite)
-        )
+        layout = read_parquet_footer(source, options, vertices=False)
+        return replace(layout, bipartite=isinstance(layout.columns, EdgeColumns) and layout.columns.bipartite)
     head = _text_head(source)
     form = options.format
     if form is None and not head.records:
         form = "mtx" if banner(head) else None
-    elif form is None and _konect_kind(head):
+    elif form is None and _konect_words(head):
         form = "konect"
     elif form is None:
         form = next((name for name, (fits, _) in _NUMBERED.items() if fits(head)), None)
@@ -89,7 +98,7 @@ def recognise_vertices(source: Source, options: ReadOptions) -> Layout:
     if len(head.records[0].text.split()) == 1 and delimiter in (BLANKS, " "):
         delimiter = options.delimiter or ","  # one column, whose ids may hold spaces
     shape = find_shape(head, delimiter, delimiter == BLANKS, replace(own, header=True, from_column="id"), ())
-    columns = pick_vertex_columns(source.name, shape.names or [], own)
+    columns = vertex_roles(Table(source.name, shape.names, shape.sample, constants=source.constants))
     return _layout(head, shape, columns, Dialect(delimiter, shape.width, delimiter == BLANKS))
 
 
@@ -112,18 +121,11 @@ def _is_attribute_list(head: Head, options: ReadOptions) -> bool:
     return bool(head.records) and options.delimiter in (None, " ") and has_attributes(head)
 
 
-def _is_dense_matrix(shape: Shape) -> bool:
-    """Square as far as is seen, with no loops. A table of edges has no such diagonal of zeros."""
-    rows = len(shape.sample[0])
-    diagonal = [column[at] for at, column in enumerate(shape.sample[:rows])]
-    square = shape.width == rows > 3 or shape.width > rows > 30
-    return square and not shape.names and all(re.fullmatch(r"0(\.0*)?(e\+00)?", cell) for cell in diagonal)
-
-
-def _konect_kind(head: Head) -> str | None:
+def _konect_words(head: Head) -> list[str]:
+    """KONECT's first line: the structure, and then the kind of weights."""
     first = next(line.text for line in head.lines if line.text.strip())
-    found = re.fullmatch(r"\s*%\s*(sym|asym|bip)(\s+[\w-]+){0,2}\s*", first)
-    return found[1] if found else None
+    found = re.fullmatch(r"\s*%\s*((sym|asym|bip)(\s+[\w-]+){0,2})\s*", first)
+    return found[1].split() if found else []
 
 
 def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> Layout:
@@ -139,26 +141,23 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> L
     shape = find_shape(head, delimiter, comments, options, others)
     if not shape.width:
         return Layout(source=head.source)
-    if shape.width < 2:
+    source = head.source
+    if shape.width < 2 and not (shape.names and source.constants):
         raise head.error(
             shape.first, "an edge needs two fields; if they were not told apart, give --delimiter"
         )
-    if not (options.format or options.from_column) and _is_dense_matrix(shape):
-        raise InputError(
-            f"{head.source.name} looks like an adjacency matrix; save it as an edge list, or give --format "
-            "edgelist if each row is an edge"
-        )
-    if konect:  # what follows the third field is known to be no id
-        shape.sample[3:] = [[] for _ in shape.sample[3:]]
-    columns = pick_edge_columns(head.source.name, shape.names, shape.sample, options)
-    kind, found = _konect_kind(head), banner(head)
-    if kind == "sym" or (found and "symmetric" in found.text.lower().split()):
+    dialect = Dialect(delimiter, shape.width, comments and not (shape.has_header and delimiter == "\t"))
+    more = partial(more_samples, head, shape.first, dialect)
+    columns = edge_roles(
+        Table(source.name, shape.names, shape.sample, more, source.constants, konect), options
+    )
+    declared, found = _konect_words(head), banner(head)
+    if "sym" in declared or (found and "symmetric" in found.text.lower().split()):
         columns = replace(columns, undirected=True)
-    comments = comments and not (shape.names and delimiter == "\t")
-    layout = _layout(head, shape, columns, Dialect(delimiter, shape.width, comments))
+    layout = _layout(head, shape, columns, dialect)
     if isinstance(layout, SpacedTable):
-        layout.konect = konect
-    layout.bipartite = options.bipartite or kind == "bip"
+        layout.konect, layout.dynamic = konect, "dynamic" in declared
+    layout.bipartite = columns.bipartite or "bip" in declared
     return layout
 
 
@@ -168,8 +167,9 @@ def _layout(head: Head, shape: Shape, columns: EdgeColumns | VertexColumns, dial
         "first": shape.first,
         "columns": columns,
         "dialect": dialect,
-        "names": shape.names,
-        "first_weights": [] if columns.weight is None else shape.sample[columns.weight],
+        "names": shape.names if shape.has_header else None,
+        "first_weights": [cell for at in columns.amounts for cell in shape.sample[at]],
+        "opening": [line for line in head.lines[: shape.first.number - 1] if line.is_comment],
     }
     reachable = max(columns.used) < MOST_FIELDS
     if dialect.delimiter != BLANKS:

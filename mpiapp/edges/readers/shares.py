@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from mpiapp.bsp import World
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.readers.folders import find_sources
 from mpiapp.edges.readers.layout import Layout, Piece
-from mpiapp.edges.readers.sources import Source, find_sources
+from mpiapp.edges.readers.sources import Source, stamp
 from mpiapp.errors import InputError
 
 #: From this many bytes, `auto` has every rank read.
@@ -27,19 +28,24 @@ def find_inputs(world: World, paths: Sequence[str], options: ReadOptions) -> lis
     """The same list on every rank."""
     if not paths:
         raise InputError("no input file was given")
-    named = [(path, False) for path in paths] + [
-        (os.fspath(path), True) for path in [options.vertices] if path
+    named = [(os.fspath(path), True) for path in [options.vertices] if path] + [
+        (path, False) for path in paths
     ]
     if sum(path == "-" for path, _ in named) > 1:
         raise InputError("standard input can be read only once")
-    found = []
+    found: dict[Hashable, Input] = {}  # a file counts once, and as the vertex table if it is also that
     with world.agree():
         for path, is_vertex_table in named:
             local = bool(_RANK.search(path))
             if local or world.is_root:
-                sources = _sources(_own_part(path, world) if local else path, options)
-                found += [Input(source, world.rank if local else None, is_vertex_table) for source in sources]
-    inputs = [entry for entries in world.everyone(found) for entry in entries]
+                for source in find_sources(_own_part(path, world) if local else path, options.encoding):
+                    found.setdefault(
+                        source.identity, Input(source, world.rank if local else None, is_vertex_table)
+                    )
+    inputs = [entry for entries in world.everyone([*found.values()]) for entry in entries]
+    inputs.sort(key=lambda entry: entry.is_vertex_table)
+    if inputs[0].is_vertex_table:
+        raise InputError(f"{inputs[0].source.name} is given as both the graph and its vertex table")
     shared = [entry.source for entry in inputs if entry.reader is None and entry.source.size is not None]
     parallel = _in_parallel(world, shared, options)
     return [
@@ -48,12 +54,6 @@ def find_inputs(world: World, paths: Sequence[str], options: ReadOptions) -> lis
         else entry._replace(reader=0)
         for entry in inputs
     ]
-
-
-def _sources(path: str, options: ReadOptions) -> list[Source]:
-    if sources := find_sources(path, options.encoding):
-        return sources
-    raise InputError(f"the folder {path} is empty")
 
 
 def _own_part(pattern: str, world: World) -> str:
@@ -77,11 +77,10 @@ def _in_parallel(world: World, sources: list[Source], options: ReadOptions) -> b
         return False
 
     def is_visible(source: Source) -> bool:
-        try:
-            status = os.stat(source.path)
-        except OSError:
-            return False
-        return status.st_size == source.size and (forced or status.st_mtime_ns == source.modified)
+        size, modified = stamp(source.path) or (None, 0)
+        if forced:
+            source.modified = modified  # this rank's own copy may not change either
+        return (size, modified) == (source.size, source.modified)
 
     unseen = world.everyone(next((source.name for source in sources if not is_visible(source)), None))
     for rank, name in enumerate(unseen):

@@ -1,15 +1,18 @@
 """Paths as files, and files as streams of UTF-8 bytes."""
 
+import bz2
 import codecs
+import gzip
 import io
 import os
 import re
-import stat
-from collections.abc import Iterator
+import zlib
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from mpiapp.edges.columns.table import folder_columns
 from mpiapp.errors import InputError
 from mpiapp.files import extension
 from mpiapp.pipes import open_pipe
@@ -47,6 +50,34 @@ class _Replay(io.RawIOBase):
             pipe.kept += view[len(again) : count]
         self._at += count
         return count
+
+
+class _Bzip2(io.RawIOBase):
+    """Arrow fails on an empty member, and `bz2.open` takes a damaged later one for the end of the file."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._member = file, bz2.BZ2Decompressor()
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            packed = b""
+            if self._member.eof:
+                if not (packed := self._member.unused_data or self._file.read(1 << 16)):
+                    return 0
+                self._member = bz2.BZ2Decompressor()
+            elif self._member.needs_input and not (packed := self._file.read(1 << 16)):
+                raise EOFError("it ends inside a member")
+            if text := self._member.decompress(packed, len(buffer)):
+                buffer[: len(text)] = text
+                return len(text)
+
+
+def _unpacked(file: Any, codec: str) -> Any:
+    if codec != "zstd":
+        return gzip.GzipFile(fileobj=file) if codec == "gzip" else _Bzip2(file)
+    import pyarrow as pa
+
+    return pa.CompressedInputStream(file, codec)
 
 
 class _Recoded(io.RawIOBase):
@@ -90,12 +121,18 @@ class Source:
     #: Of a regular file, as stored; None for a pipe.
     size: int | None
     modified: int = 0
+    #: The same for all paths that lead to one file.
+    identity: Hashable = None
     #: The first bytes as stored, once `look` has read them.
     signature: bytes = b""
     _pipe: _Pipe | None = field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_pipe": None}  # only the rank that opened a pipe reads it
+
+    @property
+    def constants(self) -> dict[str, str]:
+        return {} if self.path == "-" else folder_columns(self.path)
 
     @property
     def name(self) -> str:
@@ -133,11 +170,30 @@ class Source:
                 self._pipe = self._pipe or _Pipe(self.path)
             with _Replay(self._pipe) if self._pipe else open(self.path, "rb", buffering=0) as file:
                 yield file
-        except OSError as error:
-            if error.errno:
+        except (OSError, EOFError, zlib.error) as error:
+            if isinstance(error, OSError) and error.errno:
                 raise cannot_read(self.name, error) from None
-            problem = f"the {self.compression} archive is truncated or damaged"
-            raise InputError(f"{self.name}: {problem} ({str(error).strip()})") from None
+            problem = f"the {self.compression} archive is truncated or damaged ({str(error).strip()})"
+            if "too much memory" in problem:
+                problem = "zstd windows past 128 MiB are not read; unpack it with `zstd -d --long=31`"
+            raise InputError(f"{self.name}: {problem}") from None
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Refuse a file that changes before the block ends. That explains any other failure in it, too."""
+
+        def check() -> None:
+            if self.size is not None and stamp(self.path) != (self.size, self.modified):
+                raise InputError(
+                    f"{self.name} changed while it was being read; run again once it is complete"
+                ) from None
+
+        try:
+            yield
+        except Exception:
+            check()
+            raise
+        check()
 
     @contextmanager
     def open(self, start: int = 0) -> Iterator[Any]:
@@ -145,9 +201,7 @@ class Source:
         with ExitStack() as stack:
             stream = stack.enter_context(self._stored())
             if self.compression:
-                import pyarrow as pa
-
-                stream = stack.enter_context(pa.CompressedInputStream(stream, self.compression))
+                stream = stack.enter_context(_unpacked(stream, self.compression))
             if not self._is_utf8:
                 stream = _Recoded(stream, self)
             if self.seekable:
@@ -158,31 +212,14 @@ class Source:
             yield stream
 
 
-def cannot_read(name: str, error: OSError) -> InputError:
-    return InputError(f"cannot read {name}: {os.strerror(error.errno) if error.errno else error}")
-
-
-def _is_part(folder: str, name: str) -> bool:
-    """Results and checkpoints are none, so that a run which writes among its parts can be run again."""
-    if name[0] in "._" or name.endswith((".crc", ".ckpt")):
-        return False
-    if name.lower().endswith((".h5", ".hdf5")):
-        from mpiapp.edges.native import is_result
-
-        return not is_result(os.path.join(folder, name))
-    return True
-
-
-def find_sources(path: str, encoding: str) -> list[Source]:
-    """The file, or the parts in the folder and below it, in order of name."""
-    if path == "-":
-        return [Source(path, encoding, None)]
+def stamp(path: str) -> tuple[int, int] | None:
+    """The size and the time of the file that this rank sees."""
     try:
         status = os.stat(path)
-        if not stat.S_ISDIR(status.st_mode):
-            size = status.st_size if stat.S_ISREG(status.st_mode) else None
-            return [Source(path, encoding, size, status.st_mtime_ns)]
-        names = sorted(name for name in os.listdir(path) if _is_part(path, name))
-    except OSError as error:
-        raise cannot_read(path, error) from None
-    return [source for name in names for source in find_sources(os.path.join(path, name), encoding)]
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def cannot_read(name: str, error: OSError) -> InputError:
+    return InputError(f"cannot read {name}: {os.strerror(error.errno) if error.errno else error}")

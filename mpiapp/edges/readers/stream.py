@@ -4,15 +4,20 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream
 from mpiapp.edges.columns import ChunkMaker
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.readers.comments import Comment, marked_ids, records_among
 from mpiapp.edges.readers.layout import Layout, Piece
 from mpiapp.edges.readers.numbered import check_declared
+from mpiapp.edges.readers.parts import has_two_id_spaces, joint_reading, lacking_weights
 from mpiapp.edges.readers.recognise import is_native, recognise_edges, recognise_vertices
 from mpiapp.edges.readers.shares import Input, divide, find_inputs
+from mpiapp.edges.readers.sources import Source
+from mpiapp.edges.readers.tables import TextTable
 from mpiapp.errors import InputError
 
 
@@ -21,10 +26,17 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     paths = [os.fspath(path) for path in paths]
     inputs = find_inputs(world, paths, options)
     name = inputs[0].source.name if paths == ["-"] else paths[0] + " and the other files" * (len(paths) > 1)
-    files = tuple(entry.source.path for entry in inputs if entry.source.path != "-")
+    files = tuple(os.path.abspath(entry.source.path) for entry in inputs if entry.source.path != "-")
     layouts = _recognise(world, inputs, options)
     native = _open_native(world, inputs, layouts, options)
-    bipartite = native.bipartite if native else _is_bipartite(layouts, options)
+    bipartite = native.bipartite if native else has_two_id_spaces(layouts, options)
+    reading = native.reading if native else joint_reading(layouts)
+    reading.folders = world.broadcast(tuple(map(os.path.abspath, filter(os.path.isdir, paths))))
+    weightless = lacking_weights(layouts)
+    has_comments = any(
+        isinstance(part, TextTable) and (part.dialect.comments or part.opening) for part in layouts
+    )
+    marked: set[str] = set()
     maker = ChunkMaker(replace(options, bipartite=bipartite))
     for layout in layouts:
         check_declared(layout, world.size, options.memory_limit)
@@ -35,10 +47,23 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     def chunks() -> Iterator[Chunk]:
         yield from native.chunks if native else ()
         for index, piece in pieces.items():
-            layouts[index].source.read_once_more()
-            for chunk in layouts[index].read(piece, maker):
-                if len(chunk) or (isinstance(chunk, EdgeChunk) and chunk.weight_fault):
+            source = layouts[index].source
+            source.read_once_more()
+            with source.unchanged():
+                for chunk in checked(layouts[index].read(piece, maker), source):
+                    if has_comments:
+                        marked.update(marked_ids(chunk))
                     yield chunk
+
+    def checked(chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk]:
+        for chunk in chunks:
+            if isinstance(chunk, EdgeChunk) and len(chunk):
+                chunk.weight_fault = chunk.weight_fault or weightless.get(source.name)
+            if len(chunk):
+                yield chunk
+
+    def read_comments(layout: Layout, comments: list[Comment]) -> Iterator[Chunk]:
+        return checked(layout.read_comments(comments, maker), layout.source)
 
     def finish() -> list[Chunk]:
         tallies: list[Counter] = [Counter() for _ in layouts]
@@ -47,12 +72,16 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
                 tallies[index].update(tally)
         for layout, tally in zip(layouts, tallies, strict=True):
             layout.check(tally)
+        set_aside = [
+            (piece.comments, partial(read_comments, layouts[index])) for index, piece in pieces.items()
+        ]
+        late = records_among(world, set_aside, marked)
         if native:
             native.finish()
         else:
-            stream.reading.left_out = maker.finish(world, name)
+            reading.left_out = maker.finish(world, name)
         name_terminals(tallies)
-        return []
+        return late
 
     def name_terminals(tallies: list[Counter]) -> None:
         named = [layout.terminals(tally) for layout, tally in zip(layouts, tallies, strict=True)]
@@ -61,9 +90,9 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
 
     master = not any(shares[1:]) and (native is None or native.master)
     text_ids = native.text_ids if native else options.ids == "text"
-    stream = EdgeStream(chunks(), name, bipartite, master, text_ids, files=files, finish=finish)
-    if native:
-        stream.reading = native.reading
+    stream = EdgeStream(
+        chunks(), name, bipartite, master, text_ids, files=files, finish=finish, reading=reading
+    )
     name_terminals([Counter() for _ in layouts])
     return stream
 
@@ -73,7 +102,7 @@ class _Native(Layout):
 
 
 def _recognise(world: World, inputs: list[Input], options: ReadOptions) -> list[Layout]:
-    """Each file is looked at by one rank, which keeps its own layout: that may hold an open pipe."""
+    """Each file is looked at by one rank. All keep their own `Source`, which may hold an open pipe."""
     others = [
         entry.source for entry in inputs if entry.reader in (None, world.rank) and not entry.is_vertex_table
     ]
@@ -81,14 +110,17 @@ def _recognise(world: World, inputs: list[Input], options: ReadOptions) -> list[
     with world.agree():
         for index, (source, reader, is_vertex_table) in enumerate(inputs):
             if world.rank == (index * world.size // len(inputs) if reader is None else reader):
-                source.look()
-                if is_vertex_table:
-                    own[index] = recognise_vertices(source, options)
-                elif is_native(source, options):
-                    own[index] = _Native(source=source)
-                else:
-                    own[index] = recognise_edges(source, options, others)
-    layouts = {index: layout for found in [*world.everyone(own), own] for index, layout in found.items()}
+                with source.unchanged():
+                    source.look()
+                    if is_vertex_table:
+                        own[index] = recognise_vertices(source, options)
+                    elif is_native(source, options):
+                        own[index] = _Native(source=source)
+                    else:
+                        own[index] = recognise_edges(source, options, others)
+    layouts = {index: layout for found in world.everyone(own) for index, layout in found.items()}
+    for index, entry in enumerate(inputs):
+        entry.source.signature, layouts[index].source = layouts[index].source.signature, entry.source
     return [layouts[index] for index in range(len(inputs))]
 
 
@@ -108,15 +140,6 @@ def _open_native(
     from mpiapp.edges.native import read_native
 
     return read_native(world, [source.path for source in sources], options)
-
-
-def _is_bipartite(layouts: list[Layout], options: ReadOptions) -> bool:
-    kinds = {layout.bipartite: layout.source.name for layout in layouts}
-    if True in kinds and False in kinds:
-        raise InputError(
-            f"{kinds[True]} has two id spaces and {kinds[False]} has one; give --bipartite if both have two"
-        )
-    return options.bipartite or True in kinds
 
 
 def _survey(world: World, layouts: list[Layout], pieces: dict[int, Piece]) -> None:

@@ -1,8 +1,9 @@
 """Text tables: edge lists, KONECT, CSV and its kin, and vertex tables."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,18 @@ from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, VertexColumns, to_text
 from mpiapp.edges.columns.text import rows_equal_to, text_array
 from mpiapp.edges.columns.weights import mark_shown_by
-from mpiapp.edges.readers.blocks import Block
+from mpiapp.edges.readers.blocks import Block, count_lines
+from mpiapp.edges.readers.comments import Comment
 from mpiapp.edges.readers.delimited import Dialect, parse_block, record_start, survey_quotes
-from mpiapp.edges.readers.layout import Layout, Piece
+from mpiapp.edges.readers.dialect import split_records
+from mpiapp.edges.readers.layout import Layout, Line, Piece
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
+from mpiapp.errors import InputError
 
-_QUOTED = re.compile(rb'"(?<![^ \t\r\n]")((?:[^"\r\n]|"")*)"(?![^ \t\r\n])')
+_QUOTED = re.compile(rb'"(?<![^ \t\r\n]")((?:\\"|[^"\r\n]|"")*)"(?![^ \t\r\n])')
 #: What stands for a quoted blank while a line is split. No UTF-8 text holds these bytes.
 _MASKS = {b" ": b"\xff\xf8\xff", b"\t": b"\xff\xf9\xff"}
+_REMOVAL = re.compile(rb"(?<![^\r\n])[ \t]*[^\s#%]\S*[ \t]+\S+[ \t]+-")
 _TABBED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\r\n\t]*\t")
 
 
@@ -26,25 +31,55 @@ _TABBED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\r\n\t]*\t")
 class TextTable(Layout):
     columns: EdgeColumns | VertexColumns
     dialect: Dialect
+    #: Of a header row, which may recur where files were joined.
     names: list[str] | None
     first_weights: list[str]
+    #: The comments before the first record.
+    opening: list[Line]
     #: The decimal mark, once it has been looked for.
     _mark: tuple[str | None, ...] = ()
 
     def rows(self, piece: Piece) -> Iterator[Rows]:
         raise NotImplementedError
 
+    def parse(self, block: Block) -> Rows:
+        raise NotImplementedError
+
     def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
+        for line in self.opening if piece.start is None else ():
+            place = partial(str, f"{self.source.name}, line {line.number}")
+            self._set_aside(piece, line.text.encode(errors="surrogateescape"), place)
         for rows in self.rows(piece):
-            yield from maker.chunks(
-                replace(self._without_headers(rows), mark=self._decimal_mark), self.columns
-            )
+            yield from self._chunks(rows, maker)
+
+    def read_comments(self, comments: list[Comment], maker: ChunkMaker) -> Iterator[Chunk]:
+        """A byte-order mark keeps each line from opening a comment again, and is trimmed from its id."""
+        text = b"".join("\ufeff".encode() + comment.line.strip(b" \t\r\n") + b"\n" for comment in comments)
+        block = Block(bytearray(), 0, len(comments), lambda line: comments[line].where()).with_text(text)
+        return self._chunks(self.parse(block), maker)
+
+    def _chunks(self, rows: Rows, maker: ChunkMaker) -> Iterator[Chunk]:
+        return maker.chunks(replace(self._without_headers(rows), mark=self._decimal_mark), self.columns)
+
+    def parse_noting_comments(self, block: Block, piece: Piece) -> Rows:
+        rows = self.parse(block)
+        if self.dialect.comments and len(rows) < block.lines and block.holds(b"#", b"%"):
+            for number, line in enumerate(block.split()):
+                if line.lstrip(b" \t").startswith((b"#", b"%")):
+                    self._set_aside(piece, line, partial(block.where, number))
+        return rows
+
+    def _set_aside(self, piece: Piece, line: bytes, where: Callable[[], str]) -> None:
+        for _, _, cells in split_records([line.decode(errors="surrogateescape")], self.dialect.delimiter):
+            if len(cells) == self.dialect.width:
+                piece.comments.append(Comment(cells[0], line, where))
 
     def _without_headers(self, rows: Rows) -> Rows:
-        if self.names is None or any(isinstance(rows.columns[at], np.ndarray) for at in self.columns.ids):
+        ids = self.columns.ids
+        if not (self.names and ids) or any(isinstance(rows.columns[at], np.ndarray) for at in ids):
             return rows
         repeats = None
-        for at in self.columns.ids:
+        for at in ids:
             rows.columns[at] = rows.read(at, to_text)
             equal = rows_equal_to(rows.columns[at], self.names[at].encode(errors="surrogateescape"))
             repeats = equal if repeats is None else np.intersect1d(repeats, equal)
@@ -69,10 +104,10 @@ class TextTable(Layout):
         yield to_text(text_array(np.cumsum([0, *map(len, cells)]), b"".join(cells)))
         if self.source.size is None:
             yield current
-        elif (at := self.columns.weight) is not None:
+        elif self.columns.amounts:
             for rows in self.rows(Piece()):
-                if not isinstance(rows.columns[at], np.ndarray):
-                    yield rows.read(at, to_text)
+                spelled = [at for at in self.columns.amounts if not isinstance(rows.columns[at], np.ndarray)]
+                yield from (rows.read(at, to_text) for at in spelled)
 
 
 @dataclass(kw_only=True)
@@ -93,8 +128,11 @@ class DelimitedTable(TextTable):
         if end is not None and piece.survey[inside]:
             end = record_start(self, end, self.dialect)
         for block in self.blocks(start, end, whole_records=self.dialect.whole_records):
-            rows = self._numbers(block) if self.numeric and not block.holds(b'"') else None
-            yield parse_block(block, self.dialect, self.columns) if rows is None else rows
+            yield self.parse_noting_comments(block, piece)
+
+    def parse(self, block: Block) -> Rows:
+        rows = self._numbers(block) if self.numeric and not block.holds(b'"') else None
+        return parse_block(block, self.dialect, self.columns) if rows is None else rows
 
     def _numbers(self, block: Block) -> Rows | None:
         """None unless the ids are integers and the tokenizer sees the rows that Arrow would."""
@@ -112,12 +150,20 @@ class SpacedTable(TextTable):
 
     #: KONECT's rules: lines may differ in what follows the ids, and quotes are ordinary characters.
     konect: bool = False
+    #: KONECT's logs of events, in which a third field of -1 removes an edge.
+    dynamic: bool = False
 
     def rows(self, piece: Piece) -> Iterator[Rows]:
         for block in self.blocks(*self.line_range(piece)):
-            yield self._split(block)
+            yield self.parse_noting_comments(block, piece)
 
-    def _split(self, block: Block) -> Rows:
+    def parse(self, block: Block) -> Rows:
+        if self.dynamic and (removal := _REMOVAL.search(block.buffer, 0, block.size)):
+            place = block.where(count_lines(block.text, removal.start()))
+            raise InputError(
+                f"{place}: this dynamic network removes an edge here, and events are not replayed; "
+                "save the edges that stand at the time you want"
+            )
         quoted = not self.konect and block.holds(b'"')
         tokens, rows = tokenize_columns(
             block.replaced(_QUOTED, _masked) if quoted else block, self.columns.used
@@ -143,7 +189,7 @@ def _empty_what_lacks(tokens: Tokens, rows: Rows) -> None:
 
 def _masked(quoted: re.Match[bytes]) -> bytes:
     """A quoted field as one word. It gains a leading blank, which is trimmed, so it opens no comment."""
-    word = b" " + quoted[1].replace(b'""', b'"')
+    word = b" " + re.sub(rb'["\\]"', b'"', quoted[1])
     for blank, mask in _MASKS.items():
         word = word.replace(blank, mask)
     return word

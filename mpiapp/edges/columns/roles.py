@@ -1,0 +1,134 @@
+"""The one place where a table's columns get their roles. docs/inputs.md states the rules."""
+
+import re
+
+from mpiapp.edges.columns import names
+from mpiapp.edges.columns.ends import choose_ends
+from mpiapp.edges.columns.sample import Column, is_number
+from mpiapp.edges.columns.table import EdgeColumns, Table, VertexColumns
+from mpiapp.edges.options import ReadOptions
+from mpiapp.errors import InputError
+
+_YES, _NO = {"1", "1.0", "true", "t", "yes", "y"}, {"0", "0.0", "false", "f", "no", "n"}
+#: The columns that can tell a row's direction, with their values: True for undirected. `Type` is Gephi's.
+_DIRECTIONS = {
+    "directed": {value: value in _NO for value in _YES | _NO},
+    "isdirected": {value: value in _NO for value in _YES | _NO},
+    "undirected": {value: value in _YES for value in _YES | _NO},
+    "type": {"directed": False, "undirected": True, "mutual": True},
+}
+
+
+def edge_roles(table: Table, options: ReadOptions) -> EdgeColumns:
+    try:
+        found, fault = _assign(table, options)
+    except InputError as error:
+        raise InputError(f"{table.name}: {error}") from None
+    at = {role: column.at for role, column in found.items()}
+    ends = found["from"].name, found["to"].name
+    is_named = options.from_column or names.usual_ends(ends) or names.pairing(*ends) or not ends[0]
+    kinds = f"{table.name}: {found['from']} and {found['to']} name two kinds of thing"
+    return EdgeColumns(
+        at["from"],
+        at["to"],
+        at.get("weight"),
+        at.get("type"),
+        at.get("direction"),
+        _DIRECTIONS[names.key(found["direction"].name)] if "direction" in found else {},
+        at.get("capacity"),
+        bipartite=found.pop("bipartite", None) is not None,
+        weight_fault=fault and f"{table.name}: {fault}; give --weight-column, or --unit",
+        constants={column.at: column.cells[0] for column in found.values() if column.is_constant},
+        labels={role: str(column) for role, column in found.items()},
+        two_kinds=kinds if options.bipartite is None and names.are_two_kinds(*ends) else None,
+        assumed=() if is_named else tuple(map(str.casefold, ends)),
+    )
+
+
+def _assign(table: Table, options: ReadOptions) -> tuple[dict[str, Column], str | None]:
+    """The column of each role that has one, and why none can be taken for the weights."""
+    found = dict.fromkeys(("from", "to", "weight", "capacity", "type", "direction", "bipartite"))
+    for role in ("from", "to", "weight", "type"):
+        found[role] = table.find(getattr(options, f"{role}_column"), f"--{role}-column")
+    found["type"] = found["type"] or table.first("linktype", *["type"] * bool(options.link_type))
+    if options.link_type and not found["type"]:
+        raise InputError("--link-type needs the column that holds the types; give --type-column")
+    found["direction"] = next(filter(_tells_direction, table.named(*_DIRECTIONS)), None)
+    if (marker := table.first("bipartite")) and {*map(str.casefold, marker.values)} <= _YES:
+        found["bipartite"] = marker
+
+    def free() -> list[Column]:
+        return [c for c in table.columns if c not in found.values() and not _is_decoration(table, c)]
+
+    if not (given := found["from"] or found["to"]):
+        found["from"], found["to"] = choose_ends(table, free(), None)
+    elif not (found["from"] and found["to"]):
+        (found["to" if found["from"] else "from"],) = set(choose_ends(table, free(), given)) - {given}
+    elif found["from"] is found["to"]:
+        raise InputError("--from-column and --to-column name the same column")
+    fault = None
+    if not options.weights:
+        found["weight"] = None
+    elif not found["weight"]:
+        try:
+            found |= zip(("weight", "capacity"), _amounts(table, free()), strict=False)
+        except InputError as error:
+            fault = str(error)
+    return {role: column for role, column in found.items() if column}, fault
+
+
+def _is_decoration(table: Table, column: Column) -> bool:
+    """Row numbers, or the arrow in a -> b."""
+    is_second = column.at == 1 < len(table.sample) - 1 and not (table.names or table.is_fixed)
+    return column.at in table.row_numbers or (
+        is_second and all(re.fullmatch("<?[-=]+>?", c) for c in column.cells)
+    )
+
+
+def _tells_direction(column: Column) -> bool:
+    """`Type` may as well hold link types. A stray value among directions is refused when its row is read."""
+    name, seen = names.key(column.name), set(map(str.casefold, column.values))
+    if name == "type":
+        return "undirected" in seen or set() < seen <= _DIRECTIONS[name].keys()
+    return not seen or not seen.isdisjoint(_DIRECTIONS[name])
+
+
+def _amounts(table: Table, others: list[Column]) -> list[Column]:
+    """The weights' column, and any separate one of capacities. With neither, each edge weighs 1."""
+    found = [column for column in table.named("weight", "capacity") if column in others]
+    if len({names.key(column.name) for column in found}) == len(found) > 0:
+        return found
+    own = [
+        c for c in table.columns if (c.name or c.values) and not (c.is_constant or c.at in table.row_numbers)
+    ]
+    third = own[2] if len(own) == 3 or (len(own) > 3 and table.is_fixed) else None
+
+    def could_be(column: Column) -> bool:
+        is_serial = names.key(column.name) in ("id", "edgeid", "label", "index", "rowid", "rownr")
+        has_numbers = column in own and not is_serial and any(map(is_number, column.values))
+        return has_numbers or names.has_word(column.name, names.AMOUNTS)
+
+    if third in others and third and not third.name:
+        if not table.is_fixed and all(
+            columns[third.at].has_clock_times() for columns in table.ever_more_rows()
+        ):
+            raise InputError(f"{third} seems to hold clock times, and no weights or capacities")
+        return [third]
+    found = found or list(filter(could_be, others))
+    if len(found) == 1 and len({*own, *found}) <= 3:
+        is_amount = found[0] is third or names.has_word(found[0].name, names.AMOUNTS)
+        if is_amount and not names.has_word(found[0].name, f"{names.TIMES} {names.REMARKS} id"):
+            return found
+    if found:
+        raise InputError(f"the weights or capacities could be in {', '.join(map(str, found[:20]))}")
+    return []
+
+
+def vertex_roles(table: Table) -> VertexColumns:
+    ids, *rest = map(table.first, ("id", "type", "capacity", "side"))
+    if ids is None or ids.is_constant:
+        raise InputError(f"{table.name}: a vertex table needs a column named id; {table.listing()}")
+    types, capacities, sides = (column.at if column else None for column in rest)
+    return VertexColumns(
+        ids.at, types, capacities, sides, {c.at: c.cells[0] for c in rest if c and c.is_constant}
+    )

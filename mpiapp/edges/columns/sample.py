@@ -1,0 +1,72 @@
+"""One column of a table's sample, and what its values suggest."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from mpiapp.edges.columns.text import shown
+
+_NUMBER = re.compile(r"[+\-\u2212]?(\d{1,3}([.,'\s]\d{3})+([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_NOT_FINITE = re.compile(r"[+-]?(inf|infinity|nan)", re.IGNORECASE)
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?(\b|T\d).*|\d\d?[./]\d\d?[./]\d{4}\b.*|\d\d?:\d\d:\d\d(\.\d+)?")
+#: The years 1990 to 2040, in seconds, milliseconds, microseconds and nanoseconds since 1970.
+_CLOCKS = [(6.3e8 * 1000**finer, 2.21e9 * 1000**finer) for finer in range(4)]
+_POWERS_OF_TWO = {2.0**bits - less for bits in range(29, 62) for less in (0, 1)}
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or _NOT_FINITE.fullmatch(cell))
+
+
+@dataclass(eq=False)
+class Column:
+    #: From 0.
+    at: int
+    #: "" if it has none, or only a number.
+    name: str
+    cells: Sequence[str]
+    is_constant: bool = False
+
+    def __str__(self) -> str:
+        return shown(self.name) if self.name else f"column {self.at + 1}"
+
+    @cached_property
+    def values(self) -> set[str]:
+        return set(self.cells) - {""}
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """Empty unless all the cells that are filled are plain numbers."""
+        try:
+            return [float(cell.replace(",", ".")) for cell in self.cells if cell]
+        except ValueError:
+            return []
+
+    def is_text(self) -> bool:
+        return not all(map(is_number, self.values))
+
+    def has_fractions_or_dates(self) -> bool:
+        return any(number % 1 > 0 for number in self.numbers) or all(map(_DATE.fullmatch, self.values))
+
+    def has_clock_times(self) -> bool:
+        """Round numbers, such as 2500000000 and 2^30, are likelier to be bandwidths."""
+        odd = [n for n in self.numbers if n not in _POWERS_OF_TWO and float(f"{n:.6g}") != n]
+        fits = (low <= min(self.numbers) and max(self.numbers) <= high for low, high in _CLOCKS)
+        return 2 * len(odd) > len(self.numbers) and any(fits)
+
+    def running(self) -> str | None:
+        """How the values seem to tell the rows apart without naming vertices, if they do."""
+        if len(self.values) == 1 < len(self.cells) and not self.numbers:
+            return "one word"
+        steps = {(later > earlier) - (later < earlier) for earlier, later in pairwise(self.numbers)}
+        if self.has_clock_times() or (steps and len(self.values) > 2 and not {1, -1} <= steps):
+            return (
+                "times" if self.has_clock_times() else "sorted numbers" if 0 in steps else "running numbers"
+            )
+        return None
+
+    def overlap(self, other: "Column") -> float:
+        """The share of the larger set of values that both have."""
+        return len(self.values & other.values) / max(len(self.values), len(other.values), 1)

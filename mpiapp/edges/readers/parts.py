@@ -1,0 +1,55 @@
+"""What the parts of one graph must agree on, and how they were read, taken together."""
+
+from mpiapp.edges.columns import EdgeColumns
+from mpiapp.edges.columns.names import AMOUNTS, REMARKS, ends_in
+from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.readers.layout import Layout
+from mpiapp.edges.reading import Reading, reading_of
+from mpiapp.errors import InputError
+
+
+def _edge_parts(layouts: list[Layout]) -> dict[str, EdgeColumns]:
+    return {part.source.name: part.columns for part in layouts if isinstance(part.columns, EdgeColumns)}
+
+
+def has_two_id_spaces(layouts: list[Layout], options: ReadOptions) -> bool:
+    kinds = {layout.bipartite: layout.source.name for layout in layouts}
+    if True in kinds and False in kinds and not options.bipartite:
+        raise InputError(
+            f"{kinds[True]} has two id spaces and {kinds[False]} has one; give --bipartite if both have two"
+        )
+    return options.bipartite or True in kinds
+
+
+def joint_reading(layouts: list[Layout]) -> Reading:
+    """Refuse a part that seems to be another kind of table than the rest."""
+    parts = _edge_parts(layouts)
+    kinds = {columns.assumed: name for name, columns in parts.items()}
+    for ends, name in kinds.items() if len(kinds) > 1 else ():
+        other = next(part for kind, part in kinds.items() if kind != ends)
+        if any(ends_in(end, f"id name {AMOUNTS} {REMARKS}") for end in ends):
+            raise InputError(
+                f"{name} has the columns {' and '.join(map(repr, ends))}, unlike {other}, and seems to hold "
+                "no edges; if it lists vertices, give it as --vertices, or else name only the files to read"
+            )
+        if ends and ends[::-1] in kinds:
+            raise InputError(
+                f"{name} has its columns in another order than {kinds[ends[::-1]]}; "
+                "give --from-column and --to-column"
+            )
+    reading = reading_of(parts.values())
+    reading.symmetric = bool(parts) and all(
+        layout.symmetric for layout in layouts if layout.source.name in parts
+    )
+    return reading
+
+
+def lacking_weights(layouts: list[Layout]) -> dict[str, str]:
+    """A weight fault for each part that has no weights though another has: its edges do not weigh 1."""
+    parts = _edge_parts(layouts)
+    weighted = next((name for name, columns in parts.items() if columns.weight is not None), None)
+    return {
+        name: f"{name} has no weights or capacities, but {weighted} has; add them, or give --unit"
+        for name, columns in parts.items()
+        if weighted and columns.weight is None
+    }
