@@ -5,6 +5,7 @@ every densest subgraph lies in the ceil(d)-core.
 """
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -18,16 +19,26 @@ from mpiapp.errors import VerificationError
 from mpiapp.flow.density import densest_part
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.flow.verify import verify_density
-from mpiapp.shards.adjacency import Adjacency
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import fetch, to_owners
 
+#: Begins the names of the cuts' checkpoint stages. Never "cut": stored stages of that name number the
+#: vertices in the order of ranks that are not known, so they must be left unread.
+_STAGE = "pruned"
+
 
 class _Pruned:
-    """The subgraph on the kept vertices, numbered from 0, with each edge once."""
+    """The subgraph on the kept vertices, with each edge once.
 
-    def __init__(self, shard: Adjacency, kept: np.ndarray) -> None:
-        inner, numbers = shard.within(kept.astype(np.int64) - 1)[0], shard.renumber(kept).astype(np.uint32)
+    They are numbered from 0 in order of position, so that a checkpoint fits any ranks and partition.
+    """
+
+    def __init__(self, whole: CoreShard, kept: np.ndarray) -> None:
+        shard, listed = whole.adjacency, whole.to_directory(kept=kept)["kept"]
+        first = shard.world.before(np.count_nonzero(listed))
+        places = np.cumsum(listed, dtype=np.uint32) - listed + np.uint32(first)
+        numbers = shard.with_ghosts(whole.from_directory(places))
+        inner = shard.within(kept.astype(np.int64) - 1)[0]
         tails, heads = (
             np.repeat(numbers[: shard.size], np.diff(inner.offsets)),
             numbers.take(inner.neighbours),
@@ -48,7 +59,7 @@ def densest_subgraph(shard: CoreShard, core: np.ndarray, settings: FlowSettings,
     density = max(map(Fraction, edges, sizes))
     member = core >= math.ceil(density)
     if density:
-        pruned = _Pruned(lists, member)
+        pruned, settings = _Pruned(shard, member), replace(settings, stage=_STAGE)
         chosen, density = densest_part(
             world, pruned.vertices, pruned.tails, pruned.heads, settings, control, at_least=density
         )
@@ -78,7 +89,7 @@ def prove_densest(
         raise VerificationError(
             "a member has too few neighbours among the others: the set is denser without it"
         )
-    pruned = _Pruned(lists, kept)
+    pruned, settings = _Pruned(shard, kept), replace(settings, stage=_STAGE)
     claimed = to_owners(world, pruned.blocks, {"position": pruned.numbers, "member": member[kept]})["member"]
     verify_density(world, pruned.vertices, pruned.tails, pruned.heads, claimed, density, settings, control)
     return _describe(shard, member, density)

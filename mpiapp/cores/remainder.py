@@ -28,7 +28,7 @@ class Remainder:
             world,
             world.collect(shard.positions[self._live]),
             offsets,
-            world.collect(shard.renumber(alive).astype(np.uint32).take(inner.neighbours)),
+            world.collect(shard.number_by_rank(alive).astype(np.uint32).take(inner.neighbours)),
             None if inner.weights is None else world.collect(inner.weights),
             np.empty((0, 2), np.uint32),
             shard.symmetric,

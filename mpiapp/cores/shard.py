@@ -33,6 +33,8 @@ class CoreShard:
         return to_owners(self.graph.world, self.graph.directory.blocks, table)
 
     def from_directory(self, column: np.ndarray) -> np.ndarray:
+        if self.partition.layout == self.graph.directory.blocks.layout:
+            return column
         return self.graph.directory.values_at(column, self.adjacency.positions)
 
 

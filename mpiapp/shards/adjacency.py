@@ -90,8 +90,11 @@ class Adjacency:
         inner._halo = self._halo
         return inner, self.sum_at_owners(from_below)
 
-    def renumber(self, member: np.ndarray) -> np.ndarray:
-        """Numbers from 0 for the members on all ranks, by local number; -1 for the others. Collective."""
+    def number_by_rank(self, member: np.ndarray) -> np.ndarray:
+        """By local number, the place of each member among all ranks' in rank order; else -1. Collective.
+
+        These numbers change with the rank count and the partition, so no checkpoint may hold them.
+        """
         first = self.world.before(np.count_nonzero(member))
         return self.with_ghosts(np.where(member, first + np.cumsum(member) - 1, -1))
 
