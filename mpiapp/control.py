@@ -13,6 +13,7 @@ class State:
 
     `values` are JSON values, the same on every rank. Each table is this rank's rows, as columns of equal
     length with the same types on every rank. On resuming, a rank gets an even slice of all the rows saved.
+    So a row's place, and every vertex number in it, must follow from positions and never from ranks.
     """
 
     values: dict[str, Any] = field(default_factory=dict)
@@ -35,6 +36,12 @@ class Progress:
 class Control(Progress):
     """Progress and checkpoints. This one shows nothing and saves nothing."""
 
+    def worked(self) -> None:
+        """The run has just done work that a pause would save, and that no earlier run did. Not collective.
+
+        Until then the time limit waits, so loading, resuming and building a network do not count.
+        """
+
     def wants_pause(self) -> bool:
         """Whether this rank wants a checkpoint now. Ranks differ: put it in the superstep's vote."""
         return False
@@ -51,3 +58,9 @@ class Control(Progress):
 
     def keep(self, stage: str, state: Callable[[], State]) -> None:
         """Put this stage's state in every later checkpoint too: for stages that others build on."""
+
+    def complete(self, stage: str, state: Callable[[], State]) -> None:
+        """Keep a finished stage's outcome, and pause if any rank wants to. Collective."""
+
+    def forget(self, stage: str) -> None:
+        """Keep this stage no longer, since another that is kept has taken its place."""

@@ -75,13 +75,14 @@ def kcore(
 ) -> Result:
     """The core number of every vertex, and the graph's main features."""
     job = Job(graph, options, output)
-    shard = load_shard(job, "kcore", direction=direction, weighted=weighted, onion=onion, order=order)
-    with job.clock("solve"):
-        cores = peel(job, shard, LAYERED if onion else ORDERED if order else UNTIMED)
-    job.control.phase("summarising")
-    with job.clock("write"):
-        answer = describe_cores(shard, cores, onion=onion, order=order)
-    return _finish(job, shard, cores, answer)
+    with job.control:
+        shard = load_shard(job, "kcore", direction=direction, weighted=weighted, onion=onion, order=order)
+        with job.clock("solve"):
+            cores = peel(job, shard, LAYERED if onion else ORDERED if order else UNTIMED)
+        job.control.phase("summarising")
+        with job.clock("write"):
+            answer = describe_cores(shard, cores, onion=onion, order=order)
+        return _finish(job, shard, cores, answer)
 
 
 def screen(
@@ -98,19 +99,20 @@ def screen(
     if not 0 < factor < math.inf:
         raise InputError(f"--factor must be a number above 0, not {factor}")
     job = Job(graph, options, output, cleaned)
-    if cleaned is not None:
-        check_graph_output(job, cleaned, None)
-    shard = load_shard(job, "screen", for_writing=cleaned is not None, factor=float(factor))
-    with job.clock("solve"):
-        cores = peel(job, shard)
-    job.control.phase("summarising")
-    with job.clock("write"):
-        answer = screen_cores(shard.graph, describe_cores(shard, cores), factor)
-    if cleaned is not None:
-        kept = unsuspected(shard.graph, answer.tables["vertices"]["flagged"])
-        written = write_stream(job, graph_stream(shard.graph, kept), cleaned, None)
-        answer.run |= {"also_wrote": written["files"], "notes": written["notes"]}
-    return _finish(job, shard, cores, answer)
+    with job.control:
+        if cleaned is not None:
+            check_graph_output(job, cleaned, None)
+        shard = load_shard(job, "screen", for_writing=cleaned is not None, factor=float(factor))
+        with job.clock("solve"):
+            cores = peel(job, shard)
+        job.control.phase("summarising")
+        with job.clock("write"):
+            answer = screen_cores(shard.graph, describe_cores(shard, cores), factor)
+        if cleaned is not None:
+            kept = unsuspected(shard.graph, answer.tables["vertices"]["flagged"])
+            written = write_stream(job, graph_stream(shard.graph, kept), cleaned, None)
+            answer.run |= {"also_wrote": written["files"], "notes": written["notes"]}
+        return _finish(job, shard, cores, answer)
 
 
 def densest(graph: Any, *, output: PathLike | None = None, **options: Any) -> Result:
@@ -119,11 +121,12 @@ def densest(graph: Any, *, output: PathLike | None = None, **options: Any) -> Re
     from mpiapp.flow.problem import FlowSettings
 
     job = Job(graph, options, output)
-    shard = load_shard(job, "densest")
-    with job.clock("solve"):
-        cores = peel(job, shard)
-        answer = densest_subgraph(shard, cores.core, FlowSettings(job.memory_limit), job.control)
-    return _finish(job, shard, cores, answer, "peel and cut")
+    with job.control:
+        shard = load_shard(job, "densest")
+        with job.clock("solve"):
+            cores = peel(job, shard)
+            answer = densest_subgraph(shard, cores.core, FlowSettings(job.memory_limit), job.control)
+        return _finish(job, shard, cores, answer, "peel and cut")
 
 
 def extract(
@@ -150,23 +153,24 @@ def extract(
     if min_degree and (weighted or not all(0 <= k < 1 << 30 and k == int(k) for k in min_degree.values())):
         raise InputError("--min-degree counts neighbours: it takes whole numbers from 0, and no --weighted")
     job = Job(graph, options, output)
-    if output is not None:
-        check_graph_output(job, output, output_format)
-    minima = {"min_degree": sorted((min_degree or {}).items())}
-    shard = load_shard(job, "extract", direction=direction, weighted=weighted, for_writing=True, **minima)
-    with job.clock("solve"):
-        if min_degree:
-            member = peel(job, shard, thresholds=type_thresholds(shard, min_degree)).core < 0
-        else:
-            member = members_by_core(shard, peel(job, shard), *levels.popitem())
-    with job.clock("write"):
-        stream = graph_stream(shard.graph, shard.to_directory(member=member)["member"])
-    vertices = job.world.total(np.count_nonzero(member))
-    if output is None:
-        if not vertices:
-            raise InputError(f"{shard.graph.name}: there is no vertex in that part, so it is no graph")
-        part = job.load_stream(lambda: stream)
-        job.control.finish()
-        return part
-    written = write_stream(job, stream, output, output_format)
-    return job.report(written | {"vertices": vertices}, shard.graph)
+    with job.control:
+        if output is not None:
+            check_graph_output(job, output, output_format)
+        minima = {"min_degree": sorted((min_degree or {}).items())}
+        shard = load_shard(job, "extract", direction=direction, weighted=weighted, for_writing=True, **minima)
+        with job.clock("solve"):
+            if min_degree:
+                member = peel(job, shard, thresholds=type_thresholds(shard, min_degree)).core < 0
+            else:
+                member = members_by_core(shard, peel(job, shard), *levels.popitem())
+        with job.clock("write"):
+            stream = graph_stream(shard.graph, shard.to_directory(member=member)["member"])
+        vertices = job.world.total(np.count_nonzero(member))
+        if output is None:
+            if not vertices:
+                raise InputError(f"{shard.graph.name}: there is no vertex in that part, so it is no graph")
+            part = job.load_stream(lambda: stream)
+            job.control.finish()
+            return part
+        written = write_stream(job, stream, output, output_format)
+        return job.report(written | {"vertices": vertices}, shard.graph)

@@ -45,28 +45,31 @@ def mincut(
     require_choice("cut", cut, ("near-sink", "near-source"))
     require_choice("kernel", kernel, tuple(dict.fromkeys(["auto", *KERNELS])))
     job = Job(graph, options, output, trace)
-    graph = job.load(weights=not unit).for_cuts()
-    sources, sinks = _terminals(source, graph.sources), _terminals(sink, graph.sinks)
-    asked = {
-        "cut": cut,
-        "flows": flows,
-        "undirected": undirected,
-        "unit": unit,
-        "sources": sources,
-        "sinks": sinks,
-    }
-    job.identify(
-        "mincut", graph, lambda: arc_fingerprint(graph, weighted=not unit, undirected=undirected), **asked
-    )
-    settings = FlowSettings(job.memory_limit, method, cut, job.options.partition, kernel, trace is not None)
-    with job.clock("solve"):
-        answer, snapshots = minimum_cut(
-            graph, sources, sinks, settings, job.control, undirected=undirected, unit=unit, flows=flows
+    with job.control:
+        graph = job.load(weights=not unit).for_cuts()
+        sources, sinks = _terminals(source, graph.sources), _terminals(sink, graph.sinks)
+        asked = {
+            "cut": cut,
+            "flows": flows,
+            "undirected": undirected,
+            "unit": unit,
+            "sources": sources,
+            "sinks": sinks,
+        }
+        job.identify(
+            "mincut", graph, lambda: arc_fingerprint(graph, weighted=not unit, undirected=undirected), **asked
         )
-    if trace is not None:
-        job.world.on_root(lambda: _write_json(trace, snapshots))
-        answer.run |= {"trace": os.path.abspath(trace), "also_wrote": [os.fspath(trace)]}
-    return job.result(answer)
+        settings = FlowSettings(
+            job.memory_limit, method, cut, job.options.partition, kernel, trace is not None
+        )
+        with job.clock("solve"):
+            answer, snapshots = minimum_cut(
+                graph, sources, sinks, settings, job.control, undirected=undirected, unit=unit, flows=flows
+            )
+        if trace is not None:
+            job.world.on_root(lambda: _write_json(trace, snapshots))
+            answer.run |= {"trace": os.path.abspath(trace), "also_wrote": [os.fspath(trace)]}
+        return job.result(answer)
 
 
 def _write_json(path: PathLike, value: Any) -> None:
@@ -79,9 +82,10 @@ def match(graph: Any, *, weighted: bool = False, output: PathLike | None = None,
     from mpiapp.flow.matching import maximum_matching
 
     job = Job(graph, options, output)
-    graph = job.load(weights=weighted, bipartite=True)
-    job.identify("match", graph, lambda: arc_fingerprint(graph, weighted=weighted), weighted=weighted)
-    settings = FlowSettings(job.memory_limit, partition=job.options.partition)
-    with job.clock("solve"):
-        answer = maximum_matching(graph, settings, job.control, weighted=weighted)
-    return job.result(answer)
+    with job.control:
+        graph = job.load(weights=weighted, bipartite=True)
+        job.identify("match", graph, lambda: arc_fingerprint(graph, weighted=weighted), weighted=weighted)
+        settings = FlowSettings(job.memory_limit, partition=job.options.partition)
+        with job.clock("solve"):
+            answer = maximum_matching(graph, settings, job.control, weighted=weighted)
+        return job.result(answer)

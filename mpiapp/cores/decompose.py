@@ -78,5 +78,7 @@ def decompose(
         levels = Levels(step=-(-levels.step // _PARTS))
         peel = start_peel(bands, support - base)
 
-    control.keep(_STAGE, lambda: snapshot(peel, levels))
+    if not saved:
+        control.worked()
+    control.complete(_STAGE, lambda: snapshot(peel, levels))
     return Cores(peel.core if shard.weights is None else base + peel.core, degree, peel.stamp, peeler.notes)

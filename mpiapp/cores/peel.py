@@ -87,6 +87,7 @@ class Peeler:
                 control.advance(int(counters[HEAD]) * (world.size if together else 1))
             counters[CLOCK] = clock
             levels.current, levels.clock = level, clock
+            control.worked()
             if pausing:
                 pause()
             if together and review.too_thin():

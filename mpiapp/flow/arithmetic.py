@@ -122,7 +122,8 @@ def _solve_rounded(
         # The first try may be coarse, to take one solve. Later, all arcs together lose 2^-34 of the bound.
         capacities, scale, raised = _round(world, problem.capacities, bound, (26 if step else 58) - arc_bits)
         rounded = replace(problem, capacities=capacities)
-        cut = solve_whole(world, rounded, substage(settings, f"round{step}"), control, flows=flows)
+        this_round = substage(settings, f"round{step}")
+        cut = solve_whole(world, rounded, this_round, control, flows=flows)
         rows = cut_rows(world, problem, cut, settings)
         value = total_capacity(world, problem.capacities[rows])
         if value is None:
@@ -133,6 +134,7 @@ def _solve_rounded(
         if step and value >= bound:
             raise InputError("too many arcs for a cut within 1e-9 of the optimum: round the capacities")
         step, bound = step + 1, min(bound, value)
+        control.forget(this_round.solved_stage)
 
 
 def _round(

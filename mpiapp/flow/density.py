@@ -75,13 +75,15 @@ def densest_part(
         state = State({"step": step, "density": str(density)}, {"vertices": {"member": member}})
         control.keep(stage, lambda state=state: state)  # type: ignore[misc]
         network = density_network(world, vertices, tails, heads, density)
-        cut = solve_whole(world, network, substage(settings, f"density{step}"), control)
+        this_round = substage(settings, f"density{step}")
+        cut = solve_whole(world, network, this_round, control)
         member = respread(world, cut.source_side, count)
         tails, heads = _edges_within(world, vertices, tails, heads, member, settings)
         found = Fraction(world.total(len(tails)), world.total(np.count_nonzero(member)))
         if found == density:
             return member, density
         step, density = step + 1, found
+        control.forget(this_round.solved_stage)
 
 
 def _edges_within(

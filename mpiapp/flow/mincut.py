@@ -7,13 +7,13 @@ import numpy as np
 
 from mpiapp.answer import Answer, Table
 from mpiapp.control import Control
+from mpiapp.flow.arcorder import in_order
 from mpiapp.flow.arithmetic import Solution, reported, solve_given, too_large
 from mpiapp.flow.columns import marks
 from mpiapp.flow.cycles import cancel_cycles
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.ordering import local_order, run_starts, sort_rows
 from mpiapp.shards.transfer import respread
 
 #: At the peak of sorting and naming the rows of /flows, with the input arcs.
@@ -76,35 +76,17 @@ def _cut_table(graph: Graph, network: Network, rows: np.ndarray) -> Table:
     tails, heads, capacities = (
         column.take(rows) for column in (network.tails, network.heads, network.capacities)
     )
-    return _arc_table(graph, "capacity", *_in_order(graph, tails, heads, capacities))
+    return _arc_table(graph, "capacity", tails, heads, capacities)
 
 
 def _flow_table(graph: Graph, network: Network, solution: Solution, flow: np.ndarray) -> Table:
     given = network.problem.capacities[: len(flow)]
     if given.dtype != np.int64:
         flow = np.minimum(solution.scale.floats(flow), given)
-    return _arc_table(
-        graph, "flow", *_in_order(graph, network.tails, network.heads, network.capacities, flow)
-    )
+    return _arc_table(graph, "flow", network.tails, network.heads, network.capacities, flow)
 
 
-def _arc_table(graph: Graph, name: str, tails: np.ndarray, heads: np.ndarray, values: np.ndarray) -> Table:
+def _arc_table(graph: Graph, name: str, *columns: np.ndarray) -> Table:
+    """From the arcs' tails, heads and capacities, and their flows if those are wanted."""
+    tails, heads, values = in_order(graph.world, graph.vertices, *columns)
     return graph.directory.name(**{"from": tails, "to": heads}) | {name: values}
-
-
-def _in_order(
-    graph: Graph, tails: np.ndarray, heads: np.ndarray, *columns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The arcs' ends and last column, sorted over all ranks by tail, head and the first column.
-
-    One short key sorts several times as fast as three, and few arcs are parallel.
-    """
-    vertices = np.uint64(graph.vertices)
-    pairs, *ordered = sort_rows(graph.world, [tails * vertices + heads], *columns)
-    starts = run_starts([pairs])
-    parallel = np.flatnonzero(~(starts & np.roll(starts, -1)))
-    values = ordered[-1]
-    values[parallel] = values[parallel[local_order([pairs[parallel], ordered[0][parallel]])]]
-    tails = (pairs // vertices).astype(np.uint32)
-    pairs -= tails * vertices
-    return tails, pairs.astype(np.uint32), values

@@ -39,6 +39,11 @@ class FlowSettings:
     #: The most bytes that a rank will need for the flows later, so that a refusal can come first.
     afterwards: int = 0
 
+    @property
+    def solved_stage(self) -> str:
+        """The checkpoint stage that holds this solve's cut and flow, once it has ended."""
+        return f"{self.stage}-solved"
+
 
 @dataclass
 class Cut:

@@ -5,16 +5,15 @@ from fractions import Fraction
 
 import numpy as np
 
-from mpiapp.bsp import Route, World
+from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow import solver
+from mpiapp.flow.arcorder import from_saved, to_saved
 from mpiapp.flow.crossing import arcs_from
 from mpiapp.flow.problem import CAPACITY_BUDGET, Cut, FlowProblem, FlowSettings
 from mpiapp.flow.sums import exact_sum, is_infinite, total_capacity, whole_sum
-from mpiapp.shards.ordering import sort_rows
-from mpiapp.shards.transfer import respread
 
 BUDGET_BITS = CAPACITY_BUDGET.bit_length() - 1
 
@@ -67,7 +66,8 @@ def _solve_by_scaling(
     flow = np.zeros(arcs, np.int64)
     stage = substage(settings, "scaling").stage
     if (saved := control.resume(stage)) is not None:
-        step, bound, flow = saved.values["step"], int(saved.values["bound"]), _restore(world, problem, saved)
+        step, bound = saved.values["step"], int(saved.values["bound"])
+        flow = from_saved(world, problem, saved.tables["arcs"]["flow"])
         _keep(world, problem, control, stage, step, bound, flow)
     tails = np.concatenate([problem.tails, problem.heads])
     heads = np.concatenate([problem.heads, problem.tails])
@@ -75,9 +75,8 @@ def _solve_by_scaling(
         room = _clip(np.concatenate([problem.capacities - flow, flow]), bound)
         shift = max(0, whole_sum(world, room).bit_length() - BUDGET_BITS)
         residual = replace(problem, tails=tails, heads=heads, capacities=room >> shift)
-        cut = solver.solve(
-            world, residual, substage(settings, f"scale{step}"), control, flows=flows or shift > 0
-        )
+        this_round = substage(settings, f"scale{step}")
+        cut = solver.solve(world, residual, this_round, control, flows=flows or shift > 0)
         if cut.flows is not None:
             flow = flow + ((cut.flows[:arcs] - cut.flows[arcs:]) << shift)
         if shift == 0:
@@ -88,30 +87,16 @@ def _solve_by_scaling(
                 "the capacities are too large for an exact cut of this many arcs: scale them down"
             )
         step, bound = step + 1, rest
+        control.forget(this_round.solved_stage)
         _keep(world, problem, control, stage, step, bound, flow)
 
 
 def _keep(
     world: World, problem: FlowProblem, control: Control, stage: str, step: int, bound: int, flow: np.ndarray
 ) -> None:
-    """Flows are not unique, so a later round's checkpoint is of use only with the flow that it began from.
-
-    It is saved in the sorted order of the arcs, which no rank count changes.
-    """
+    """Flows are not unique, so a later round's checkpoint is of use only with the flow that it began from."""
 
     def state() -> State:
-        ordered = sort_rows(world, [problem.tails, problem.heads, problem.capacities], flow)[-1]
-        return State({"step": step, "bound": str(bound)}, {"arcs": {"flow": ordered}})
+        return State({"step": step, "bound": str(bound)}, {"arcs": {"flow": to_saved(world, problem, flow)}})
 
     control.keep(stage, state)
-
-
-def _restore(world: World, problem: FlowProblem, saved: State) -> np.ndarray:
-    arcs = len(problem.tails)
-    keys = [problem.tails, problem.heads, problem.capacities]
-    *_, ranks, rows = sort_rows(world, keys, np.full(arcs, world.rank), np.arange(arcs))
-    ordered = respread(world, saved.tables["arcs"]["flow"], len(rows))
-    route = Route(world, ranks)
-    flow = np.empty(arcs, np.int64)
-    flow[route.send(rows)] = route.send(ordered)
-    return flow

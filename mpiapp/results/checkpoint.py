@@ -3,12 +3,13 @@
 The same state makes the same bytes, so an unchanged header shows that a run has added nothing.
 """
 
+import fcntl
 import json
 import os
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,7 +18,8 @@ import h5py
 from mpiapp.bsp import World
 from mpiapp.control import State
 from mpiapp.errors import InputError
-from mpiapp.files import replacing
+from mpiapp.files import _unfinished, replacing
+from mpiapp.hdf5 import open_hdf5
 from mpiapp.results.tables import new_hdf5, read_columns, write_tables
 
 FORMAT_VERSION = 1
@@ -33,8 +35,57 @@ def _checksum(file: BinaryIO) -> int:
     return checksum
 
 
-def write_checkpoint(world: World, path: Path, identity: dict[str, Any], states: dict[str, State]) -> int:
-    """Replace the checkpoint with these stages' states, atomically, and return its checksum. Collective."""
+def _is_unchanged(path: Path, checksum: int | None) -> bool:
+    """Whether the file is still the one that a run read or wrote. Not every file system has locks."""
+    with suppress(OSError), open(path, "rb") as raw:
+        return _HEADER.unpack(raw.read(_HEADER.size).ljust(_HEADER.size))[2] == checksum
+    return False
+
+
+@contextmanager
+def reserved(path: Path) -> Iterator[None]:
+    """Keep other runs from this checkpoint, by a lock on a hidden file beside it. Not collective.
+
+    The lock ends with its process, so the next run simply takes over a file that a killed run left.
+    """
+    lock = path.with_name(f".{path.name[:50]}.{zlib.crc32(os.fsencode(path.name)):08x}.lock")
+    with ExitStack() as stack:
+        try:
+            while True:  # a run that is just ending may remove the file between the two calls
+                file = stack.enter_context(open(lock, "ab"))
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                with suppress(FileNotFoundError):
+                    if os.path.samestat(os.fstat(file.fileno()), os.stat(lock)):
+                        break
+        except BlockingIOError:
+            raise InputError(
+                f"another run is using the checkpoint {path}; wait for it, or give this run another output"
+            ) from None
+        except OSError:
+            pass  # a file system without locks
+        _unfinished.add(lock)
+        try:
+            yield
+        finally:
+            _unfinished.discard(lock)
+            with suppress(OSError):
+                lock.unlink()
+
+
+def remove(path: Path, checksum: int) -> None:
+    """Remove the checkpoint, unless another has taken its place. Not collective."""
+    if _is_unchanged(path, checksum):
+        with suppress(OSError):
+            path.unlink()
+
+
+def write_checkpoint(
+    world: World, path: Path, identity: dict[str, Any], states: dict[str, State], stops: int
+) -> int:
+    """Replace the checkpoint with these stages' states, atomically, and return its checksum. Collective.
+
+    `stops` is how many runs have ended at their time limit.
+    """
     states, checksum = dict(sorted(states.items())), 0
     stages = {
         stage: {"values": state.values, "tables": {name: list(table) for name, table in state.tables.items()}}
@@ -50,7 +101,7 @@ def write_checkpoint(world: World, path: Path, identity: dict[str, Any], states:
         with replacing(path) as temporary:
             with new_hdf5(temporary, userblock_size=512) as file:
                 yield file
-                file["contents"] = json.dumps({"identity": identity, "stages": stages})
+                file["contents"] = json.dumps({"identity": identity, "stages": stages, "stops": stops})
             with open(temporary, "r+b") as raw:
                 checksum = _checksum(raw)
                 raw.seek(0)
@@ -61,7 +112,7 @@ def write_checkpoint(world: World, path: Path, identity: dict[str, Any], states:
 
 
 def read_contents(path: Path) -> dict[str, Any] | None:
-    """An intact checkpoint's `identity`, `stages` and `checksum`; None without a file. Not collective."""
+    """An intact checkpoint's `/contents`, and its `checksum`; None without a file. Not collective."""
     if not os.path.lexists(path):
         return None
     try:
@@ -71,14 +122,16 @@ def read_contents(path: Path) -> dict[str, Any] | None:
                 raise InputError(f"{path} is a damaged checkpoint, or none at all; remove it to start afresh")
         if version != FORMAT_VERSION:
             raise InputError(f"{path}: checkpoint format {version} needs a newer mpiapp; or remove the file")
-        with h5py.File(path, "r", locking=False) as file:
+        with open_hdf5(path) as file:
             return json.loads(file["contents"][()]) | {"checksum": checksum}
     except OSError as error:
         raise InputError(f"cannot read the checkpoint {path}: {error.strerror or error}") from None
 
 
-def read_state(world: World, path: Path, stage: str, entry: dict[str, Any]) -> State:
-    """This rank's slice of one of the `stages`. Collective."""
+def read_state(world: World, path: Path, checksum: int | None, stage: str, entry: dict[str, Any]) -> State:
+    """This rank's slice of one of the `stages` of the checkpoint with this checksum. Collective."""
+    if not world.on_root(lambda: _is_unchanged(path, checksum)):
+        raise InputError(f"the checkpoint {path} was replaced or removed during this run")
     names = {(t, c): f"stages/{stage}/{t}/{c}" for t, columns in entry["tables"].items() for c in columns}
     read = read_columns(world, path, list(names.values()))
     return State(

@@ -1,6 +1,7 @@
 """Graphs with known answers, and ways to launch the command with a fault in it."""
 
 import functools
+import itertools
 import json
 import os
 import shutil
@@ -65,6 +66,12 @@ def write_network(path, side=14):
         arc["capacity"] = 500 if 0 in (tail, head) else 1 + (tail * 37 + head * 101) % 23
     nx.write_edgelist(grid, path, data=["capacity"])
     return grid
+
+
+def after(polls):
+    """A `stop_reason` that gives one once it has been asked so many times."""
+    count = itertools.count()
+    return lambda: "the test" if next(count) >= polls else None
 
 
 def contents(folder):

@@ -1,6 +1,6 @@
 """Checkpoint files, through the Python interface."""
 
-import itertools
+import os
 import resource
 import shutil
 
@@ -9,10 +9,16 @@ import pytest
 
 import mpiapp
 from mpiapp.results.tables import _Sink
-from tests.cluster.support import ROOT, assert_right_cores, contents, write_layered_graph, write_network
+from tests.cluster.support import (
+    ROOT,
+    after,
+    assert_right_cores,
+    contents,
+    write_layered_graph,
+    write_network,
+)
 
 RELEASED = ROOT / "tests/released/checkpoint-v1.ckpt"
-TERMINALS = {"source": 0, "sink": 105}
 
 
 @pytest.fixture
@@ -22,50 +28,89 @@ def place(world, shared_tmp):
     return shared_tmp
 
 
-@pytest.fixture
-def thin_slices(monkeypatch):
-    """So that even a small graph takes many supersteps."""
-    monkeypatch.setattr("mpiapp.flow.solver.job.STEP", 200)
-    monkeypatch.setattr("mpiapp.flow.solver.job.SLICE_SECONDS", 0)
-    monkeypatch.setattr("mpiapp.flow.matching.heaviest.SLICE", 20)
-
-
-def after(polls):
-    count = itertools.count()
-    return lambda: "the test" if next(count) >= polls else None
-
-
-@pytest.mark.parametrize(
-    ("command", "graph", "options"),
-    [
-        ("kcore", "network.txt", {"weighted": True}),
-        ("densest", "graph.txt", {}),
-        ("mincut", "network.txt", TERMINALS | {"method": "nested"}),
-        ("mincut", "network.txt", TERMINALS | {"method": "sharded", "flows": True}),
-        ("match", "network.txt", {"weighted": True}),
-    ],
-)
-@pytest.mark.usefixtures("thin_slices")
-def test_a_run_stopped_again_and_again_gives_a_proven_answer(world, place, command, graph, options):
-    def solve(**more):
-        return getattr(mpiapp, command)(place / graph, output=place / "r.h5", **options, **more)
-
-    for polls in itertools.count():
-        try:
-            result = solve(stop_reason=after(polls + polls**3 // 16))
-            break
-        except mpiapp.Stopped:
-            assert not (place / "r.h5").exists()
-    assert result.run["resumed"]
-    assert not (place / "r.h5.ckpt").exists()
-    assert mpiapp.verify(place / "r.h5", place / graph)["verified"]
-
-
 def test_the_released_checkpoint_resumes(world, place):
     world.on_root(lambda: shutil.copy(RELEASED, place / "saved"))
     result = mpiapp.kcore(place / "graph.txt", output=place / "r.h5", checkpoint=place / "saved")
     assert result.run["resumed"]
     assert_right_cores(place / "r.h5")
+
+
+def names(folder):
+    return {path.name for path in folder.iterdir()} - {"graph.txt", "network.txt"}
+
+
+def once_saved(path, action):
+    """Options under which `action` is done, on rank 0, at the first poll after a checkpoint was written."""
+    waiting = [action]
+
+    def poll():
+        if waiting and path.exists():
+            waiting.pop()()
+
+    return {"checkpoint": path, "checkpoint_every": 0, "stop_reason": poll}
+
+
+def test_a_second_run_on_a_checkpoint_in_use_is_refused(world, place):
+    refused = []
+
+    def second_run():
+        before = contents(place)
+        with pytest.raises(mpiapp.InputError, match="another run is using"):
+            mpiapp.kcore(place / "graph.txt", output=place / "r.h5", comm=world.alone().comm)
+        refused.append(contents(place) == before)
+
+    options = once_saved(place / "r.h5.ckpt", second_run if world.is_root else list)
+    mpiapp.kcore(place / "graph.txt", output=place / "r.h5", **options)
+    assert world.broadcast(refused) == [True]
+    assert_right_cores(place / "r.h5")
+    assert names(place) == {"r.h5"}
+
+
+def test_a_run_removes_no_checkpoint_but_its_own(world, place):
+    """As on a file system without locks."""
+
+    class Intruder(mpiapp.control.Progress):
+        def phase(self, name, total=None, unit=""):
+            if name == "writing" and world.is_root:
+                shutil.copy(RELEASED, place / "r.h5.ckpt")
+
+    mpiapp.kcore(place / "network.txt", output=place / "r.h5", checkpoint_every=0, progress=Intruder())
+    assert (place / "r.h5.ckpt").read_bytes() == RELEASED.read_bytes()
+
+
+def test_a_run_that_raised_holds_nothing(world, place):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    graph, errors = mpiapp.read(place / "graph.txt"), []
+    for error, fail in (
+        (mpiapp.InputError, lambda: mpiapp.mincut(graph, 200, "nobody", output=place / "r.h5")),
+        (mpiapp.InputError, lambda: mpiapp.match(place / "missing.txt", output=place / "r.h5")),
+        (KeyboardInterrupt, lambda: mpiapp.kcore(graph, output=place / "r.h5", stop_reason=interrupt)),
+        (mpiapp.Stopped, lambda: mpiapp.kcore(graph, output=place / "r.h5", stop_reason=after(1))),
+    ):
+        with pytest.raises(error) as raised:
+            fail()
+        errors.append(raised)  # a notebook keeps the traceback, and with it the run's objects
+        assert world.on_root(lambda: names(place)) <= {"r.h5.ckpt"}
+    assert mpiapp.kcore(graph, output=place / "r.h5").run["resumed"]
+
+
+def test_a_relative_path_outlives_a_change_of_folder(world, place, monkeypatch):
+    def wandering(polls):
+        stop = after(polls)
+        return lambda: os.chdir(place / "elsewhere") or stop()
+
+    graph = mpiapp.read(place / "graph.txt")
+    world.on_root((place / "elsewhere").mkdir)
+    monkeypatch.chdir(place)
+    with pytest.raises(mpiapp.Stopped):
+        mpiapp.kcore(graph, checkpoint="saved", stop_reason=wandering(2))
+    assert world.on_root(lambda: names(place)) == {"elsewhere", "saved"}
+    os.chdir(place)
+    assert mpiapp.kcore(graph, checkpoint="saved", stop_reason=wandering(10**9)).run["resumed"]
+    assert names(place) == {"elsewhere"}
+    assert not names(place / "elsewhere")
 
 
 def flipped(at):

@@ -1,6 +1,7 @@
 """Lost ranks, full disks and hostile installations, through the command."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -52,7 +53,7 @@ def test_killed_ranks_spoil_nothing_and_their_files_do_not_pile_up(folder, earli
     for point, options in deaths:
         assert run_with(folder, point | {"do": "SIGKILL"}, *KCORE, *options).returncode not in (0, 75)
         assert visible(folder) == earlier, point
-        assert len(list(folder.glob(".*"))) <= 1
+        assert len(list(folder.glob(".*"))) <= 2  # a lock, and a half-written file
     assert list(folder.glob(".*.part"))
     assert run(*KCORE, "--json").summary["run"]["resumed"]
     assert_right_cores(folder / "r.h5")
@@ -77,13 +78,13 @@ def test_an_internal_error_on_one_rank_ends_them_all(folder, earlier, point):
     job = run_with(folder, point | {"do": "fail", "rank": 1}, *KCORE)
     assert job.returncode == 70
     assert "internal error" in job.stderr
-    assert contents(folder) == earlier
+    assert visible(folder) == earlier
 
 
 def test_checkpoints_that_do_not_fit_cost_neither_the_run_nor_the_earlier_one(folder, earlier):
     job = run_with(folder, SOLVING | {"do": "fill_disk", "call": 1}, *KCORE, *OFTEN)
     assert job.returncode == 2
-    assert "no checkpoint was written (cannot write r.h5.ckpt" in job.stderr
+    assert re.search(r"no checkpoint was written \(cannot write .*r\.h5\.ckpt", job.stderr)
     assert job.stderr.splitlines()[-1] == "mpiapp: error: cannot write r.h5: File too large"
     assert contents(folder) == earlier
 
@@ -136,6 +137,6 @@ def test_a_read_only_install_and_home_simply_work(folder):
     assert list((folder / "tmp" / "mpiapp-0").iterdir())
 
 
-def test_a_time_limit_that_ends_before_the_solve_keeps_the_checkpoint(folder, earlier, run):
-    assert_stopped(run(*KCORE, "--time-limit", 0, ranks=2, status=75), "r.h5.ckpt is as it was")
-    assert contents(folder) == earlier
+def test_a_time_limit_that_ends_before_the_solve_adds_to_the_checkpoint(folder, earlier, run):
+    assert_stopped(run(*KCORE, "--time-limit", 0, ranks=2, status=75), "the work is in r.h5.ckpt")
+    assert {name for name, data in contents(folder).items() if data != earlier.get(name)} == {"r.h5.ckpt"}

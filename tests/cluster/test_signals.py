@@ -86,6 +86,22 @@ def test_a_pipe_without_a_writer_does_not_outlast_the_time_limit(folder, run):
     assert_stopped(run("kcore", "pipe", "-o", "r.h5", "--time-limit", 0.3, status=75), "the time limit")
 
 
+def test_a_pipe_that_flows_is_read_to_its_end_so_that_there_is_work_to_save(folder, run):
+    edges = (folder / "graph.txt").read_text()
+    job = run("kcore", "-", "-o", "r.h5", "--time-limit", 0, input=edges, status=75)
+    assert_stopped(job, "the work is in r.h5.ckpt")
+
+
+def test_a_second_run_on_one_output_is_refused_while_the_first_lives(folder, run):
+    with started(folder, SOLVING | {"do": "await_signal"}, *KCORE, ranks=1) as first:
+        wait_for(lambda: first.poll() is not None or (folder / "reached-0").exists(), "the first run's peel")
+        assert "another run is using" in run(*KCORE, status=2).stderr
+        first.kill()
+        first.wait()
+    run(*KCORE)
+    assert set(contents(folder)) == {"graph.txt", "r.h5"}
+
+
 def test_a_signal_while_the_result_is_stored_lets_the_run_finish(folder):
     assert run_with(folder, STORING | {"do": "SIGUSR1"}, *KCORE).returncode == 0
     assert_right_cores(folder / "r.h5")

@@ -32,6 +32,8 @@ def test_cores_layers_and_features_match_networkx(world, seed):
         "max_core_edges": innermost.size(),
         "max_core_density": innermost.size() / len(innermost),
         "max_core_components": nx.number_connected_components(innermost),
+        "rows_filtered": 0,
+        "rows_skipped": 0,
     }
     shells, edges = table(result, "shells"), Counter(min(cores[u], cores[v]) for u, v in oracle.edges)
     assert dict(zip(shells["core"], shells["vertices"], strict=True)) == Counter(cores.values())
@@ -145,6 +147,7 @@ def test_components_of_many_shuffled_rings(world):
 @pytest.mark.parametrize("options", [{"onion": True}, {"weighted": True, "onion": True}])
 def test_stopping_at_every_superstep_and_resuming_on_other_ranks(world, shared_tmp, monkeypatch, options):
     monkeypatch.setattr(peel, "REVIEW_EVERY", 2)
+    monkeypatch.setattr("mpiapp.api.pauses.perf_counter", lambda: 0.0)
     tails, heads = np.array([*range(9), 3, 4, 5, 0]), np.array([*range(1, 10), 5, 6, 7, 4])
     weights = np.arange(13) * 37 % 11 * 9
     graphs = [

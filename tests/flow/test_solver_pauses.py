@@ -87,7 +87,7 @@ def test_a_stop_keeps_what_is_decided(world):
     assert np.count_nonzero(verdict == 0) == last.values["vertices"] < stopper.saved["cut"].values["vertices"]
 
 
-def test_nested_ends_even_if_no_run_has_the_time_for_a_ball(world, monkeypatch):
+def test_nested_ends_even_if_no_run_has_the_time_for_a_ball(world):
     class Impatient(Interrupter):
         asked = 0
 
@@ -95,7 +95,6 @@ def test_nested_ends_even_if_no_run_has_the_time_for_a_ball(world, monkeypatch):
             self.asked += 1
             return self.asked >= 25
 
-    monkeypatch.setattr(job, "GRACE", 0)
     alone, problem, saved = world.alone(), generated("rmf", side=6, frames=8), {}
     for runs in range(100):
         control = Impatient(alone, saved)
@@ -105,13 +104,3 @@ def test_nested_ends_even_if_no_run_has_the_time_for_a_ball(world, monkeypatch):
             return
         saved = control.saved
     pytest.fail("the runs make no progress")
-
-
-def test_a_resumed_solve_works_before_it_stops(world, monkeypatch):
-    monkeypatch.setattr(job, "GRACE", np.inf)
-    problem, stopper = generated("level", rows=4, levels=5), Stopper(world)
-    with pytest.raises(Stopped):
-        solved(world, problem, stopper, method="sharded")
-    again = Stopper(world, stopper.saved)
-    solved(world, problem, again, method="sharded")
-    assert again.resumed == ["cut"]

@@ -99,11 +99,12 @@ def _assign(world: World, vertices: int, offers: Offers, stage: str, control: Co
     search = Search(*np.full((len(Search._fields), vertices), UNSEEN, np.int64))
     left_count = world.total(len(offers.first) - 1)
     control.phase("matching", left_count, "vertices")
-    while True:
-        votes = np.array([add_vertices(offers, state, search, added, SLICE), control.wants_pause()], np.int64)
-        added, pause = world.end_superstep(votes).tolist()
+    while added < left_count:
+        added = add_vertices(offers, state, search, added, SLICE)
+        control.worked()
+        added, pause = world.end_superstep(np.array([added, control.wants_pause()], np.int64)).tolist()
         control.advance(added)
-        if added == left_count:
-            return state
-        if pause:
+        if pause and added < left_count:
             control.pause(stage, snapshot)
+    control.complete(stage, snapshot)
+    return state

@@ -3,10 +3,13 @@
 Every method finds the cut with the smallest sink side. The other one is that of the reversed problem.
 """
 
+from functools import partial
+
 import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
+from mpiapp.flow.arcorder import from_saved, to_saved
 from mpiapp.flow.columns import marks, own_vertices
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
 from mpiapp.flow.solver.instance import Instance, prepare, remainder
@@ -37,7 +40,8 @@ def _start(
     if saved is not None:
         instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
         verdict = respread(world, saved.tables["vertices"]["verdict"], len(verdict))
-    job = Job(settings, control, Ledger(world, partition, verdict), resumed=saved is not None)
+    arcs = world.total(len(instance.arcs.tails))
+    job = Job(settings, control, Ledger(world, partition, verdict), arcs, resumed=saved is not None)
     return Planner(job, instance, [problem.tails, problem.heads, *original.arcs]), original
 
 
@@ -45,6 +49,33 @@ def solve(
     world: World, problem: FlowProblem, settings: FlowSettings, control: Control, *, flows: bool = False
 ) -> Cut:
     """The minimum cut that `settings.cut` names and, with `flows`, a maximum flow. Collective."""
+    saved = control.resume(settings.solved_stage)
+    if saved is None or (settings.trace and saved.values["trace"] is None):
+        cut = _solve(world, problem, settings, control, flows)
+        control.worked()
+    else:
+        cut = _restored(world, problem, saved)
+    control.complete(settings.solved_stage, partial(_state, world, problem if flows else None, cut))
+    return cut
+
+
+def _state(world: World, problem: FlowProblem | None, cut: Cut) -> State:
+    """Only a flow needs the problem, whose arcs can otherwise be freed."""
+    tables = {"vertices": {"source_side": cut.source_side}}
+    if problem is not None and cut.flows is not None:
+        tables["arcs"] = {"flow": to_saved(world, problem, cut.flows)}
+    return State({"run": cut.run, "trace": world.broadcast(cut.trace)}, tables)
+
+
+def _restored(world: World, problem: FlowProblem, saved: State) -> Cut:
+    side = respread(
+        world, saved.tables["vertices"]["source_side"], len(own_vertices(world, problem.vertices))
+    )
+    flow = from_saved(world, problem, saved.tables["arcs"]["flow"]) if "arcs" in saved.tables else None
+    return Cut(side, saved.values["run"], {}, flow, saved.values["trace"] if world.is_root else None)
+
+
+def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: Control, flows: bool) -> Cut:
     vertices, saved = int(problem.vertices), control.resume(settings.stage)
     control.phase("cutting", unit="supersteps")
     name, ranks = "block" if settings.partition == "auto" else settings.partition, world.size

@@ -4,7 +4,6 @@ A sink subgraph is a ball grown from the sink, with the outside merged into the 
 the true one. A source subgraph is the same on the reversed graph. Each chain ends in the whole graph.
 """
 
-import time
 from collections import deque
 from collections.abc import Generator
 from typing import NamedTuple
@@ -100,7 +99,7 @@ class Chains:
     def __init__(self, job: Job, instance: Instance, layout: list[Place]) -> None:
         """Collective."""
         self.job, self.layout, self.vertices = job, layout, instance.vertices
-        self._started = time.perf_counter()
+        self._started = job.seconds()
         self.ranks = min(job.world.size, len(layout))
         #: This rank's unfinished subgraphs, by their index in the layout. Rank 0 has a whole graph.
         self.subgraphs: dict[int, Subgraph] = {}
@@ -131,9 +130,8 @@ class Chains:
                 index = max(self.subgraphs)
                 self.tally[CONTRACTIONS, index] += self.subgraphs[index].contract(self.verdict, undecided)
                 # Slices grow with the time spent: the winner never waits long, and supersteps stay few.
-                ended[index] = job.work(
-                    self.subgraphs[index].task, (time.perf_counter() - self._started) / 20
-                )
+                ended[index] = job.work(self.subgraphs[index].task, (job.seconds() - self._started) / 20)
+                job.control.worked()
             for index in np.flatnonzero(job.end_superstep(self, ended)).tolist():
                 if undecided:
                     undecided, last = undecided - self._announce(index), index

@@ -19,8 +19,11 @@ from mpiapp.flow.solver.trace import Trace
 STEP = 1 << 16
 #: The longest that a rank computes in one superstep, give or take a pass over its network.
 SLICE_SECONDS = 0.25
-#: A resumed solve works for this many times as long as its set-up took, before it may pause.
-GRACE = 2
+#: Up to this many arcs, time is reckoned from the steps taken, so that a solve repeats exactly. Larger ones
+#: go by the clock: steps differ in cost, and ranks that wait for each other's lose up to 40% of a race.
+COUNTED_ARCS = 1 << 17
+#: What a step is then taken to last.
+_STEP_SECONDS = 0.0005
 
 
 class Scene(Protocol):
@@ -34,7 +37,9 @@ class Scene(Protocol):
 
 
 class Job:
-    def __init__(self, settings: FlowSettings, control: Control, ledger: Ledger, resumed: bool) -> None:
+    def __init__(
+        self, settings: FlowSettings, control: Control, ledger: Ledger, arcs: int, resumed: bool
+    ) -> None:
         self.world: World = ledger.world
         self.settings, self.control, self.ledger = settings, control, ledger
         #: Whether the instance comes from a checkpoint, so that much of its excess may be stranded already.
@@ -42,7 +47,7 @@ class Job:
         self.run: dict[str, Any] = {"contractions": 0, "early_stop": False}
         self.trace = Trace(ledger.partition.layout.vertices) if settings.trace else None
         self.supersteps, self._asked = 0, False
-        self._started, self._first_pause = time.perf_counter(), 0.0
+        self._started, self._steps, self._counted = time.perf_counter(), 0, arcs <= COUNTED_ARCS
         #: Rows of parent, rank, vertices and decided, the same on every rank.
         self.subgraphs: list[list[int]] = []
 
@@ -50,26 +55,29 @@ class Job:
         """A traced solve takes small steps, so that even a small graph has something to show."""
         return min(STEP, network.size // 8 + 1) if self.trace else STEP
 
+    def seconds(self) -> float:
+        """How long this rank has been solving, as the schedule sees it."""
+        return self._steps * _STEP_SECONDS if self._counted else time.perf_counter() - self._started
+
     def work(self, task: Iterator[None], seconds: float = np.inf) -> bool:
         """Go on with a task for a slice of time. Says whether it has ended. Not collective."""
-        deadline = time.perf_counter() + (0 if self.trace else min(seconds, SLICE_SECONDS))
-        return not any(time.perf_counter() >= deadline for _ in task)
+        deadline = self.seconds() + (0 if self.trace else min(seconds, SLICE_SECONDS))
+        for _ in task:
+            self._steps += 1
+            if self.seconds() >= deadline:
+                return False
+        return True
 
     def end_superstep(self, scene: Scene, *votes: Any) -> np.ndarray:
         """Sum the votes, numbers or arrays, into one array. Collective."""
-        sums = self.world.end_superstep(np.hstack([*votes, self._wants_pause()], dtype=np.int64), "sum")
+        sums = self.world.end_superstep(
+            np.hstack([*votes, self.control.wants_pause()], dtype=np.int64), "sum"
+        )
         self.supersteps += 1
         self.control.advance(self.supersteps)
         self.show(scene)
         self._asked = bool(sums[-1])
         return sums[:-1]
-
-    def _wants_pause(self) -> bool:
-        """A resumed solve has to find its labels again, so it gains nothing if it stops at once."""
-        now = time.perf_counter()
-        if self.resumed and not self.supersteps:
-            self._first_pause = now + GRACE * (now - self._started)
-        return self.control.wants_pause() and now >= self._first_pause
 
     def pause_if_asked(self, scene: Scene) -> None:
         """Call it as a superstep begins, so that a solve which has just ended is not stopped. Collective."""

@@ -43,6 +43,8 @@ class Shard:
     def drain_inside(self, kernel: str, dead: np.ndarray) -> None:
         """Move the excess that can reach a deficit without leaving the shard, or entering the `dead`."""
         dead = np.concatenate([dead, np.ones(len(self.ghosts.vertices), np.bool_)])
+        if (self.part.network.excess > 0).any():
+            self.job.control.worked()
         self.job.finish(self, self.part.drain(kernel, self.job.step(self.part.network), dead))
 
     def drain(self) -> None:
@@ -74,6 +76,8 @@ class Shard:
         """Returns whether any vertex may still be active, and the work of all ranks."""
         marks = levels.marks
         work = pushrelabel.discharge(self.part.network, levels, budget)
+        if work:  # the searches do not count, since a checkpoint holds no labels
+            self.job.control.worked()
         changed = levels.changed[: marks[CHANGED]]
         border.exchange_flow(levels, changed)
         levels.watched[changed], marks[CHANGED] = True, 0

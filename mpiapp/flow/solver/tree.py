@@ -76,5 +76,6 @@ def solve_level(job: Job, instance: Instance, starts: np.ndarray) -> tuple[np.nd
     kernel = balance.choose(job.settings.kernel)
     job.run.setdefault("kernel", kernel)
     job.show(region)
+    job.control.worked()
     job.finish(region, region.decide(kernel, balance.favours_reverse))
     return region.remainder()
