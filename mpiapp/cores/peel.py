@@ -77,6 +77,8 @@ class Peeler:
             messages = world.exchange(leaving, counts, arriving)[0]
             votes[0] = -absorb(remaining, queue, counters, messages, level)
             votes[1] = counters[CLOCK]
+            if counters[WORK]:
+                control.worked()
             votes[2] = control.wants_pause()
             lowest, clock, pausing = world.end_superstep(votes).tolist()
             if -lowest > level:
@@ -87,7 +89,6 @@ class Peeler:
                 control.advance(int(counters[HEAD]) * (world.size if together else 1))
             counters[CLOCK] = clock
             levels.current, levels.clock = level, clock
-            control.worked()
             if pausing:
                 pause()
             if together and review.too_thin():
