@@ -15,8 +15,8 @@ def screen_cores(graph: Graph, cores: Answer, factor: float) -> Answer:
     """A `screen` result from a `kcore` result. Collective."""
     world, directory, vertices = graph.world, graph.directory, cores.tables["vertices"]
     core, degree = vertices["core"], vertices["degree"]
-    kind = np.zeros(len(core), np.uint16) if directory.types is None else directory.types
-    kinds = max(1, len(directory.type_names))
+    kind, names = directory.kinds() or (np.zeros(len(core), np.uint16), ())
+    kinds = max(1, len(names))
 
     deepest, limits = np.zeros((2, kinds), np.int64)
     np.maximum.at(deepest, kind, core.astype(np.int64))
@@ -28,8 +28,8 @@ def screen_cores(graph: Graph, cores: Answer, factor: float) -> Answer:
 
     rows = np.arange(kinds * world.is_root)
     by_type = {"core": deepest[rows], "limit_degree": limits[rows], "flagged": counts[rows]}
-    if directory.types is not None:
-        by_type = {"type": id_columns.as_text(directory.type_names).take(rows), **by_type}
+    if names:
+        by_type = {"type": id_columns.as_text(names).take(rows), **by_type}
     vertices = vertices | {"flagged": flagged, "anomaly_score": _anomaly_scores(world, core, degree)}
     summary = {"limit_degree": int(limits[deepest == deepest.max()].max()), "flagged": int(counts.sum())}
     tables = {"vertices": vertices, "limits": by_type, "ranked": _ranked(directory, vertices, kind, limits)}
@@ -64,8 +64,8 @@ def _ranked(directory: Directory, vertices: Table, kind: np.ndarray, limits: np.
     table = {"id": directory.ids_at(positions)}
     if directory.left_count is not None:
         table["side"] = (positions >= directory.left_count).astype(np.uint8)
-    if directory.types is not None:
-        table["type"] = id_columns.as_text(directory.type_names).take(kind)
+    if kinds := directory.kinds():
+        table["type"] = id_columns.as_text(kinds[1]).take(kind)
     return table | {"degree": degree, "core": core, "limit_degree": limits[kind], "anomaly_score": -score}
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from mpiapp.control import Control
 from mpiapp.cores.weights import Unit, whole_weights
+from mpiapp.errors import InputError
 from mpiapp.shards.adjacency import Adjacency
 from mpiapp.shards.build import build_adjacency
 from mpiapp.shards.graph import Graph, Links, join_links
@@ -68,6 +69,8 @@ def shard_for_cores(
     chosen = choose_partition(world, partition, graph.vertices, [(b.tails, b.heads) for b in blocks])
     held = sum(block.nbytes for block in graph.blocks + blocks * weighted)
     built = build_adjacency(world, blocks, chosen, direction, (held, memory_limit), control)
+    if unit.overflows(1 << 62) and world.any(unit.overflows(built.adjacency.degrees().max(initial=0))):
+        raise InputError(f"{graph.name}: a vertex's weights add up past the largest float; scale them down")
     summary = {
         "vertices": graph.vertices,
         "edges": built.edges,

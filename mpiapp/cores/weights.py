@@ -1,6 +1,7 @@
 """Weights as whole numbers, so that a weighted peel is the same in any order and at any rank count."""
 
 import math
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,10 @@ class Unit:
     places: int = 0
     bits: int = 0
 
+    def overflows(self, whole: int) -> bool:
+        """Whether it stands for more than the largest float64."""
+        return math.frexp(whole)[1] - self.bits > sys.float_info.max_exp
+
     def spell(self, whole: np.ndarray) -> np.ndarray:
         """As results store it."""
         if self.integral:
@@ -34,7 +39,11 @@ def _exact_total(world: World, whole: np.ndarray) -> int:
 
 
 def whole_weights(world: World, weights: np.ndarray, name: str) -> tuple[np.ndarray, Unit]:
-    """Integers and short decimals stay exact. Other floats are rounded to about 2^-60 of their total."""
+    """Integers and short decimals stay exact. Other floats are rounded, each by about 2^-60 of the total.
+
+    The unit follows from sums of integers, so it is the same at any rank count. Fingerprints are taken of the
+    whole weights, so the rounding may never change.
+    """
     integral = weights.dtype.kind != "f"
     if world.any((weights == (INFINITE if integral else np.inf)).any()):
         raise InputError(f"{name}: an infinite weight has no weighted core; drop such edges or --weighted")
@@ -47,10 +56,4 @@ def whole_weights(world: World, weights: np.ndarray, name: str) -> tuple[np.ndar
     rough = 31 - math.frexp(max(world.everyone(float(weights.max(initial=0)))))[1]
     total = _exact_total(world, np.ceil(np.ldexp(weights, rough)).astype(np.int64))
     bits = rough + (_BUDGET // 2 // total).bit_length() - 1
-    whole = np.rint(np.ldexp(weights, bits)).astype(np.int64)
-    if world.any(((whole < 2) & (weights > 0)).any()):
-        raise InputError(
-            f"{name}: the smallest weights are under 1e-18 of the total, too fine for weighted cores; "
-            "round them to 0"
-        )
-    return whole, Unit(False, 0, bits)
+    return np.rint(np.ldexp(weights, bits)).astype(np.int64), Unit(False, 0, bits)

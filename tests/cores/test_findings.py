@@ -103,6 +103,17 @@ def test_thresholds_by_side(world):
     assert (part["side"], part["id"]) == ([0, 0, 1, 1], [1, 2, 1, 2])
 
 
+def test_each_side_has_its_own_limit_degree(world, shared_tmp):
+    """Nine users share two shops. User 9 has seven shops to itself, which is ordinary only for a shop."""
+    users, shops = [*range(9), *range(9), *[9] * 7], [*[0] * 9, *[1] * 9, *range(2, 9)]
+    graph = load(world, users, shops, bipartite=True)
+    result = mpiapp.screen(graph, output=shared_tmp / "r.h5")
+    limits, ranked = table(result, "limits"), table(result, "ranked")
+    assert (limits["type"], limits["limit_degree"], limits["flagged"]) == (["left", "right"], [2, 9], [1, 0])
+    assert (ranked["id"], ranked["side"], ranked["type"]) == ([9], [0], ["left"])
+    assert mpiapp.verify(shared_tmp / "r.h5", graph)["verified"]
+
+
 @pytest.mark.parametrize("seed", [1, 2, 3, 4])
 def test_densest_matches_brute_force(world, seed):
     tails, heads = random_records(seed, most=11)

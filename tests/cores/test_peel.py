@@ -87,19 +87,36 @@ def test_weighted_cores_and_layers_match_the_definition(world, seed, direction, 
     assert by_id(result, "layer") == layers
 
 
-def test_long_floats_give_cores_to_rounding(world):
+FLOATS = {
+    "tiny": lambda random, m: random.random(m) * 1e-30,
+    "skewed": lambda random, m: random.random(m) ** 30,
+    "any size": lambda random, m: 10.0 ** random.uniform(-320, 300, m),
+    "denormal": lambda random, m: random.integers(0, 9, m) * 5e-324,
+    "one near the largest": lambda random, m: np.append(random.random(m - 1), 1.7e308),
+}
+
+
+@pytest.mark.parametrize("kind", FLOATS)
+def test_any_floats_give_cores_to_the_stated_accuracy_at_any_rank_count(world, kind):
     tails, heads = random_records(7, most=12)
-    weights = np.random.default_rng(7).random(len(tails)) * 1e-30
+    weights = FLOATS[kind](np.random.default_rng(7), len(tails))
     arcs = [
         (u, v, Fraction(w)) for u, v, w in zip(tails.tolist(), heads.tolist(), weights, strict=True) if u != v
     ]
     cores, _ = slow_peel({*tails.tolist(), *heads.tolist()}, arcs + [(v, u, w) for u, v, w in arcs])
-    result = mpiapp.kcore(load(world, tails, heads, weights), weighted=True)
-    assert by_id(result, "core") == pytest.approx({v: float(c) for v, c in cores.items()}, rel=1e-12, abs=0)
+    graph = load(world, tails, heads, weights)
+    result = mpiapp.kcore(graph, weighted=True)
+    allowed = np.bincount(np.append(tails, heads)).max().item() * sum(map(Fraction, weights)) / 2**59
+    for vertex, core in by_id(result, "core").items():
+        assert abs(Fraction(core) - cores[vertex]) <= allowed + cores[vertex] / 2**53
+    alone = mpiapp.from_arrays(tails, heads, weights, comm=world.alone().comm)
+    assert table(mpiapp.kcore(alone, weighted=True)) == table(result)
+    assert mpiapp.verify(result, graph)["verified"]
 
 
 @pytest.mark.parametrize(
-    ("weights", "cause"), [([1, np.inf], "infinite"), ([2**62, 1], "add up"), ([1e30, 1e-9], "fine")]
+    ("weights", "cause"),
+    [([1, np.inf], "infinite"), ([2**62, 1], "add up"), ([1e308, 1e308], "largest float")],
 )
 def test_weights_that_cores_cannot_hold_are_refused(world, weights, cause):
     with pytest.raises(mpiapp.InputError, match=cause):
