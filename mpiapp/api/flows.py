@@ -2,24 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterable
 from typing import Any
-
-import numpy as np
 
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, require_choice
+from mpiapp.api.terminals import Terminals, terminal_ids
 from mpiapp.files import replacing
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.result import Result
 from mpiapp.shards.fingerprint import arc_fingerprint
-
-Terminals = int | str | Iterable[int | str] | None
-
-
-def _terminals(given: Terminals, named: tuple[int | str, ...]) -> list[str]:
-    ids = [] if given is None else [given] if np.isscalar(given) else list(given)  # type: ignore[arg-type]
-    return sorted({str(name).strip() for name in ids or named})
 
 
 def mincut(
@@ -47,7 +38,7 @@ def mincut(
     job = Job(graph, options, output, trace)
     with job.control:
         graph = job.load(weights=not unit).for_cuts()
-        sources, sinks = _terminals(source, graph.sources), _terminals(sink, graph.sinks)
+        sources, sinks = terminal_ids(graph, source, "source"), terminal_ids(graph, sink, "sink")
         asked = {
             "cut": cut,
             "flows": flows,

@@ -34,6 +34,7 @@ def build_network(
     starts, ends = _find(graph, sources, "source"), _find(graph, sinks, "sink")
     if len(shared := np.flatnonzero(np.isin(starts, ends))):
         raise InputError(f"vertex {sources[shared[0]]} is both a source and a sink")
+    graph.require_vertex_capacities()
     if not unit:
         graph.require_weights()
     arcs = graph.links().arcs(undirected)
@@ -65,7 +66,7 @@ def _split_vertices(problem: FlowProblem, directory: Directory, limits: np.ndarr
     if problem.vertices >= 1 << 31:
         raise InputError("vertex capacities need a graph of fewer than 2^31 vertices")
     parts = [problem.capacities, limits]
-    if limits.dtype != problem.capacities.dtype:
+    if limits.dtype != problem.capacities.dtype:  # the graph has a fault if this would round an integer
         parts = [np.where(is_infinite(part), np.inf, part) for part in parts]
     entries = 2 * np.arange(directory.start, directory.start + len(directory), dtype=np.uint32)
     return FlowProblem(

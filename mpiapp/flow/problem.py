@@ -26,7 +26,7 @@ class FlowProblem:
 
 @dataclass
 class FlowSettings:
-    #: Bytes that a rank may use, above what an idle process takes.
+    #: Bytes that a rank may use, above what an idle process takes. All ranks must be given the same.
     memory_limit: int
     method: str = "auto"  # auto, nested or sharded
     cut: str = "near-sink"  # or near-source

@@ -27,7 +27,7 @@ class Planner:
     def __init__(self, job: Job, instance: Instance, held: list[np.ndarray]) -> None:
         """`held` are the arrays that stay in memory throughout."""
         self.job, self.world, self._held = job, job.world, held
-        self.method, self.limit = job.settings.method, min(job.world.everyone(job.settings.memory_limit))
+        self.method, self.limit = job.settings.method, job.settings.memory_limit
         self.instance, self.survey = instance, self._survey(instance)
 
     def would_hash(self) -> bool:
