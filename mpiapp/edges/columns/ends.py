@@ -75,7 +75,9 @@ def _doubts(
 ) -> Iterator[tuple[str, Sequence[Column]]]:
     """What counts against a guess, each with the likelier ends if it points to some."""
     tail, head = ends
-    others = [column for column in possible if column not in ends and not column.is_constant]
+    others = [
+        column for column in possible if column not in ends and column.values and not column.is_constant
+    ]
     if not given and _is_matrix(table):
         yield "it looks like an adjacency matrix, which must be saved as an edge list", ()
     yield from (("another pair could be meant", pair) for pair in named if pair != ends)

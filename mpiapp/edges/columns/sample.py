@@ -48,7 +48,8 @@ class Column:
         return not all(map(is_number, self.values))
 
     def has_fractions_or_dates(self) -> bool:
-        return any(number % 1 > 0 for number in self.numbers) or all(map(_DATE.fullmatch, self.values))
+        are_dates = bool(self.values) and all(map(_DATE.fullmatch, self.values))
+        return are_dates or any(number % 1 > 0 for number in self.numbers)
 
     def has_clock_times(self) -> bool:
         """Round numbers, such as 2500000000 and 2^30, are likelier to be bandwidths."""
