@@ -3,15 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from mpiapp.views.text import (
-    HIGHLIGHTS,
-    LEAD_NOT_VERDICT,
-    reading_lines,
-    spell,
-    table_lines,
-    value_lines,
-    worth_saying,
-)
+from mpiapp.views.text import HIGHLIGHTS, LEAD_NOT_VERDICT, reading_lines, spell, summary_lines, table_lines
 
 if TYPE_CHECKING:
     from mpiapp.results.result import Result
@@ -47,8 +39,8 @@ def for_people(command: str, facts: dict[str, Any], output: str | None) -> str:
     run, tables = facts["run"], facts.get("tables", {})
     if command == "verify":
         return _verdict(facts)
-    hidden = ("kind", "run", "tables", "notes", "files", "flow_value_exact")
-    lines = value_lines({name: value for name, value in worth_saying(facts).items() if name not in hidden})
+    hidden = ("kind", "run", "tables", "notes", "files")
+    lines = summary_lines({name: value for name, value in facts.items() if name not in hidden})
     lines += reading_lines(run)
     for name, title in HIGHLIGHTS.items():
         if (rows := tables.get(name)) and (name != "top" or command == "kcore"):
@@ -69,9 +61,7 @@ def for_people(command: str, facts: dict[str, Any], output: str | None) -> str:
 
 def _verdict(facts: dict[str, Any]) -> str:
     lines = [f"verified: this {facts['kind']} result is right for the graph"]
-    lines += value_lines(
-        {n: v for n, v in worth_saying(facts).items() if isinstance(v, int) and n != "verified"}
-    )
+    lines += summary_lines({name: value for name, value in facts.items() if name.startswith("rows_")})
     lines += reading_lines(facts["run"])
     if facts["unproved"]:
         lines.append(

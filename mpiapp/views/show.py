@@ -15,10 +15,10 @@ from mpiapp.views.text import (
     counted,
     reading_lines,
     spell,
+    summary_lines,
     table_lines,
     value_lines,
     with_reading,
-    worth_saying,
 )
 
 DEFAULT_ROWS = 10
@@ -101,12 +101,9 @@ def as_text(facts: dict[str, Any]) -> str:
     else:
         values = {name: value for name, value in facts.items() if not isinstance(value, dict)}
         values.pop("reading", None)
-        if "flow_value_exact" in values:
-            values["flow_value"] = exact_flow(values)
-            del values["flow_value_exact"]
         lines = [
             f"{values.pop('kind')} of {spell(facts['run'].get('graph', 'a graph'))}:",
-            *value_lines(worth_saying(values)),
+            *summary_lines(values),
             *reading_lines(facts["run"]),
         ]
     for name, rows in facts["tables"].items():
@@ -120,9 +117,3 @@ def as_text(facts: dict[str, Any]) -> str:
         seconds, ranks = run["seconds"].get("total", 0), counted(run.get("ranks", 1), "rank")
         lines += ["", f"tables: {spell(list(facts['rows']))}", f"computed in {seconds:.2f} s on {ranks}"]
     return "\n".join(lines)
-
-
-def exact_flow(summary: dict[str, Any]) -> str:
-    """The flow's value for people, with every digit."""
-    whole, point, rest = summary["flow_value_exact"].partition(".")
-    return (f"{int(whole):,}" if whole.isdecimal() else whole) + point + rest

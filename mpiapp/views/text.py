@@ -53,6 +53,20 @@ def worth_saying(summary: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in summary.items() if value or name not in _LEFT_OUT}
 
 
+def exact_flow(summary: dict[str, Any]) -> str:
+    """The flow's value for people, with every digit."""
+    whole, point, rest = summary["flow_value_exact"].partition(".")
+    return (f"{int(whole):,}" if whole.isdecimal() else whole) + point + rest
+
+
+def summary_lines(summary: Mapping[str, Any]) -> list[str]:
+    values = worth_saying(summary)
+    if "flow_value_exact" in values:
+        values["flow_value"] = exact_flow(values)
+        del values["flow_value_exact"]
+    return value_lines(values)
+
+
 def reading_lines(run: Mapping[str, Any]) -> list[str]:
     """How the input was read. A generated graph has no input, and release 0.1.0 did not say."""
     return [f"read as: {spell(run['reading'])}"] if "reading" in run else []

@@ -1,7 +1,7 @@
 """What a summary says of the input, and of a cut."""
 
 import mpiapp
-from mpiapp.cli.summary import for_people
+from mpiapp.cli.summary import for_people, for_programs
 from mpiapp.views.show import as_text
 from tests.results.kinds import solve, write_inputs
 
@@ -27,3 +27,8 @@ def test_a_verdict_names_rows_left_out_and_what_was_not_proved(tmp_path):
     lines = for_people("verify", facts, None).splitlines()
     assert lines[1] == "  rows filtered  1,200"
     assert lines[-1].startswith("not proved") and lines[-1].endswith(": /input/type_column")
+
+
+def test_a_flow_is_printed_with_every_digit():
+    result = mpiapp.mincut(mpiapp.from_arrays([1], [2], [1234567.1234567]), 1, 2)
+    assert "1,234,567.1234567\n" in for_people("mincut", for_programs(result), "r.h5")

@@ -21,8 +21,7 @@ from mpiapp.views.report.blocks import (
     table,
 )
 from mpiapp.views.report.drawing import crossing
-from mpiapp.views.show import exact_flow
-from mpiapp.views.text import counted, spell
+from mpiapp.views.text import counted, exact_flow, spell
 
 _ARCS, _EXAMPLES, _TERMINALS = 15, 40, 3
 _PALE = "#dde2e8"
