@@ -46,11 +46,12 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
             earlier = world.on_root(lambda: _as_before(stored, paths_of(graph)))
             options = earlier | {name: value for name, value in options.items() if value is not None}
         proof = _Proof(graph, options, stored)
-        graph, proven = (_prove_flowed if stored.kind in ("mincut", "match") else _prove_peeled)(proof)
-        unproved = proof.account_for_the_rest(graph, proven)
-        if stored.damage:
-            raise VerificationError(f"no wrong value was found, but {stored.damage}")
-    summary = proof.report({"verified": True, "kind": stored.kind, "unproved": unproved}, graph)
+        with proof.control:
+            graph, proven = (_prove_flowed if stored.kind in ("mincut", "match") else _prove_peeled)(proof)
+            unproved = proof.account_for_the_rest(graph, proven)
+            if stored.damage:
+                raise VerificationError(f"no wrong value was found, but {stored.damage}")
+            summary = proof.report({"verified": True, "kind": stored.kind, "unproved": unproved}, graph)
     summary["run"]["reading"] = proof.reading_line(graph)
     return summary
 

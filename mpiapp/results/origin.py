@@ -11,13 +11,9 @@ from mpiapp.results.stored import StoredResult
 
 #: Input options that say how a file is laid out, and not which graph is meant.
 _LAYOUT = "format encoding header delimiter from_column to_column weight_column type_column"
-#: The input options that /input may hold. The others leave a file's meaning as it is, or name another file.
-STORED_OPTIONS = {option.name for option in fields(ReadOptions)} - {
-    "load",
-    "memory_limit",
-    "vertices",
-    "weights",
-}
+#: Input options that leave a file's meaning as it is, or that name another file. /input holds none of them.
+_NOT_STORED = "load memory_limit parts vertices weights"
+STORED_OPTIONS = {option.name for option in fields(ReadOptions)} - set(_NOT_STORED.split())
 
 
 def run_paths(stored: StoredResult, attribute: str) -> list[str]:

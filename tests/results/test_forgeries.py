@@ -162,6 +162,14 @@ def test_counts_of_records_are_proved_on_the_input_and_named_on_another_listing(
         mpiapp.verify(forge(tmp_path / "r.h5", edit), tmp_path / "g.txt")
 
 
+def test_a_vertex_table_does_not_make_the_input_another_listing(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    mpiapp.kcore("g.csv", vertices="v.csv", output="r.h5")
+    forged = forge(folder / "r.h5", lambda file: file.attrs.update(rows_skipped=3))
+    with pytest.raises(mpiapp.VerificationError, match="rows_skipped is 3, but should be 0"):
+        mpiapp.verify(forged, "g.csv", vertices="v.csv")
+
+
 def test_pairs_must_be_sorted(folder):
     def edit(file):
         for end in ("matching/from", "matching/to"):

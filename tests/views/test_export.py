@@ -195,3 +195,18 @@ def test_no_input_is_replaced(made, name):
         mpiapp.export(made / "typed.h5", made / name, output_format="csv")
     with pytest.raises(mpiapp.InputError, match="is an input"):
         mpiapp.report(made / "typed.h5", made / name)
+
+
+def test_a_folder_of_parts_is_read_again_and_gains_no_part(tmp_path, run):
+    for kind, rows in (("calls", "1,2\n2,3\n"), ("funds", "3,1\n")):
+        (tmp_path / f"parts/kind={kind}").mkdir(parents=True)
+        (tmp_path / f"parts/kind={kind}/0.csv").write_text(f"from,to\n{rows}")
+    run("kcore", tmp_path / "parts", "--type-column", "kind", "-o", "r.h5")
+    found = exported_graph(tmp_path / "r.h5", tmp_path)
+    assert sorted(found.edges(data="link_types")) == [
+        ("1", "2", "calls"),
+        ("1", "3", "funds"),
+        ("2", "3", "calls"),
+    ]
+    with pytest.raises(mpiapp.InputError, match="would become a part"):
+        mpiapp.export(tmp_path / "r.h5", tmp_path / "parts/cores.csv")
