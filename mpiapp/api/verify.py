@@ -186,7 +186,7 @@ def _prove_peeled(job: _Proof) -> tuple[Graph, Answer]:
 
 
 def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
-    from mpiapp.flow.verify import verify_cut, verify_matching
+    from mpiapp.flow.verify import require_single_use, verify_cut, verify_matching
 
     asked, matching = job.stored.input, job.stored.kind == "match"
     weighted = asked["weighted"] if matching else not asked["unit"]
@@ -201,6 +201,8 @@ def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
     )
     with job.clock("solve"):
         if matching:
+            with job.comparing_readings(graph):
+                require_single_use(graph)
             return graph, verify_matching(graph, claimed, settings, job.control, weighted=weighted)
         if asked["flows"] != ("flows" in claimed.tables):
             raise VerificationError(

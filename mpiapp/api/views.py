@@ -101,13 +101,10 @@ def report(
 def _protect_inputs(stored: StoredResult, output: PathLike, given: list[str]) -> None:
     """The files behind the result count as inputs too, whether or not they are read again."""
     behind = [path for name in ("files", "vertex_table", "trace") for path in named_files(stored, name)]
-    # The graph's name is a path only as the run gave it, so the run's files must bear it out.
-    named = [os.path.abspath(path) for path in run_paths(stored, "graph")]
-    own = [path for path in named if any(file.startswith(path + os.sep) for file in behind)]
     folders = list(filter(os.path.isdir, given))
     parts = [part for folder in folders for part in Path(folder).rglob("*")]
     check_output(output, [stored.path, *given, *behind, *run_paths(stored, "files"), *parts])
-    check_outside(output, [*folders, *own])
+    check_outside(output, [*folders, *run_paths(stored, "folders")])
 
 
 def _export_format(output: Path, named: str | None) -> tuple[str, str | None]:

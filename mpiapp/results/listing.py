@@ -5,6 +5,7 @@ they are set aside and named as unproved. They are few, and the answer depends o
 """
 
 import os
+from pathlib import Path
 
 from mpiapp.answer import Answer
 from mpiapp.results.origin import STORED_OPTIONS, run_paths
@@ -28,7 +29,9 @@ def set_aside(claimed: Answer, proven: Answer, stored: StoredResult, graph: Grap
     other_records = said != found and stored.run.get("records") == stored.summary.get("edges", 0) + said
     # Files are known by their names, so that a moved input is still the input. Objects have only their size.
     table = graph.read_options.get("vertices")
-    ours = {os.path.basename(path) for path in graph.files if os.path.abspath(path) != table}
+    ours = {
+        os.path.basename(path) for path in graph.files if not (table and Path(path).is_relative_to(table))
+    }
     theirs = set(map(os.path.basename, run_paths(stored, "files")))
     if ours == theirs and (ours or not other_records):
         return []

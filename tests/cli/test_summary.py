@@ -1,5 +1,7 @@
 """What a summary says of the input, and of a cut."""
 
+import html
+
 import mpiapp
 from mpiapp.cli.summary import for_people, for_programs
 from mpiapp.views.show import as_text
@@ -16,7 +18,7 @@ def test_a_cut_lists_its_vertices_and_says_once_how_it_was_read(run, tmp_path):
     mpiapp.report(tmp_path / "r.h5", tmp_path / "r.html")
     summary, verdict = run(*line).stdout, run("verify", "r.h5", "g.csv").stdout
     assert "Cut vertices:\n  id\n  v\n" in summary
-    for text in (summary, verdict, as_text(shown), (tmp_path / "r.html").read_text()):
+    for text in (summary, verdict, as_text(shown), html.unescape((tmp_path / "r.html").read_text())):
         assert text.count(reading) == 1 and "rows skipped" not in text and "rows filtered" not in text
 
 

@@ -130,7 +130,7 @@ def test_a_core_is_whole_or_refused(made, tmp_path, copy_of):
     result, output = copy_of("typed.h5", files=["/no/such/graph.csv"]), tmp_path / "g.graphml"
     assert same_edges(exported_graph(result, tmp_path), nx.complete_graph(samples.AWKWARD))  # from /drawing
     earlier = output.read_bytes()
-    with pytest.raises(mpiapp.InputError, match="--graph FILE"):
+    with pytest.raises(mpiapp.InputError, match="name its files with"):
         mpiapp.export(result, output, core=1)
     (tmp_path / "other.csv").write_text("from,to,kind\nv1,v2,calls\n")
     with pytest.raises(mpiapp.InputError, match="is not the graph of"):
@@ -173,7 +173,7 @@ def test_a_dimacs_solution_is_a_maximum_flow(made, tmp_path):
         ("typed", "absent/t.csv", {}, "cannot write"),
         ("typed", "t.csv", {"table": "cut"}, "has no table 'cut'; it has core_links"),
         ("typed", "t.csv", {"core": 2}, "for GraphML"),
-        ("typed", "t.graphml", {"table": "top"}, "--table is for"),
+        ("typed", "t.graphml", {"table": "top"}, "table is for"),
         ("typed", "t.graphml", {"core": 99}, "no 99-core"),
         ("typed", "t.graphml", {"core": "nan"}, "takes a number"),
         ("typed", "t.graphml", {"graph": "absent.csv"}, "absent.csv"),

@@ -2,6 +2,6 @@
 
 from mpiapp.flow.verify.cut import verify_cut
 from mpiapp.flow.verify.density import verify_density
-from mpiapp.flow.verify.matching import verify_matching
+from mpiapp.flow.verify.matching import require_single_use, verify_matching
 
-__all__ = ["verify_cut", "verify_density", "verify_matching"]
+__all__ = ["require_single_use", "verify_cut", "verify_density", "verify_matching"]

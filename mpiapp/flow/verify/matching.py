@@ -53,6 +53,14 @@ def verify_matching(
     return Answer(summary | proof.summary, {"vertices": {}, "matching": pairs} | proof.tables)
 
 
+def require_single_use(graph: Graph) -> None:
+    """A matching answers no question in which a vertex may be used more than once, or never. Collective."""
+    graph.require_vertex_capacities()
+    if (limits := graph.directory.capacities) is not None:
+        fault = "vertex {} has a capacity other than 1, which a matching cannot honour"
+        checks.require_of_vertices(graph.directory, (limits == 1) | is_infinite(limits), fault)
+
+
 def _require_cover(
     graph: Graph,
     stored: Answer,
