@@ -19,7 +19,9 @@ def random_records(seed, most=60):
 
 def load(world, *columns, **options):
     """Each rank passes every P-th record."""
-    return mpiapp.from_arrays(*(column[world.rank :: world.size] for column in columns), **options)
+    return mpiapp.from_arrays(
+        *(column[world.rank :: world.size] for column in columns), parts=True, **options
+    )
 
 
 def simple_graph(tails, heads, kind=nx.Graph):

@@ -10,6 +10,7 @@ from mpiapp.api.options import PathLike, RunOptions
 from mpiapp.bsp import connect
 from mpiapp.edges.chunks import EdgeStream
 from mpiapp.shards.graph import Graph
+from mpiapp.shards.replicas import once
 from mpiapp.shards.subgraph import graph_stream
 
 
@@ -29,10 +30,12 @@ def from_arrays(
     link_types: Any = None,
     bipartite: bool = False,
     undirected: bool = False,
+    parts: bool = False,
     **options: Any,
 ) -> Graph:
     """A graph of the edges that all ranks pass, each its own part, which may be empty.
 
+    Arrays that are the same on every rank are one graph, counted once, unless `parts` is true.
     The graph refers to `weights` without copying it: leave that array unchanged while the graph is in use.
     """
     from mpiapp.edges.objects import array_stream
@@ -41,7 +44,12 @@ def from_arrays(
     if job.reading:
         raise TypeError(f"{next(iter(job.reading))!r} is an option of read(), not of from_arrays()")
     extras = {"link_types": link_types, "bipartite": bipartite, "undirected": undirected}
-    return job.load_stream(lambda: array_stream(job.world, tails, heads, weights, **extras))
+
+    def open_stream() -> EdgeStream:
+        stream = array_stream(job.world, tails, heads, weights, **extras)
+        return stream if parts else once(job.world, stream)
+
+    return job.load_stream(open_stream)
 
 
 def check_graph_output(job: Job, output: PathLike, output_format: str | None) -> None:

@@ -1,6 +1,7 @@
 """What is written reads back as the same graph, or is refused."""
 
 import os
+import random
 import resource
 from collections import Counter
 
@@ -39,6 +40,8 @@ GRAPHS = {
         [*TABLES, "txt"],
     ),
     "awkward": (EdgeChunk(AWKWARD, AWKWARD[::-1], link_types=AWKWARD.dictionary_encode()), TABLES),
+    "dashes": (EdgeChunk(text("-", "--", "a\\", 'b\\"c'), text("-", "x,\\", "--", '\\"')), [*TABLES, "txt"]),
+    "times": (EdgeChunk(TAILS, HEADS, TAILS + 1082040961), ALL),
     "words": (EdgeChunk(WORDS, text("target", *WORDS.tolist()[:-1])), [*TABLES, "txt"]),
     "headers": (EdgeChunk(text("source", "from"), text("target", "to"), np.array([1, 2])), [*TABLES, "txt"]),
     "undirected": (EdgeChunk(TAILS, HEADS, TAILS, undirected=True), [*TABLES, "txt", "mtx"]),
@@ -83,19 +86,45 @@ def test_other_libraries_read_the_files(world, shared_tmp, monkeypatch):
     assert scipy.io.mmread(shared_tmp / "g.mtx").toarray().tolist() == expected
 
 
-@pytest.mark.parametrize("extension", ["txt", "mtx", "h5", "csv"])
+@pytest.mark.parametrize("extension", [*TABLES, "txt", "mtx"])
 def test_two_id_spaces_and_the_vertex_table(world, shared_tmp, extension):
     left = VertexChunk(np.array([1, 5]), 0, text("user", ""), np.array([2.5, np.inf]))
     right = VertexChunk(np.array([1]), 1, text("a, shop"), np.array([0.0]))
     chunks, path = (left, right, EdgeChunk(TAILS, HEADS)), shared_tmp / f"g.{extension}"
     report = write_graph(world, stream_of(world, *chunks, bipartite=True), path)
     assert report["files"][1:] == ([] if extension == "h5" else [str(shared_tmp / "g.vertices.csv")])
-    needs_flag = extension == "csv"
-    stream = read(world, path, vertices=next(iter(report["files"][1:]), None), bipartite=needs_flag)
+    stream = read(world, path, vertices=next(iter(report["files"][1:]), None))
     edges, vertices = contents(world, stream)
     assert stream.bipartite
     described = {vertex for vertex in vertices if vertex[2] is not None}
     assert (edges, described) == contents(world, stream_of(world, *chunks, bipartite=True))
+
+
+@pytest.mark.parametrize("extension", [*TABLES, "txt", "mtx"])
+def test_two_id_spaces_with_the_same_ids(world, shared_tmp, extension):
+    chunk = EdgeChunk(np.array([1, 2]), np.array([2, 1]))
+    write_graph(world, stream_of(world, chunk, bipartite=True), shared_tmp / f"g.{extension}")
+    assert mpiapp.read(shared_tmp / f"g.{extension}").vertices == 4
+
+
+def test_any_ids_read_back_or_are_refused(world, shared_tmp):
+    pieces = [*'-#%\\",\t\n ;a1\u2028', "--", '\\"', "->", "source", "id"]
+    rng, alone, written = random.Random(world.rank), world.alone(), 0
+    for _ in range(120 // world.size):
+        names = ["".join(rng.choices(pieces, k=rng.randint(1, 3))).strip(" \t\n") or "b" for _ in range(3)]
+        weights = rng.choice([None, np.array([1082040961, 1082155839])])
+        edges = EdgeChunk(text(*rng.choices(names, k=2)), text(*rng.choices(names, k=2)), weights)
+        graph = load_graph(alone, stream_of(alone, VertexChunk(text(names[0])), edges))
+        for extension in ("csv", "tsv", "txt"):
+            try:
+                path, *tables = mpiapp.convert(graph, shared_tmp / f"g{world.rank}.{extension}")["files"]
+            except InputError as error:
+                assert "cannot hold" in str(error)
+                continue
+            back = load_graph(alone, read(alone, path, vertices=next(iter(tables), None)))
+            assert contents(alone, graph_stream(back)) == contents(alone, graph_stream(graph))
+            written += 1
+    assert written > 240 // world.size
 
 
 def test_isolated_vertices(world, shared_tmp):
@@ -188,6 +217,9 @@ def test_a_graph_with_no_edges(world, shared_tmp):
         (EdgeChunk(WORDS, WORDS), "max", "text ids"),
         (EdgeChunk(text("a", "b", "#c"), text("a", "b", "c")), "txt", "'#c'.*csv"),
         (EdgeChunk(text("a"), text("b c")), "txt", "'b c'.*csv"),
+        (EdgeChunk(text("a"), text("%")), "txt", "'%'.*csv"),
+        (EdgeChunk(text("--"), text("---")), "csv", "'--,---'.*h5"),
+        (EdgeChunk(text('a\\"\tb'), text("c")), "tsv", "cannot hold the text.*h5"),
         (GRAPHS["mixed"][0], "txt", "link types"),
         (GRAPHS["mixed"][0], "mtx", "link types"),
         (EdgeChunk(TAILS, HEADS, undirected=TAILS > 2), "txt", "both directed and undirected.*--arcs"),

@@ -1,16 +1,19 @@
 """Whitespace edge lists. A first line as in KONECT says whatever a reader would otherwise have to guess."""
 
-from typing import Any
-
-import pyarrow.compute as pc
-
-from mpiapp.edges.chunks import EdgeChunk
-from mpiapp.edges.columns.text import shown
+from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
 from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights
+
+#: The id % would make a record of the first line. The rest are blanks, of ASCII or of Unicode.
+_NO_WORD = r"^%$|\s|^[\pZ\x1c-\x1f\x85]+$"
 
 
 class EdgeList(TextWriter):
     title = "an edge list"
+
+    def declare(self, chunk: Chunk) -> None:
+        assert isinstance(chunk, VertexChunk)
+        if self.layout.text_ids:
+            self.require_none(chunk.ids, "^%$", instead=".csv, .parquet or .h5")
 
     def begin(self) -> None:
         self.require_three_fields()
@@ -25,15 +28,11 @@ class EdgeList(TextWriter):
 
     def encode(self, chunk: EdgeChunk) -> bytes:
         if self.layout.text_ids:
-            self._require_words(chunk.tails, r"^[#%]|\s")
-            self._require_words(chunk.heads, r"^%$|\s")  # The id % would make a record of the first line.
+            self.require_none(chunk.tails, f"^[#%]|{_NO_WORD}", instead=".csv, .parquet or .h5")
+            self.require_none(chunk.heads, _NO_WORD, instead=".csv, .parquet or .h5")
         self.count_directions(chunk)
         weights = [] if chunk.weights is None else [spelled_weights(chunk.weights)]
         return self.lines([spelled(chunk.tails), spelled(chunk.heads), *weights])
-
-    def _require_words(self, ids: Any, awkward: str) -> None:
-        if len(found := ids.filter(pc.match_substring_regex(ids, awkward))):
-            raise self.refusal(f"the id {shown(found[0])}")
 
     def end(self) -> None:
         if self.is_symmetric():

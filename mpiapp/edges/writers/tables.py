@@ -34,20 +34,6 @@ def _directions(chunk: EdgeChunk) -> Any:
     return pc.if_else(np.full(len(chunk), chunk.undirected), word("Undirected"), word("Directed"))
 
 
-def _cells(column: Any) -> Any:
-    """Quoted where a value could be taken for a delimiter, a line's end or a comment."""
-    text = spelled(column)
-    if isinstance(column, np.ndarray):
-        return text
-    awkward = pc.match_substring_regex(text, r'[",;:|\x01\t\r\n]|^[#%]')
-    if not pc.any(awkward).as_py():
-        return text
-    quoted = pc.binary_join_element_wise(
-        word('"'), pc.replace_substring(text, '"', '""'), word('"'), word("")
-    )
-    return pc.if_else(awkward, quoted, text)
-
-
 class _Table(TextWriter):
     """Readers skip a row whose ids repeat the header, so the header takes names that no row has."""
 
@@ -64,7 +50,30 @@ class _Table(TextWriter):
         for names in list(self._headers) if self.layout.text_ids else ():
             if pc.any(reduce(pc.and_, map(pc.equal, columns, map(word, names)))).as_py():
                 del self._headers[names]
-        return list(map(_cells, columns))
+        return list(map(self.cells, columns))
+
+    def cells(self, column: Any) -> Any:
+        """Quoted where a value could be taken for a delimiter, a line's end or a comment."""
+        text = spelled(column)
+        if isinstance(column, np.ndarray):
+            return text
+        awkward = pc.match_substring_regex(text, r'[",;:|\x01\t\r\n]|^[#%]')
+        if not pc.any(awkward).as_py():
+            return text
+        # No quoting helps where Spark's \" would end the field, or a line of it begins like a comment.
+        hopeless = rf'^[^"]*\\" *[{self.delimiter}\r\n]|[\r\n][ \t]*[#%]'
+        self.require_none(text.filter(awkward), hopeless, "text")
+        quoted = pc.binary_join_element_wise(
+            word('"'), pc.replace_substring(text, '"', '""'), word('"'), word("")
+        )
+        return pc.if_else(awkward, quoted, text)
+
+    def rows(self, fields: list[Any]) -> bytes:
+        """Readers take a first row that begins with two runs of dashes for a rule under the header."""
+        if self.layout.text_ids and pc.any(dashed := pc.starts_with(fields[0], "--")).as_py():
+            starts = pc.binary_join_element_wise(*fields[:2], word(",")).filter(dashed)
+            self.require_none(starts, "^--+(,--+)?$", "row")
+        return self.lines(fields, self.delimiter)
 
     def end(self) -> None:
         everywhere = set.intersection(*self.world.everyone(set(self._headers)))
@@ -85,12 +94,12 @@ class Csv(_Table):
         fields = self.id_cells(chunk.tails, chunk.heads)
         fields += map(spelled_weights, _amounts(chunk))
         if self.layout.types:
-            fields.append(_cells(chunk.link_types))
+            fields.append(self.cells(chunk.link_types))
         if self.layout.directions:
             fields.append(_directions(chunk))
         if self.stream.bipartite:
             fields.append(word("true"))
-        return self.lines(fields, self.delimiter)
+        return self.rows(fields)
 
 
 class Tsv(Csv):
@@ -146,9 +155,9 @@ class VertexTable(_Table):
     def encode(self, chunk: VertexChunk) -> bytes:
         fields = self.id_cells(chunk.ids)
         if self.layout.types:
-            fields.append(word("") if chunk.types is None else _cells(chunk.types))
+            fields.append(word("") if chunk.types is None else self.cells(chunk.types))
         if self.layout.weights:
             fields.append(word("inf") if chunk.capacities is None else spelled_weights(chunk.capacities))
         if self.stream.bipartite:
             fields.append(word("" if chunk.side is None else str(chunk.side)))
-        return self.lines(fields, ",")
+        return self.rows(fields)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mpiapp.edges.chunks import EdgeChunk
-from mpiapp.edges.columns.text import buffers
+from mpiapp.edges.columns.text import buffers, shown
 from mpiapp.edges.numbers import FLOAT_INTEGERS, INFINITE, MISSING
 from mpiapp.edges.writers.base import Writer
 
@@ -64,6 +64,11 @@ class TextWriter(Writer):
             raise self.refusal("link types")
         if self.layout.capacities:
             raise self.refusal("both weights and capacities", option="read just one with --weight-column")
+
+    def require_none(self, values: Any, pattern: str, noun: str = "id", instead: str = ".h5") -> None:
+        """Refuse a text column in which the pattern occurs."""
+        if len(found := values.filter(pc.match_substring_regex(values, pattern))):
+            raise self.refusal(f"the {noun} {shown(found[0])}", instead)
 
     def count_directions(self, chunk: EdgeChunk) -> None:
         """For formats that have one direction flag for all records."""

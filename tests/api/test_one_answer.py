@@ -1,0 +1,174 @@
+"""A path, a loaded graph and a converted graph give one answer, the right one, under each pair of options."""
+
+from collections import Counter
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+import pytest
+import scipy.sparse
+
+import mpiapp
+from tests.edges.reading import write
+from tests.graphs import slow_peel, table
+
+#: What an input can have, or be read with.
+TRAITS = ("bipartite", "link_type", "vertices", "two_amounts", "undirected_records")
+COMMANDS = {
+    "kcore": [("weighted", True), ("direction", "in"), ("direction", "total"), ("onion", True)],
+    "extract": [("weighted", True), ("direction", "out")],
+    "screen": [],
+    "densest": [],
+    "mincut": [("unit", True), ("undirected", True), ("cut", "near-source")],
+    "match": [("weighted", True)],
+}
+#: For each format, the sets of traits that it must refuse.
+FORMATS = dict.fromkeys(("h5", "csv", "tsv", "parquet"), ()) | {
+    "txt": ({"link_type"}, {"two_amounts"}, {"bipartite", "undirected_records"}),
+    "mtx": ({"link_type"}, {"two_amounts"}, {"bipartite", "undirected_records"}),
+    "max": ({"link_type"}, {"two_amounts"}, {"bipartite"}, {"undirected_records"}),
+}
+#: The source is never a head, so the vertex table needs no sides. Vertex 10 has no edge.
+SOURCE, SINK, SOURCE_CAPACITY = 9, 4, 2.5
+VERTEX_TABLE = f"id,type,capacity\n{SOURCE},bank,{SOURCE_CAPACITY}\n10,shop,\n"
+
+
+def up_to(count, items):
+    return [chosen for size in range(count + 1) for chosen in combinations(items, size)]
+
+
+def records():
+    """Rows of (from, to, weight, capacity, link type). Those of type a name every vertex."""
+    rng = np.random.default_rng(3)
+    ends = [(v, v % 8 + 1) for v in range(1, 9)] + [(SOURCE, v) for v in (1, 2, 3, SINK, 6)]
+    kinds = ["a"] * len(ends) + rng.choice(["a", "b"], 22).tolist()
+    ends += rng.integers(1, 9, (22, 2)).tolist()
+    return [(*e, *rng.integers(1, 9, 2).tolist(), kind) for e, kind in zip(ends, kinds, strict=True)]
+
+
+def save_input(world, folder, traits):
+    """The path of a table with these traits, and the options to read it with."""
+    has = {"from": True, "to": True, "weight": True, "capacity": "two_amounts" in traits}
+    has |= {"link_type": "link_type" in traits, "type": "undirected_records" in traits}
+    rows = [has, *((*record, "Undirected") for record in records())]
+    lines = (",".join(str(c) for c, on in zip(row, has.values(), strict=True) if on) for row in rows)
+    options = {"bipartite": True, "link_type": "a", "vertices": write(folder, VERTEX_TABLE, "v.csv", world)}
+    path = write(folder, "\n".join(lines), "in.csv", world)
+    return path, {name: value for name, value in options.items() if name in traits}
+
+
+def answer(command, graph, **options):
+    """All of a command's answer that is unique."""
+    if command == "extract":
+        part = mpiapp.extract(graph, core="max", **options)
+        return part.records, table(mpiapp.kcore(part, weighted=True))
+    result = getattr(mpiapp, command)(graph, *[SOURCE, SINK] * (command == "mincut"), **options)
+    if command == "match":
+        return result.summary["matching_weight" if options.get("weighted") else "matching_size"]
+    summary = {name: value for name, value in result.summary.items() if name != "rows_filtered"}
+    return summary, table(result), table(result, "cut") if command == "mincut" else None
+
+
+def arcs_by_hand(traits, amount, both_ways):
+    """The total from each vertex to each other. A vertex is a pair of its side and its id."""
+    arcs = Counter()
+    for tail, head, weight, capacity, kind in records():
+        tail, head = (0, tail), (int("bipartite" in traits), head)
+        if tail != head and (kind == "a" or "link_type" not in traits):
+            for arc in [(tail, head), (head, tail)][: 1 + both_ways]:
+                arcs[arc] += {"weight": weight, "capacity": capacity, "unit": 1}[amount]
+    return arcs
+
+
+def check_cores(found, traits, weighted=False, direction=None, onion=False):
+    arcs = arcs_by_hand(traits, "weight", direction is None or "undirected_records" in traits)
+    arcs = [(*arc, weight if weighted else 1) for arc, weight in arcs.items()]
+    arcs += [(head, tail, weight) for tail, head, weight in arcs if direction == "total"]
+    vertices = {end for arc in arcs for end in arc[:2]} | ({(0, 10)} if "vertices" in traits else set())
+    cores, layers = slow_peel(vertices, arcs)
+    assert found[1]["core"] == [cores[vertex] for vertex in sorted(vertices)]
+    assert not onion or found[1]["layer"] == [layers[vertex] for vertex in sorted(vertices)]
+
+
+def check_cut(found, traits, unit=False, undirected=False, cut=None):
+    amount = "unit" if unit else "capacity" if "two_amounts" in traits else "weight"
+    arcs = arcs_by_hand(traits, amount, undirected or "undirected_records" in traits)
+    network = nx.DiGraph([(*arc, {"capacity": total}) for arc, total in arcs.items()])
+    value = nx.maximum_flow_value(network, (0, SOURCE), (int("bipartite" in traits), SINK))
+    assert found[0]["flow_value"] == (min(value, SOURCE_CAPACITY) if "vertices" in traits else value)
+
+
+def check_matching(found, traits, weighted=False):
+    offers = arcs_by_hand({*traits, "bipartite"}, "weight", False)
+    graph = nx.Graph([(*arc, {"weight": total if weighted else 1}) for arc, total in offers.items()])
+    assert found == sum(graph.edges[pair]["weight"] for pair in nx.max_weight_matching(graph))
+
+
+ORACLES = {"kcore": check_cores, "mincut": check_cut, "match": check_matching}
+
+
+def converted(folder, path, reading, traits):
+    """Pairs of a converted file and its options: converted with the input's options, or read with them."""
+    for extension, refused in FORMATS.items():
+        output = folder / f"g.{extension}"
+        if any(these <= traits for these in refused):
+            with pytest.raises(mpiapp.InputError, match="cannot hold"):
+                mpiapp.convert(path, output, **reading)
+            continue
+        tables = mpiapp.convert(path, output, **reading)["files"][1:]
+        yield output, {"vertices": tables[0]} if tables else {}
+        if reading and not refused:
+            mpiapp.convert(path, output := folder / f"whole.{extension}")
+            yield output, reading
+
+
+@pytest.mark.parametrize(
+    "traits", list(map(set, up_to(2, TRAITS))), ids=lambda traits: "-".join(sorted(traits))
+)
+def test_under_each_pair_of_options(world, shared_tmp, traits):
+    path, reading = save_input(world, shared_tmp, traits)
+    loaded, alone = mpiapp.read(path, **reading), world.alone().comm
+    files = list(converted(shared_tmp, path, reading, traits))[world.rank :: world.size]
+    for command, choices in COMMANDS.items():
+        if command == "match" and "vertices" in traits:
+            continue  # A matching takes no vertex capacities.
+        for options in map(dict, up_to(2 - len(traits), choices)):
+            expected = answer(command, path, **reading, **options)
+            if command in ORACLES:
+                ORACLES[command](expected, traits, **options)
+            assert answer(command, loaded, **options) == expected, (command, options)
+            for file, own in files:
+                if (command, file.suffix) == ("match", ".mtx") and "undirected_records" in traits:
+                    continue  # A symmetric matrix does not keep which end of a record came first.
+                assert answer(command, file, comm=alone, **own, **options) == expected, (
+                    command,
+                    options,
+                    file,
+                )
+
+
+@pytest.mark.parametrize("kind", ["mtx", "metis", "p edge", "scipy"])
+def test_a_symmetric_matrix_is_matched_both_ways(world, shared_tmp, kind):
+    """A triangle and a vertex with no edge. Half of that matrix would match only two rows."""
+    texts = {
+        "mtx": "%%MatrixMarket matrix coordinate pattern symmetric\n4 4 3\n2 1\n3 1\n3 2\n",
+        "metis": "4 3\n2 3\n1 3\n1 2\n\n",
+        "p edge": "p edge 4 4\ne 1 2\ne 1 3\ne 2 3\ne 2 1\n",
+    }
+    matrix = scipy.sparse.coo_array(np.pad(1 - np.eye(3), (0, 1)))
+    source = write(shared_tmp, texts[kind], "g.graph", world) if kind in texts else matrix
+    mpiapp.convert(source, shared_tmp / "g.h5")
+    mpiapp.convert(source, shared_tmp / "g.mtx", renumber=True)
+    mpiapp.convert(source, shared_tmp / "two.h5", bipartite=True)
+    expected = mpiapp.match(source).summary
+    assert (expected["matching_size"], expected["vertices"]) == (3, 8)
+    for graph in (source, *(shared_tmp / name for name in ("g.h5", "g.mtx", "two.h5"))):
+        assert mpiapp.match(graph).summary == mpiapp.match(mpiapp.read(graph)).summary == expected
+
+
+def test_arrays_that_all_ranks_pass_count_once(world):
+    arrays = np.array([1, 2]), np.array([2, 3]), np.array([5, 7])
+    for parts, copies in ((False, 1), (True, world.size)):
+        assert (
+            mpiapp.mincut(mpiapp.from_arrays(*arrays, parts=parts), 1, 3).summary["flow_value"] == 5 * copies
+        )
