@@ -9,6 +9,7 @@ from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, RunOptions
 from mpiapp.bsp import connect
 from mpiapp.edges.chunks import EdgeStream
+from mpiapp.files import check_outside
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.replicas import once
 from mpiapp.shards.subgraph import graph_stream
@@ -63,6 +64,7 @@ def write_stream(
 ) -> dict:
     from mpiapp.edges import writers
 
+    job.world.on_root(lambda: check_outside(output, stream.reading.folders))
     job.control.phase("writing")
     others = [path for path in job.outputs if path != os.fspath(output)]  # a side table must spare these too
     stream = replace(stream, chunks=job.control.watching(stream.chunks), files=(*stream.files, *others))

@@ -20,6 +20,8 @@ class AmountColumn:
         self.inexact: str | None = None
         #: Known after `unite`; None if the graph has no such column.
         self.dtype: type | None = None
+        #: Set by `unite` if some of the input's parts lack the column.
+        self.partial: str | None = None
 
     def see(self, chunk: Chunk) -> None:
         self.fault = self.fault or getattr(chunk, FAULT_OF[self.field])
@@ -35,11 +37,12 @@ class AmountColumn:
         if self.fault and None not in kinds and not self.world.any(not all(map(is_usable, columns))):
             kinds = set()  # No value is to blame, so the fault is that these numbers may not be the amounts.
         self.dtype = np.float64 if "f" in kinds else np.int64 if "i" in kinds else None
-        if self.dtype and None in kinds and not self.fault:
-            self.fault = (
-                f"{self._input_name}: some of the parts have {self.field} and some have none; add them to "
-                "every part, or give --unit"
+        if self.dtype and None in kinds:
+            self.partial = (
+                f"{self._input_name}: some of the parts have a column of {self.field} that others lack; "
+                "give all of them the same columns, or give --unit"
             )
+            self.fault = self.fault or self.partial
         if self.dtype is np.float64:
             if "i" in kinds:
                 self.find_inexact(blocks)

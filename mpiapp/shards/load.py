@@ -135,8 +135,10 @@ class _Intake:
         if world.any(bool(self.simple_blocks)):
             self.blocks.append(_each_once(world, self.simple_blocks, undirected=not stream.bipartite))
         blocks = self.blocks or [_no_links()]
-        self.weights.unite(blocks)
         self.capacities.unite(blocks)
+        # Where one part has both columns, another part's only column could be either.
+        self.weights.fault = self.weights.fault or self.capacities.partial
+        self.weights.unite(blocks)
         capacity_fault = self._capacity_fault(blocks)
         link_types: tuple[str, ...] = ()
         if world.any(any(block.types is not None for block in blocks)):

@@ -28,9 +28,9 @@ FORMATS = dict.fromkeys(("h5", "csv", "tsv", "parquet"), ()) | {
     "mtx": ({"link_type"}, {"two_amounts"}, {"bipartite", "undirected_records"}),
     "max": ({"link_type"}, {"two_amounts"}, {"bipartite"}, {"undirected_records"}),
 }
-#: The source is never a head, so the vertex table needs no sides. Vertex 10 has no edge.
-SOURCE, SINK, SOURCE_CAPACITY = 9, 4, 2.5
-VERTEX_TABLE = f"id,type,capacity\n{SOURCE},bank,{SOURCE_CAPACITY}\n10,shop,\n"
+SOURCE, SINK, ISOLATED = 9, 4, 10
+#: The capacities of vertices. With two id spaces they are of those in the second.
+LIMITS = {1: 0.5, 2: 1, 6: 0}
 
 
 def up_to(count, items):
@@ -52,7 +52,9 @@ def save_input(world, folder, traits):
     has |= {"link_type": "link_type" in traits, "type": "undirected_records" in traits}
     rows = [has, *((*record, "Undirected") for record in records())]
     lines = (",".join(str(c) for c, on in zip(row, has.values(), strict=True) if on) for row in rows)
-    options = {"bipartite": True, "link_type": "a", "vertices": write(folder, VERTEX_TABLE, "v.csv", world)}
+    limits = "".join(f"{vertex},bank,{limit},1\n" for vertex, limit in LIMITS.items())
+    vertices = write(folder, f"id,type,capacity,side\n{limits}{ISOLATED},shop,,0\n", "v.csv", world)
+    options = {"bipartite": True, "link_type": "a", "vertices": vertices}
     path = write(folder, "\n".join(lines), "in.csv", world)
     return path, {name: value for name, value in options.items() if name in traits}
 
@@ -84,7 +86,7 @@ def check_cores(found, traits, weighted=False, direction=None, onion=False):
     arcs = arcs_by_hand(traits, "weight", direction is None or "undirected_records" in traits)
     arcs = [(*arc, weight if weighted else 1) for arc, weight in arcs.items()]
     arcs += [(head, tail, weight) for tail, head, weight in arcs if direction == "total"]
-    vertices = {end for arc in arcs for end in arc[:2]} | ({(0, 10)} if "vertices" in traits else set())
+    vertices = {end for arc in arcs for end in arc[:2]} | ({(0, ISOLATED)} if "vertices" in traits else set())
     cores, layers = slow_peel(vertices, arcs)
     assert found[1]["core"] == [cores[vertex] for vertex in sorted(vertices)]
     assert not onion or found[1]["layer"] == [layers[vertex] for vertex in sorted(vertices)]
@@ -93,9 +95,14 @@ def check_cores(found, traits, weighted=False, direction=None, onion=False):
 def check_cut(found, traits, unit=False, undirected=False, cut=None):
     amount = "unit" if unit else "capacity" if "two_amounts" in traits else "weight"
     arcs = arcs_by_hand(traits, amount, undirected or "undirected_records" in traits)
-    network = nx.DiGraph([(*arc, {"capacity": total}) for arc, total in arcs.items()])
-    value = nx.maximum_flow_value(network, (0, SOURCE), (int("bipartite" in traits), SINK))
-    assert found[0]["flow_value"] == (min(value, SOURCE_CAPACITY) if "vertices" in traits else value)
+    network = nx.DiGraph(
+        [((tail, "exit"), head, {"capacity": total}) for (tail, head), total in arcs.items()]
+    )
+    network.add_edges_from((vertex, (vertex, "exit")) for arc in arcs for vertex in arc)
+    side = int("bipartite" in traits)
+    for vertex, limit in LIMITS.items() if "vertices" in traits else ():
+        network.edges[(side, vertex), ((side, vertex), "exit")]["capacity"] = limit
+    assert found[0]["flow_value"] == nx.maximum_flow_value(network, (0, SOURCE), (side, SINK))
 
 
 def check_matching(found, traits, weighted=False):
@@ -131,7 +138,7 @@ def test_under_each_pair_of_options(world, shared_tmp, traits):
     files = list(converted(shared_tmp, path, reading, traits))[world.rank :: world.size]
     for command, choices in COMMANDS.items():
         if command == "match" and "vertices" in traits:
-            continue  # A matching takes no vertex capacities.
+            continue  # A matching takes no such vertex capacities.
         for options in map(dict, up_to(2 - len(traits), choices)):
             expected = answer(command, path, **reading, **options)
             if command in ORACLES:
@@ -164,6 +171,17 @@ def test_a_symmetric_matrix_is_matched_both_ways(world, shared_tmp, kind):
     assert (expected["matching_size"], expected["vertices"]) == (3, 8)
     for graph in (source, *(shared_tmp / name for name in ("g.h5", "g.mtx", "two.h5"))):
         assert mpiapp.match(graph).summary == mpiapp.match(mpiapp.read(graph)).summary == expected
+
+
+def test_a_matching_with_a_vertex_table(world, shared_tmp):
+    path = save_input(world, shared_tmp, set())[0]
+    vertices = write(shared_tmp, f"id,type,capacity\n{SOURCE},bank,1\n{ISOLATED},shop,\n", "v.csv", world)
+    mpiapp.convert(path, shared_tmp / "g.h5", vertices=vertices)
+    expected = mpiapp.match(path, vertices=vertices, weighted=True)
+    check_matching(expected.summary["matching_weight"], set(), weighted=True)
+    for graph in (mpiapp.read(path, vertices=vertices), shared_tmp / "g.h5"):
+        found = mpiapp.match(graph, weighted=True)
+        assert (found.summary, table(found)["type"]) == (expected.summary, table(expected)["type"])
 
 
 def test_arrays_that_all_ranks_pass_count_once(world):

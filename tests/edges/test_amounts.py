@@ -204,9 +204,17 @@ def test_a_part_without_weights_does_not_weigh_1(world, shared_tmp):
     mpiapp.convert(path, shared_tmp / "a.h5")
     mpiapp.convert(path, shared_tmp / "b.h5", unit=True)
     graph = mpiapp.read(shared_tmp / "a.h5", shared_tmp / "b.h5")
-    with pytest.raises(InputError, match="some have none"):
+    with pytest.raises(InputError, match="weights that others lack"):
         flow(graph, 1, 2)
     assert flow(graph, 1, 2, unit=True) == 2
+
+
+def test_a_part_with_one_column_beside_a_part_with_two(world, shared_tmp):
+    both = write(shared_tmp, "from,to,weight,capacity\n1,2,3,4\n", "a.csv", world)
+    graph = mpiapp.read(both, write(shared_tmp, "from,to,capacity\n2,3,9\n", "b.csv", world))
+    for chosen in (graph, graph.for_cuts()):
+        with pytest.raises(InputError, match="capacities that others lack"):
+            chosen.require_weights()
 
 
 @pytest.mark.parametrize("bad", [None, "weight", "capacity"])

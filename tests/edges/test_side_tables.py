@@ -81,3 +81,10 @@ def test_a_named_truth_file_is_replaced(world, folder):
     truth = write(folder, "earlier", "planted.csv", world)
     assert mpiapp.generate("marketplace", folder / "g.h5", users=200, truth=truth)["files"][1:] == [truth]
     assert listing(world, folder)["planted.csv"].startswith(b"id,role\n")
+
+
+def test_no_graph_joins_the_folder_that_it_was_read_from(world, folder):
+    write(folder, "1 2\n", "part.txt", world)
+    with pytest.raises(InputError, match="input folder"):
+        mpiapp.extract(folder, folder / "core.csv", core=1)
+    assert set(listing(world, folder)) == {"part.txt"}
