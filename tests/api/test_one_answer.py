@@ -136,22 +136,23 @@ def test_under_each_pair_of_options(world, shared_tmp, traits):
     path, reading = save_input(world, shared_tmp, traits)
     loaded, alone = mpiapp.read(path, **reading), world.alone().comm
     files = list(converted(shared_tmp, path, reading, traits))[world.rank :: world.size]
-    for command, choices in COMMANDS.items():
-        if command == "match" and "vertices" in traits:
-            continue  # A matching takes no such vertex capacities.
-        for options in map(dict, up_to(2 - len(traits), choices)):
-            expected = answer(command, path, **reading, **options)
-            if command in ORACLES:
-                ORACLES[command](expected, traits, **options)
-            assert answer(command, loaded, **options) == expected, (command, options)
-            for file, own in files:
-                if (command, file.suffix) == ("match", ".mtx") and "undirected_records" in traits:
-                    continue  # A symmetric matrix does not keep which end of a record came first.
-                assert answer(command, file, comm=alone, **own, **options) == expected, (
-                    command,
-                    options,
-                    file,
-                )
+    questions = [
+        (command, dict(options))
+        for command, choices in COMMANDS.items()
+        for options in up_to(2 - len(traits), choices)
+        if command != "match" or "vertices" not in traits  # A matching takes no such vertex capacities.
+    ]
+    # One rank asks all the questions. The runs on two, three and four ask a third each.
+    for command, options in questions[world.size % 3 :: 3] if world.size > 1 else questions:
+        expected = answer(command, path, **reading, **options)
+        if command in ORACLES:
+            ORACLES[command](expected, traits, **options)
+        assert answer(command, loaded, **options) == expected, (command, options)
+        for file, own in files:
+            # A symmetric matrix does not keep which end of a record came first.
+            if (command, file.suffix) != ("match", ".mtx") or "undirected_records" not in traits:
+                found = answer(command, file, comm=alone, **own, **options)
+                assert found == expected, (command, options, file)
 
 
 @pytest.mark.parametrize("kind", ["mtx", "metis", "p edge", "scipy"])

@@ -40,8 +40,8 @@ def write_graph(
     kind, notes = writer_class(format), []
     beside = SideTables(path, stream.files)
 
-    def table_path(kind: str) -> Path:
-        return world.on_root(lambda: beside.choose(kind))
+    def table_path(holds: str) -> Path:
+        return world.on_root(lambda: beside.choose(holds))
 
     with ExitStack() as stack:
         tables = []
