@@ -71,6 +71,7 @@ def test_a_control_group_limits_the_memory(tmp_path, group, file):
     assert node_memory(tmp_path) == 123456
 
 
+@pytest.mark.timeout(0)  # each test inside has its own; all of them together may pass that on a busy machine
 @pytest.mark.parametrize(("transports", "ranks"), [("self,vader", 2), ("self,tcp", 3)])
 def test_the_main_tests_pass_under_open_mpi(transports, ranks):
     environment = os.environ | open_mpi(transports)

@@ -1,6 +1,7 @@
 """Every solving command, stopped again and again, gives the answer of a run that was never stopped."""
 
 import itertools
+import os
 import shutil
 from pathlib import Path
 
@@ -172,6 +173,16 @@ def test_a_limit_that_leaves_time_to_work_is_kept(world, shared_tmp, ticks):
         with pytest.raises(mpiapp.Stopped, match="the work is in"):
             mpiapp.kcore(shared_tmp / "g.txt", output=shared_tmp / "r.h5", time_limit=limit, progress=log)
         assert any("past the time limit" in note for note in log.notes) == passed
+
+
+def test_a_pipe_that_flows_is_read_past_the_limit(world, shared_tmp, monkeypatch):
+    monkeypatch.setattr("mpiapp.api.pauses.perf_counter", lambda: 0.0)
+    reading, writing = os.pipe()
+    os.write(writing, b"1 2\n2 3\n3 1\n")
+    os.close(writing)
+    with pytest.raises(mpiapp.Stopped, match="the work is in"):
+        mpiapp.kcore(world.broadcast(f"/dev/fd/{reading}"), output=shared_tmp / "r.h5", time_limit=0)
+    os.close(reading)
 
 
 def test_a_signal_does_not_wait_for_new_work(world, shared_tmp, ticks):

@@ -86,12 +86,6 @@ def test_a_pipe_without_a_writer_does_not_outlast_the_time_limit(folder, run):
     assert_stopped(run("kcore", "pipe", "-o", "r.h5", "--time-limit", 0.3, status=75), "the time limit")
 
 
-def test_a_pipe_that_flows_is_read_to_its_end_so_that_there_is_work_to_save(folder, run):
-    edges = (folder / "graph.txt").read_text()
-    job = run("kcore", "-", "-o", "r.h5", "--time-limit", 0, input=edges, status=75)
-    assert_stopped(job, "the work is in r.h5.ckpt")
-
-
 def test_a_second_run_on_one_output_is_refused_while_the_first_lives(folder, run):
     with started(folder, SOLVING | {"do": "await_signal"}, *KCORE, ranks=1) as first:
         wait_for(lambda: first.poll() is not None or (folder / "reached-0").exists(), "the first run's peel")
@@ -158,9 +152,11 @@ def test_ctrl_c_ends_all_ranks_and_leaves_nothing(folder, point, ranks):
     def as_on_a_terminal():  # a shell's background jobs ignore it
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    plan = point | {"do": "await_signal", "rank": 0}
+    # Before MPI starts, one rank may be there while another has yet to put in its handlers.
+    waiting = ranks if point == STARTING else 1
+    plan = point | {"do": "await_signal", "rank": None if point == STARTING else 0}
     with started(folder, plan, *KCORE, ranks=ranks, preexec_fn=as_on_a_terminal) as job:
-        job = signal_once_reached(job, folder, signal.SIGINT, 1)
+        job = signal_once_reached(job, folder, signal.SIGINT, waiting)
     assert job.returncode in (130, -signal.SIGINT) or (
         point == STARTING and job.returncode
     )  # the launcher's own

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ CUTS = ("near-sink", "near-source")
 
 @pytest.fixture
 def small_steps(monkeypatch):
-    """A superstep for every few arcs scanned, whatever the clock says."""
+    """A superstep for every few arcs scanned."""
     monkeypatch.setattr(job, "STEP", 200)
     monkeypatch.setattr(job, "SLICE_SECONDS", 0)
 
@@ -59,6 +60,20 @@ def test_kernels_resume_after_any_step(world, small_steps):
             kernel=KERNELS[seed % 3],
             method=METHODS[seed // 3 % 3],
         )
+
+
+def test_only_a_large_race_goes_by_the_clock(world, monkeypatch):
+    def race(seconds_a_look):
+        clock = itertools.count(0, seconds_a_look * (1 + world.rank))
+        monkeypatch.setattr(job, "time", SimpleNamespace(perf_counter=clock.__next__))
+        before = len(world.superstep_log)
+        flows = solved(world, generated("rmf", side=5, frames=6), flows=True).flows
+        return len(world.superstep_log) - before, flows.tolist()
+
+    monkeypatch.setattr(job, "STEP", 200)
+    assert race(1e-4) == race(1.0)
+    monkeypatch.setattr(job, "COUNTED_ARCS", 0)
+    assert race(1e-4)[0] < race(1.0)[0]
 
 
 @pytest.mark.parametrize("method", METHODS)
