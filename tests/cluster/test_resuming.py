@@ -35,7 +35,8 @@ CASES = {
     "flows sharded": ("mincut", "small", FLOWS | {"method": "sharded"}),
     "flows of huge integers": ("mincut", "huge", FLOWS),
     "flows of floats": ("mincut", "floats", FLOWS),
-    "match": ("match", "small", {}),
+    "match": ("match", "small", {"memory_limit": "1G"}),
+    "match too large for a greedy start": ("match", "small", {"memory_limit": "128M"}),
     "match weighted": ("match", "small", {"weighted": True}),
 }
 PROOFS = ["kcore layers", "densest", "cut", "flows of floats"]
@@ -43,11 +44,11 @@ PROOFS = ["kcore layers", "densest", "cut", "flows of floats"]
 
 @pytest.fixture(autouse=True)
 def thin_slices(monkeypatch):
-    """So that even a small graph takes many supersteps, and leaves a matching's flow something to do."""
+    """So that even a small graph takes many supersteps, and can be too large for a greedy matching."""
     monkeypatch.setattr("mpiapp.flow.solver.job.STEP", 150)
     monkeypatch.setattr("mpiapp.flow.solver.job.SLICE_SECONDS", 0)
     monkeypatch.setattr("mpiapp.flow.matching.heaviest.SLICE", 20)
-    monkeypatch.setattr("mpiapp.flow.matching.largest._BYTES_A_RECORD", 1 << 50)
+    monkeypatch.setattr("mpiapp.flow.matching.largest._BYTES_A_RECORD", 1 << 20)
 
 
 @pytest.fixture
