@@ -2,7 +2,6 @@
 
 import gc
 import json
-import sys
 from typing import Any
 
 import mpiapp
@@ -13,18 +12,9 @@ from mpiapp.cli.summary import for_people, for_programs
 from mpiapp.views.text import with_reading
 
 
-class _WithoutPandas:
-    """Arrow imports pandas wherever it is installed, which would cost each rank a tenth of a second."""
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
 def run(command: str, /, *arguments: Any, as_json: bool, quiet: bool, **options: Any) -> None:
     world = connect()
     signals.listen_as_rank(world.is_root, launch.abort)
-    sys.meta_path.insert(0, _WithoutPandas())
     function = getattr(mpiapp, command).__wrapped__
     gc.freeze()
     gc.enable()

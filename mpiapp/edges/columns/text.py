@@ -55,7 +55,9 @@ def to_numbers(column: Any) -> np.ndarray | None:
     numeric = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
     if column.null_count or not any(test(column.type) for test in numeric):
         return None
-    return to_arrow(column).to_numpy(zero_copy_only=False)
+    if pa.types.is_boolean(column.type):
+        return to_arrow(column).to_numpy(zero_copy_only=False)
+    return np.from_dlpack(to_arrow(column))  # `to_numpy` would import pandas, if it is installed
 
 
 def to_text(column: Any) -> Any:
