@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import numpy.ma  # Numba imports it at the first call, which ranks would make one after another
 
-from mpiapp.jit.cache import KernelCache
+from mpiapp.jit.internals import PRIVATE_OPTIONS, attach_cache
 from mpiapp.jit.intrinsics import load_word, popcount, prefetch, trailing_zeros
 
 __all__ = ["i64", "inline", "kernel", "load_word", "popcount", "prefetch", "trailing_zeros", "u32", "u64"]
@@ -20,18 +20,22 @@ u64: Any = np.uint64
 
 F = TypeVar("F", bound=Callable[..., object])
 
-# Kernels never allocate: NumPy does that for them, with huge pages. So they need no reference counts,
-# which would cost an atomic operation for every array passed to a helper.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+def _compile(function: Any, **options: bool) -> Any:
+    if numba.config.DISABLE_JIT:
+        from mpiapp.jit.interpreter import interpret
+
+        return interpret(function)
+    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **PRIVATE_OPTIONS, **options)(function)
 
 
 def kernel(function: F) -> F:
     """Compile `function` on its first call and keep the code on disk. It may not allocate arrays."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    KernelCache(function).attach(dispatcher)
+    dispatcher = _compile(function)
+    attach_cache(dispatcher, function)
     return cast(F, dispatcher)
 
 
 def inline(function: F) -> F:
     """A helper that only kernels call. It is compiled into each of them."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, _compile(function, forceinline=True, no_cpython_wrapper=True))

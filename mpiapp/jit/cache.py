@@ -8,7 +8,6 @@ import fcntl
 import functools
 import hashlib
 import os
-import pickle
 import re
 import sys
 import tempfile
@@ -16,13 +15,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import numba
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
 
 _PACKAGE_PARENT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (mpiapp[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -74,8 +68,7 @@ def _make_room() -> None:
     held = 0
     for _, size, path in cache_entries():
         if (held := held + size) > MOST_BYTES:
-            with suppress(OSError):
-                path.unlink()
+            _remove(path)
 
 
 @functools.cache
@@ -103,71 +96,56 @@ def _sources_digest(module: str, path: str) -> str:
     return hashlib.sha256(b"".join(texts)).hexdigest()
 
 
-class KernelCache(NullCache):
-    """The cache of one kernel. Whatever goes wrong with the disk, the kernel is simply compiled."""
+class KernelCache:
+    """The entries of one kernel: one overload for each `target`, its argument types and processor."""
 
     def __init__(self, function: Callable[..., object]) -> None:
         self._function = function
         # Taken now: an upgrade during a long run must not file old code under the new sources.
         self._sources = _sources_digest(function.__module__, function.__code__.co_filename)
 
-    def attach(self, dispatcher: Any) -> None:
-        compile_or_load = dispatcher.compile
-
-        def compile_once(signature: Any) -> Any:
-            with self._first_in_line(self._entry(signature, dispatcher.targetctx.codegen())):
-                return compile_or_load(signature)
-
-        dispatcher._cache = self
-        dispatcher.compile = compile_once
-
-    def _entry(self, signature: Any, codegen: Any) -> Path | None:
+    def _entry(self, target: object) -> Path | None:
         folder = cache_folder()
-        if folder is None:
-            return None
-        tools = (sys.version, numba.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple())
-        key = hashlib.sha256(repr((self._sources, tools, tuple(signature))).encode()).hexdigest()
-        return folder / f"{self._function.__module__}.{self._function.__name__}-{key[:32]}"
+        tools = (sys.version, numba.__version__, numba.config.BOUNDSCHECK)
+        key = hashlib.sha256(repr((self._sources, tools, target)).encode()).hexdigest()
+        return folder and folder / f"{self._function.__module__}.{self._function.__name__}-{key[:32]}"
 
-    @staticmethod
     @contextmanager
-    def _first_in_line(entry: Path | None) -> Iterator[None]:
+    def first_in_line(self, target: object) -> Iterator[None]:
         """Let one process compile while the others wait for its entry. Without locks, all compile."""
         with ExitStack() as stack:
-            if entry is not None and not os.path.exists(entry):
+            if (entry := self._entry(target)) and not os.path.exists(entry):
                 with suppress(OSError):
                     lock = Path(f"{entry}.lock")
                     fcntl.flock(stack.enter_context(open(lock, "wb")), fcntl.LOCK_EX)
-                    stack.callback(lock.unlink, missing_ok=True)
+                    stack.callback(_remove, lock)
             yield
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        entry = self._entry(signature, context.codegen())
+    def load_overload(self, target: object) -> bytes | None:
+        """The code that was saved, if it is whole. Otherwise the kernel is about to be compiled."""
         with suppress(OSError):
-            stored = entry.read_bytes() if entry else b""
+            stored = entry.read_bytes() if (entry := self._entry(target)) else b""
             if len(stored) > 4 and _checksum(stored[4:]) == stored[:4]:
-                # Numba's own cache would first fill the compiler's registries and build its runtime, in
-                # 0.2 s. Loading needs no registry, and kernels that allocate nothing need no runtime.
-                if b"NRT_" in stored:
-                    rtsys.initialize(context)
-                return CompileResult._rebuild(context, *pickle.loads(stored[4:]))
+                return stored[4:]
         for listener in compile_listeners:
             listener(self._function.__name__)
         return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        entry = self._entry(signature, compiled.codegen)
-        if entry is None or compiled.library.has_dynamic_globals:
-            return
-        _make_room()
-        payload = dumps(compiled._reduce())
-        temporary = Path(f"{entry}.{os.urandom(6).hex()}")
-        try:
-            temporary.write_bytes(_checksum(payload) + payload)
-            temporary.replace(entry)
-        except OSError:
-            with suppress(OSError):
-                temporary.unlink()
+    def save_overload(self, target: object, code: bytes) -> None:
+        if entry := self._entry(target):
+            _make_room()
+            temporary = Path(f"{entry}.{os.urandom(6).hex()}")
+            try:
+                temporary.write_bytes(_checksum(code) + code)
+                temporary.replace(entry)
+            except OSError:
+                _remove(temporary)
+
+
+def _remove(path: Path) -> None:
+    """Another process may have removed it first, which NFS reports as a stale handle."""
+    with suppress(OSError):
+        path.unlink()
 
 
 def _checksum(payload: bytes) -> bytes:
