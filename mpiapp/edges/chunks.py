@@ -98,12 +98,13 @@ def in_two_spaces(chunk: Chunk, symmetric: bool) -> list[Chunk]:
         return [*(VertexChunk(chunk.ids, side) for side in (0, 1) if symmetric), replace(chunk, side=None)]
     if not symmetric:
         return [chunk]
-    if isinstance(chunk.tails, np.ndarray):
+    if isinstance(chunk.tails, np.ndarray) and isinstance(chunk.heads, np.ndarray):
         apart = chunk.tails != chunk.heads
     else:
         import pyarrow.compute as pc
 
-        apart = pc.not_equal(chunk.tails, chunk.heads).to_numpy(zero_copy_only=False)
+        ends = (pc.cast(ids, "large_string") for ids in (chunk.tails, chunk.heads))
+        apart = pc.not_equal(*ends).to_numpy(zero_copy_only=False)
     mirrored = some_rows(chunk, np.flatnonzero(apart & chunk.undirected))
     mirrored.tails, mirrored.heads, mirrored.undirected = mirrored.heads, mirrored.tails, False
     return [replace(chunk, undirected=False), mirrored]

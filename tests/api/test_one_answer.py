@@ -172,6 +172,10 @@ def test_a_symmetric_matrix_is_matched_both_ways(world, shared_tmp, kind):
     assert (expected["matching_size"], expected["vertices"]) == (3, 8)
     for graph in (source, *(shared_tmp / name for name in ("g.h5", "g.mtx", "two.h5"))):
         assert mpiapp.match(graph).summary == mpiapp.match(mpiapp.read(graph)).summary == expected
+    for extension in ("csv", "parquet", "txt"):
+        mpiapp.convert(source, path := shared_tmp / f"g.{extension}")
+        sizes = [mpiapp.match(graph).summary["matching_size"] for graph in (path, mpiapp.read(path))]
+        assert sizes == [3, 3]
 
 
 def test_a_matching_with_a_vertex_table(world, shared_tmp):

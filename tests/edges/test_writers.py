@@ -105,6 +105,9 @@ def test_two_id_spaces_with_the_same_ids(world, shared_tmp, extension):
     chunk = EdgeChunk(np.array([1, 2]), np.array([2, 1]))
     write_graph(world, stream_of(world, chunk, bipartite=True), shared_tmp / f"g.{extension}")
     assert mpiapp.read(shared_tmp / f"g.{extension}").vertices == 4
+    edgeless = stream_of(world, VertexChunk(np.array([1]), 0), VertexChunk(np.array([1]), 1), bipartite=True)
+    path, *tables = write_graph(world, edgeless, shared_tmp / f"g.{extension}")["files"]
+    assert mpiapp.read(path, vertices=next(iter(tables), None)).vertices == 2
 
 
 def test_any_ids_read_back_or_are_refused(world, shared_tmp):

@@ -37,6 +37,7 @@ def edge_roles(table: Table, options: ReadOptions) -> EdgeColumns:
         _DIRECTIONS[names.key(found["direction"].name)] if "direction" in found else {},
         at.get("capacity"),
         bipartite=found.pop("bipartite", None) is not None,
+        symmetric=found.pop("symmetric", None) is not None,
         weight_fault=fault and f"{table.name}: {fault}; give --weight-column, or --unit",
         constants={column.at: column.cells[0] for column in found.values() if column.is_constant},
         labels={role: str(column) for role, column in found.items()},
@@ -54,8 +55,9 @@ def _assign(table: Table, options: ReadOptions) -> tuple[dict[str, Column], str 
     if options.link_type and not found["type"]:
         raise InputError("--link-type needs the column that holds the types; give --type-column")
     found["direction"] = next(filter(_tells_direction, table.named(*_DIRECTIONS)), None)
-    if (marker := table.first("bipartite")) and {*map(str.casefold, marker.values)} <= _YES:
-        found["bipartite"] = marker
+    for mark in ("bipartite", "symmetric"):
+        if (marker := table.first(mark)) and {*map(str.casefold, marker.values)} <= _YES:
+            found[mark] = marker
 
     def free() -> list[Column]:
         return [c for c in table.columns if c not in found.values() and not _is_decoration(table, c)]

@@ -128,6 +128,8 @@ class EdgeColumns:
     simple: bool = False
     #: Whether the table says that it has two id spaces.
     bipartite: bool = False
+    #: Whether the table says that it is one half of a symmetric matrix.
+    symmetric: bool = False
     #: Why no column can be taken for the weights.
     weight_fault: str | None = None
     #: The values of the table's constant columns, by position.

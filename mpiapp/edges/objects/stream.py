@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeStream, VertexChunk
+from mpiapp.edges.chunks import Chunk, EdgeStream, VertexChunk, in_two_spaces
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.columns.text import to_arrow
 from mpiapp.edges.objects.arrays import on_rank
@@ -52,6 +52,9 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
             roles, chunks = graph_chunks(graph, maker, part)
     all_roles = world.everyone(roles)
     bipartite = options.bipartite or any(roles.bipartite for roles in all_roles)
+    if any(roles.symmetric for roles in all_roles):
+        symmetric = True
+        chunks = [half for chunk in chunks for half in in_two_spaces(chunk, True)] if bipartite else chunks
     reading = replace(reading_of(all_roles), left_out=maker.finish(world, name), symmetric=symmetric)
     files = world.on_root(lambda: _read_vertex_table(replace(options, bipartite=bipartite), chunks))
 

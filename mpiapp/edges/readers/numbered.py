@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk, in_two_spaces
+from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, to_ids
 from mpiapp.edges.readers.layout import Layout, Line, Piece
 from mpiapp.errors import InputError
@@ -61,8 +61,7 @@ class Numbered(Layout):
         raise NotImplementedError
 
     def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
-        for chunk in self.edges(piece, maker):
-            yield from in_two_spaces(chunk, self.symmetric) if self.bipartite else [chunk]
+        yield from self.edges(piece, maker)
         size = self.source.size or 1
         for side, count in enumerate(self.declared):
             first, last = count * (piece.start or 0) // size, count * (piece.end or size) // size

@@ -65,7 +65,8 @@ def is_native(source: Source, options: ReadOptions) -> bool:
 def recognise_edges(source: Source, options: ReadOptions, others: Sequence[Source]) -> Layout:
     if _is_parquet(source, options):
         layout = read_parquet_footer(source, options, vertices=False)
-        return replace(layout, bipartite=isinstance(layout.columns, EdgeColumns) and layout.columns.bipartite)
+        assert isinstance(layout.columns, EdgeColumns)
+        return replace(layout, bipartite=layout.columns.bipartite, symmetric=layout.columns.symmetric)
     head = _text_head(source)
     form = options.format
     if form is None and not head.records:
@@ -123,7 +124,7 @@ def _is_attribute_list(head: Head, options: ReadOptions) -> bool:
 
 def _konect_words(head: Head) -> list[str]:
     """KONECT's first line: the structure, and then the kind of weights."""
-    first = next(line.text for line in head.lines if line.text.strip())
+    first = next((line.text for line in head.lines if line.text.strip()), "")
     found = re.fullmatch(r"\s*%\s*((sym|asym|bip)(\s+[\w-]+){0,2})\s*", first)
     return found[1].split() if found else []
 
@@ -132,7 +133,7 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> L
     if not head.records:
         if not head.whole:
             raise head.error(head.end, "the comments before the first record are past the limit")
-        return Layout(source=head.source)
+        return Layout(source=head.source, bipartite="bip" in _konect_words(head) or None)
     delimiter = find_delimiter(head, options)
     konect = options.format == "konect"
     if konect:
@@ -158,6 +159,7 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> L
     if isinstance(layout, SpacedTable):
         layout.konect, layout.dynamic = konect, "dynamic" in declared
     layout.bipartite = columns.bipartite or "bip" in declared
+    layout.symmetric = columns.symmetric or "symmetric" in declared
     return layout
 
 

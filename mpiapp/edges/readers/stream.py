@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream
+from mpiapp.edges.chunks import Chunk, EdgeStream, VertexChunk, in_two_spaces
 from mpiapp.edges.columns import ChunkMaker
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.comments import Comment, marked_ids, records_among
@@ -16,7 +16,6 @@ from mpiapp.edges.readers.numbered import check_declared
 from mpiapp.edges.readers.parts import has_two_id_spaces, joint_reading, lacking_weights
 from mpiapp.edges.readers.recognise import is_native, recognise_edges, recognise_vertices
 from mpiapp.edges.readers.shares import Input, divide, find_inputs
-from mpiapp.edges.readers.sources import Source
 from mpiapp.edges.readers.tables import TextTable
 from mpiapp.errors import InputError
 
@@ -50,20 +49,21 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
             source = layouts[index].source
             source.read_once_more()
             with source.unchanged():
-                for chunk in checked(layouts[index].read(piece, maker), source):
+                for chunk in checked(layouts[index].read(piece, maker), layouts[index]):
                     if has_comments:
                         marked.update(marked_ids(chunk))
                     yield chunk
 
-    def checked(chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk]:
-        for chunk in chunks:
-            if isinstance(chunk, EdgeChunk) and len(chunk):
-                chunk.weight_fault = chunk.weight_fault or weightless.get(source.name)
-            if len(chunk):
+    def checked(chunks: Iterator[Chunk], layout: Layout) -> Iterator[Chunk]:
+        for chunk in filter(len, chunks):
+            if isinstance(chunk, VertexChunk):
                 yield chunk
+                continue
+            chunk.weight_fault = chunk.weight_fault or weightless.get(layout.source.name)
+            yield from filter(len, in_two_spaces(chunk, layout.symmetric)) if bipartite else [chunk]
 
     def read_comments(layout: Layout, comments: list[Comment]) -> Iterator[Chunk]:
-        return checked(layout.read_comments(comments, maker), layout.source)
+        return checked(layout.read_comments(comments, maker), layout)
 
     def finish() -> list[Chunk]:
         tallies: list[Counter] = [Counter() for _ in layouts]

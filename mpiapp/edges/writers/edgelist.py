@@ -24,7 +24,8 @@ class EdgeList(TextWriter):
             self._name_structure("bip" if self.stream.bipartite else "asym")
 
     def _name_structure(self, structure: str) -> None:
-        self.header = f"% {structure} {'posweighted' if self.layout.weights else 'unweighted'}\n"
+        matrix = " symmetric" * (structure == "sym" and self.stream.reading.symmetric)
+        self.header = f"% {structure} {'posweighted' if self.layout.weights else 'unweighted'}{matrix}\n"
 
     def encode(self, chunk: EdgeChunk) -> bytes:
         if self.layout.text_ids:

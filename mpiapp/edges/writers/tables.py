@@ -22,8 +22,13 @@ def _attributes(writer: Writer) -> list[str]:
     """The columns after the endpoints. `type` is Gephi's: Directed or Undirected."""
     layout = writer.layout
     has = {"weight": layout.weights, "capacity": layout.capacities, "link_type": layout.types}
-    has |= {"type": layout.directions, "bipartite": writer.stream.bipartite}
-    return [name for name in has if has[name]]
+    has["type"] = layout.directions
+    return [name for name in has if has[name]] + _marks(writer)
+
+
+def _marks(writer: Writer) -> list[str]:
+    """The last column, true in every row, if the ends are not simply in one id space."""
+    return ["bipartite"] if writer.stream.bipartite else ["symmetric"] * writer.stream.reading.symmetric
 
 
 def _amounts(chunk: EdgeChunk) -> list[np.ndarray]:
@@ -97,8 +102,7 @@ class Csv(_Table):
             fields.append(self.cells(chunk.link_types))
         if self.layout.directions:
             fields.append(_directions(chunk))
-        if self.stream.bipartite:
-            fields.append(word("true"))
+        fields += [word("true") for _ in _marks(self)]
         return self.rows(fields)
 
 
@@ -114,7 +118,7 @@ class Parquet(Writer):
         text = pa.large_string()
         amounts = {"weight": self.layout.weights, "capacity": self.layout.capacities}
         kinds = {name: pa.float64() if kind == "f" else pa.int64() for name, kind in amounts.items()}
-        kinds["bipartite"] = pa.bool_()
+        kinds |= dict.fromkeys(_marks(self), pa.bool_())
         kinds |= dict.fromkeys(ENDPOINTS, text if self.layout.text_ids else pa.int64())
         names = [*ENDPOINTS, *_attributes(self)]
         self._schema = pa.schema([(name, kinds.get(name, text)) for name in names])
@@ -126,8 +130,7 @@ class Parquet(Writer):
             columns.append(spelled(chunk.link_types))
         if self.layout.directions:
             columns.append(_directions(chunk))
-        if self.stream.bipartite:
-            columns.append(pa.repeat(True, len(chunk)))
+        columns += [pa.repeat(True, len(chunk)) for _ in _marks(self)]
         # Serialized, because a pickle of a slice holds all of the array that it was cut from.
         return pa.record_batch(columns, schema=self._schema).serialize()
 
