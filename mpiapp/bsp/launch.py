@@ -1,9 +1,12 @@
 """Starting and ending MPI, and what the launcher says about this process."""
 
+import fcntl
 import functools
 import os
 import re
 import sys
+import termios
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -154,8 +157,19 @@ def leave() -> None:
         mpi.Finalize()
 
 
+def _await_stderr() -> None:
+    """Give the launcher a moment to take what is in the pipe. It drops that once it hears of an abort."""
+    with suppress(OSError):
+        sys.stderr.flush()
+        for _ in range(200):
+            if not any(fcntl.ioctl(2, termios.FIONREAD, bytes(4))):
+                return
+            time.sleep(0.01)
+
+
 def abort(status: int) -> int:
     """End every rank at once, for a failure that the others cannot be told of."""
     if (mpi := _joined()) and mpi.COMM_WORLD.Get_size() > 1:
+        _await_stderr()
         mpi.COMM_WORLD.Abort(status)
     return status
