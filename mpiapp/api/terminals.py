@@ -16,7 +16,7 @@ Terminals = int | str | Iterable[Any] | None
 def terminal_ids(graph: Graph, given: Terminals, role: str) -> list[str]:
     """Sorted and distinct. None stands for the input's own. `role` is source or sink. Collective."""
     ids: Any = given
-    if given is None or (isinstance(given, tuple) and not given):  # the command's, without -s or -t
+    if given is None:
         ids = graph.sources if role == "source" else graph.sinks
     elif np.isscalar(given):
         ids = [given]

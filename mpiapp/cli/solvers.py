@@ -46,14 +46,14 @@ def kcore(**options: Any) -> None:
 @click.option("--trace", metavar="FILE.json", help="Keep snapshots of labels and excess, for `report`.")
 @input_options
 @run_options
-def mincut(**options: Any) -> None:
+def mincut(source: tuple[str, ...], sink: tuple[str, ...], **options: Any) -> None:
     """The minimum s-t cut, and the maximum flow.
 
     \b
     Example:
       mpirun -n 4 mpiapp mincut links.csv -s Lisbon -t Helsinki --undirected -o cut.h5
     """
-    run("mincut", **options)
+    run("mincut", source=list(source) or None, sink=list(sink) or None, **options)
 
 
 @click.command()

@@ -64,7 +64,7 @@ def test_integers_beside_floats_are_exact_or_refused(world, shared_tmp, arc, ver
         assert mpiapp.mincut(graph, "s", "t").summary["flow_value_exact"] == value
 
 
-@pytest.mark.parametrize("empty", [[], set(), np.array([], int)])
+@pytest.mark.parametrize("empty", [[], (), set(), np.array([], int)])
 def test_no_terminals_are_not_the_files_own(world, shared_tmp, empty):
     write(world, shared_tmp, g="p max 2 1\nn 1 s\nn 2 t\na 1 2 5\n")
     graph = mpiapp.read(shared_tmp / "g")
