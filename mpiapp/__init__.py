@@ -6,8 +6,8 @@ Names are imported on first use, so importing the package starts no MPI and load
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from mpiapp.api.keywords import for_python
 from mpiapp.errors import InputError, Stopped, VerificationError
-from mpiapp.keywords import for_python
 from mpiapp.version import VERSION as __version__
 
 if TYPE_CHECKING:

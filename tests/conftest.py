@@ -34,7 +34,7 @@ def shared_tmp(world):
     """A folder that all ranks see."""
     folder = Path(world.on_root(tempfile.mkdtemp))
     yield folder
-    world.everyone(None)  # another rank may still be reading it
+    world.allgather(None)  # another rank may still be reading it
     world.on_root(lambda: shutil.rmtree(folder))
 
 

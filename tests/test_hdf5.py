@@ -3,7 +3,7 @@
 import h5py
 import pytest
 
-from mpiapp.hdf5 import open_hdf5
+from mpiapp.disk.hdf5 import open_hdf5
 
 
 @pytest.fixture

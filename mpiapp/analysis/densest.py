@@ -10,15 +10,15 @@ from fractions import Fraction
 
 import numpy as np
 
-from mpiapp.answer import Answer
+from mpiapp.analysis.density import densest_part
+from mpiapp.analysis.verify_density import verify_density
 from mpiapp.control import Control
 from mpiapp.cores.features import shells
 from mpiapp.cores.highlights import drawing
 from mpiapp.cores.shard import CoreShard
 from mpiapp.errors import VerificationError
-from mpiapp.flow.density import densest_part
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.flow.verify import verify_density
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import fetch, to_owners
 
@@ -35,7 +35,7 @@ class _Pruned:
 
     def __init__(self, whole: CoreShard, kept: np.ndarray) -> None:
         shard, listed = whole.adjacency, whole.to_directory(kept=kept)["kept"]
-        first = shard.world.before(np.count_nonzero(listed))
+        first = shard.world.exscan(np.count_nonzero(listed))
         places = np.cumsum(listed, dtype=np.uint32) - listed + np.uint32(first)
         numbers = shard.with_ghosts(whole.from_directory(places))
         inner = shard.within(kept.astype(np.int64) - 1)[0]
@@ -54,7 +54,7 @@ def densest_subgraph(shard: CoreShard, core: np.ndarray, settings: FlowSettings,
     """Collective."""
     world, lists = shard.graph.world, shard.adjacency
     _, sizes, edges = (
-        np.cumsum(world.replicate(x)[::-1]).tolist() for x in shells(lists, lists.with_ghosts(core))
+        np.cumsum(world.allgatherv(x)[::-1]).tolist() for x in shells(lists, lists.with_ghosts(core))
     )
     density = max(map(Fraction, edges, sizes))
     member = core >= math.ceil(density)

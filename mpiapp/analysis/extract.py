@@ -14,7 +14,7 @@ def members_by_core(shard: CoreShard, cores: Cores, part: str, level: float | st
     """A bool for each of the shard's own vertices. `level` may be "max". Collective."""
     core = shard.unit.spell(cores.core)
     if level == "max":
-        level = max(shard.graph.world.everyone(core.max(initial=0)))
+        level = max(shard.graph.world.allgather(core.max(initial=0)))
     if part == "core":
         return core >= level
     if part == "crust":

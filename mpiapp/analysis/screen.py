@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mpiapp.answer import Answer, Table
 from mpiapp.bsp import World
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.answer import Answer, Table
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.ordering import distinct_rows, run_starts, sort_rows, sum_by_key

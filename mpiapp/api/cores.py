@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Answer
 from mpiapp.api.graphs import check_graph_output, write_stream
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, core_level, require_choice
@@ -16,6 +15,7 @@ from mpiapp.cores.kernels import LAYERED, ORDERED, UNTIMED
 from mpiapp.cores.shard import DIRECTIONS, CoreShard, shard_for_cores
 from mpiapp.errors import InputError
 from mpiapp.results.result import Result
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.fingerprint import simple_fingerprint
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.subgraph import graph_stream

@@ -63,7 +63,7 @@ def doctor(
     report["hosts"] = _hosts(world)
     report["memory_limit"] = machine.default_memory_limit(world)
     report["warnings"] = _warnings(report)
-    if len(set(world.everyone((VERSION, np.__version__, report["library"]["name"])))) > 1:
+    if len(set(world.allgather((VERSION, np.__version__, report["library"]["name"])))) > 1:
         report["errors"].append("the ranks run different versions; give all hosts the same environment")
     return world.broadcast(report)
 
@@ -128,7 +128,7 @@ def _try_commands(world: World, progress: Progress, stop_reason: Any) -> list[st
 
 def _hosts(world: World) -> list[dict[str, Any]]:
     """A row for each host, as its first rank sees it."""
-    places = world.everyone((machine.host_name(), machine.usable_cores()))
+    places = world.allgather((machine.host_name(), machine.usable_cores()))
     names, host = [name for name, _ in places], machine.host_name()
     row = None
     if names.index(host) == world.rank:
@@ -141,7 +141,7 @@ def _hosts(world: World) -> list[dict[str, Any]]:
             "cache": str(cache_folder() or ""),
             "cached_kernels": len(cache_entries()),
         }
-    return [row for row in world.everyone(row) if row]
+    return [row for row in world.allgather(row) if row]
 
 
 def _warnings(report: dict[str, Any]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, require_choice
 from mpiapp.api.terminals import Terminals, terminal_ids
-from mpiapp.files import replacing
+from mpiapp.disk.files import replacing
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.result import Result
 from mpiapp.shards.fingerprint import arc_fingerprint
@@ -70,7 +70,7 @@ def _write_json(path: PathLike, value: Any) -> None:
 
 def match(graph: Any, *, weighted: bool = False, output: PathLike | None = None, **options: Any) -> Result:
     """A maximum matching between the first column's ids and the second's, by size or by weight."""
-    from mpiapp.flow.matching import maximum_matching
+    from mpiapp.matching import maximum_matching
 
     job = Job(graph, options, output)
     with job.control:

@@ -8,8 +8,8 @@ from typing import Any
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, RunOptions
 from mpiapp.bsp import connect
+from mpiapp.disk.files import check_outside
 from mpiapp.edges.chunks import EdgeStream
-from mpiapp.files import check_outside
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.replicas import once
 from mpiapp.shards.subgraph import graph_stream

@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Answer
 from mpiapp.api.options import PathLike, agreed_memory_limit, plain, split_options
 from mpiapp.api.pauses import Pauses
 from mpiapp.api.record import Traffic, describe_run
 from mpiapp.bsp import connect
 from mpiapp.bsp.machine import peak_memory
+from mpiapp.disk.files import check_output, check_outside, same_file
 from mpiapp.edges.chunks import EdgeStream
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
-from mpiapp.files import check_output, check_outside, same_file
 from mpiapp.results.result import Result
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.replicas import once
@@ -88,7 +88,7 @@ class Job:
         yield
         if phase == "solve":
             self._traffic.stop()
-        self.seconds[phase] += max(self.world.everyone(time.perf_counter() - started))
+        self.seconds[phase] += max(self.world.allgather(time.perf_counter() - started))
 
     def load(self, *, weights: bool, bipartite: bool = False) -> Graph:
         """The graph, read now if it was not before."""
@@ -169,7 +169,7 @@ class Job:
         return summary | {"run": run}
 
     def _stamp(self, run: dict[str, Any]) -> None:
-        totals, peaks = np.array(self.world.everyone((time.perf_counter() - self._started, peak_memory()))).T
+        totals, peaks = np.array(self.world.allgather((time.perf_counter() - self._started, peak_memory()))).T
         run["peak_memory_bytes"] = [int(peak) for peak in peaks]
         run["seconds"] = self.seconds | {"total": float(totals.max())}
 

@@ -84,10 +84,10 @@ def agreed_memory_limit(world: "World", given: int | str | None) -> int:
 
     with world.agree():
         limit = None if given is None else parse_size(given)
-    limits = world.everyone(limit)
+    limits = world.allgather(limit)
     if None in limits:
         default = default_memory_limit(world)
-        limits = world.everyone(limit or default)
+        limits = world.allgather(limit or default)
     return min(filter(None, limits))
 
 

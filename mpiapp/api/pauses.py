@@ -16,8 +16,8 @@ from typing import Any, NoReturn, TypeVar
 from mpiapp.api.options import RunOptions
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
+from mpiapp.disk.pipes import while_waiting
 from mpiapp.errors import InputError, Stopped
-from mpiapp.pipes import while_waiting
 from mpiapp.results import checkpoint
 
 T = TypeVar("T")
@@ -113,7 +113,7 @@ class Pauses(Control):
         self._pause({stage: state} if state else {}, self._stop_reason())
 
     def _pause(self, current: dict[str, Callable[[], State]], own_reason: str | None) -> None:
-        reasons, unsaved = zip(*self._world.everyone((own_reason, self._unsaved)), strict=True)
+        reasons, unsaved = zip(*self._world.allgather((own_reason, self._unsaved)), strict=True)
         reason, failure = next(filter(None, reasons), None), ""
         if self._path is not None and (current or (self._kept and any(unsaved))):
             try:
@@ -200,7 +200,7 @@ class Pauses(Control):
         """Collective, so that any rank may start the next run at once."""
         self.__exit__()
         if self._path is not None:
-            self._world.everyone(None)
+            self._world.allgather(None)
 
     def _save(self, path: Path, stages: dict[str, Callable[[], State]], stops: int) -> None:
         started, world = perf_counter(), self._world

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Table
 from mpiapp.api.pauses import Pauses
 from mpiapp.bsp import World
 from mpiapp.bsp.machine import host_name, peak_memory
+from mpiapp.shards.answer import Table
 from mpiapp.shards.graph import Graph
 from mpiapp.version import VERSION
 
@@ -57,7 +57,7 @@ def describe_run(
     run = {
         "ranks": world.size,
         **traffic.totals(),
-        "hosts": sorted(set(world.everyone(host_name()))),
+        "hosts": sorted(set(world.allgather(host_name()))),
         "graph": graph.name,
         "files": [name for name in graph.files if not _lies_in(name, vertex_table)],
         "folders": list(graph.reading.folders),

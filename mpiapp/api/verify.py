@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Answer
 from mpiapp.api.cores import load_shard, peel
 from mpiapp.api.job import Job, paths_of
 from mpiapp.api.options import PathLike
@@ -25,6 +24,7 @@ from mpiapp.results.listing import set_aside, take_listing, unused_options
 from mpiapp.results.origin import earlier_options, misread, named_files, run_paths
 from mpiapp.results.result import Result
 from mpiapp.results.stored import StoredResult
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.fingerprint import arc_fingerprint
 from mpiapp.shards.graph import Graph
 
@@ -186,7 +186,8 @@ def _prove_peeled(job: _Proof) -> tuple[Graph, Answer]:
 
 
 def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
-    from mpiapp.flow.verify import require_single_use, verify_cut, verify_matching
+    from mpiapp.flow.verify import verify_cut
+    from mpiapp.matching.verify import require_single_use, verify_matching
 
     asked, matching = job.stored.input, job.stored.kind == "match"
     weighted = asked["weighted"] if matching else not asked["unit"]

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from mpiapp.api.options import PathLike, core_level, require_choice
+from mpiapp.disk.files import check_output, check_outside, replacing
 from mpiapp.errors import InputError
-from mpiapp.files import check_output, check_outside, replacing
 from mpiapp.results.origin import named_files, run_paths
 from mpiapp.results.stored import StoredResult
 from mpiapp.views.queries import open_result

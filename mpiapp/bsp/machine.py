@@ -65,7 +65,7 @@ def node_memory(root: Path = Path("/")) -> int:
 
 def default_memory_limit(world: World) -> int:
     """The least that any rank has, if the ranks of a node share its memory evenly. Collective."""
-    nodes = world.everyone((host_name(), node_memory()))
+    nodes = world.allgather((host_name(), node_memory()))
     hosts = [host for host, _ in nodes]
     share = min(memory // hosts.count(host) for host, memory in set(nodes))
     return int(_USABLE * max(share - _IDLE_BYTES, share // 4))

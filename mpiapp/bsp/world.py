@@ -89,13 +89,13 @@ class World:
             for piece, received in zip(landing, np.split(staged, np.cumsum(lengths)[:-1]), strict=True):
                 piece[:] = received
 
-    def collect(self, rows: np.ndarray, rank: int = 0) -> np.ndarray:
+    def gatherv(self, rows: np.ndarray, rank: int = 0) -> np.ndarray:
         """All ranks' rows, in rank order, on `rank`; no rows on the others."""
         counts = np.zeros(self.size, np.int64)
         counts[rank] = len(rows)
         return self.exchange(np.ascontiguousarray(rows), counts)[0]
 
-    def replicate(self, rows: np.ndarray) -> np.ndarray:
+    def allgatherv(self, rows: np.ndarray) -> np.ndarray:
         """All ranks' rows, in rank order, on every rank."""
         return self.exchange(np.concatenate([rows] * self.size), np.full(self.size, len(rows)))[0]
 
@@ -112,7 +112,7 @@ class World:
 
     # Small Python values
 
-    def everyone(self, value: T) -> list[T]:
+    def allgather(self, value: T) -> list[T]:
         """Each rank's value, in rank order."""
         return self.comm.allgather(value)
 
@@ -121,14 +121,14 @@ class World:
 
     def total(self, count: int | np.integer) -> int:
         """The exact sum, however large."""
-        return sum(self.everyone(int(count)))
+        return sum(self.allgather(int(count)))
 
-    def before(self, count: int | np.integer) -> int:
+    def exscan(self, count: int | np.integer) -> int:
         """The sum over the lower ranks."""
-        return sum(self.everyone(int(count))[: self.rank])
+        return sum(self.allgather(int(count))[: self.rank])
 
     def any(self, flag: bool | np.bool_) -> bool:
-        return any(self.everyone(bool(flag)))
+        return any(self.allgather(bool(flag)))
 
     # Failure
 
@@ -143,7 +143,7 @@ class World:
             yield
         except MpiappError as error:
             failure = error
-        for met in self.everyone(failure):
+        for met in self.allgather(failure):
             if met is not None:
                 raise met from None
 
@@ -153,7 +153,7 @@ class World:
             value = work() if self.is_root else None
         return self.comm.bcast(value)
 
-    def funnel(self, blocks: Iterable[T], consume: Callable[[Iterator[T]], None]) -> None:
+    def gather_stream(self, blocks: Iterable[T], consume: Callable[[Iterator[T]], None]) -> None:
         """Hand every rank's blocks, in rank order and one at a time, to `consume`, which runs on rank 0.
 
         Making a block is local work. An expected error, in `consume` or in a block, is raised on all ranks.
@@ -190,8 +190,8 @@ class World:
                 return
             self.comm.send(block, 0)
 
-    def deal(self, blocks_for: Callable[[int], Iterable[T]]) -> list[T]:
-        """The reverse of `funnel`: rank 0 makes each rank's blocks, one at a time, and sends them there."""
+    def scatter_stream(self, blocks_for: Callable[[int], Iterable[T]]) -> list[T]:
+        """The reverse of `gather_stream`: rank 0 makes each rank's blocks, one at a time, and sends them there."""
         with self.agree():
             if not self.is_root:
                 blocks = []

@@ -15,7 +15,9 @@ def _note(number: int, frame: FrameType | None) -> None:
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
     """Ctrl-C ends the run at once. KeyboardInterrupt would not: the compiler's callbacks swallow it."""
-    getattr(sys.modules.get("mpiapp.files"), "remove_unfinished", lambda: None)()  # a handler must not import
+    getattr(
+        sys.modules.get("mpiapp.disk.files"), "remove_unfinished", lambda: None
+    )()  # a handler must not import
     for end_the_others in _aborts:
         end_the_others(128 + number)
     signal.signal(number, signal.SIG_DFL)

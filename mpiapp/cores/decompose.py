@@ -45,7 +45,7 @@ def decompose(
     world, degree = shard.world, shard.degrees()
     support, base, levels = degree, np.zeros(shard.size, np.int64), Levels()
     if thresholds is not None:
-        highest = max(world.everyone(int(thresholds.max(initial=0))))
+        highest = max(world.allgather(int(thresholds.max(initial=0))))
         support, levels = degree + highest - thresholds, Levels(last=highest - 1)
     if shard.weights is not None:
         levels.step = max(1, world.total(degree.sum()) // (8 * int(partition.starts[-1])))

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mpiapp.answer import Answer, Table
 from mpiapp.cores.decompose import Cores
 from mpiapp.cores.highlights import drawing, top_vertices
 from mpiapp.cores.shard import CoreShard
 from mpiapp.jit import kernel, u64
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.adjacency import Adjacency, look_ahead
+from mpiapp.shards.answer import Answer, Table
 from mpiapp.shards.components import count_components
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.ordering import dense_ranks, sum_by_key
@@ -20,7 +20,7 @@ def describe_cores(shard: CoreShard, cores: Cores, *, onion: bool = False, order
     graph, adjacency, world, spell = shard.graph, shard.adjacency, shard.graph.world, shard.unit.spell
     core = adjacency.with_ghosts(cores.core)
     levels, sizes, edges = shells(adjacency, core)
-    innermost = [world.replicate(column[-1:])[-1:] for column in (levels, sizes, edges)]
+    innermost = [world.allgatherv(column[-1:])[-1:] for column in (levels, sizes, edges)]
     top_level, size, inner_edges = (x.item() for x in innermost)
 
     columns = {"core": cores.core, "degree": cores.degree}

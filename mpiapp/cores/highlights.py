@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mpiapp.answer import Table
 from mpiapp.cores.shard import CoreShard
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.answer import Table
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.ordering import local_order, run_starts
 
@@ -37,7 +37,7 @@ def _best(directory: Directory, rows: np.ndarray, keys: list[np.ndarray], limit:
     kind = np.zeros(len(rows), np.uint16) if kinds is None else kinds[0][rows]
     columns = [directory.start + rows, kind, *(key[rows] for key in keys)]
     own = _ranking(kind, columns[2:], limit)[0]
-    columns = [directory.world.collect(column[own]) for column in columns]
+    columns = [directory.world.gatherv(column[own]) for column in columns]
     best, places = _ranking(columns[1], columns[2:], limit)
     return [places, *(column[best] for column in columns)]
 

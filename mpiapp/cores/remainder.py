@@ -18,22 +18,22 @@ class Remainder:
     def __init__(self, shard: Adjacency, peel: Peel) -> None:
         world, alive = shard.world, peel.core < 0
         self._peel, self._live = peel, np.flatnonzero(alive)
-        self._counts = np.array(world.everyone(len(self._live))) * world.is_root
+        self._counts = np.array(world.allgather(len(self._live))) * world.is_root
         self.vertices = world.total(len(self._live))
         inner = shard.within(alive.astype(np.int64) - 1)[0]
-        lengths = world.collect(np.diff(inner.offsets)[self._live].astype(np.uint32))
+        lengths = world.gatherv(np.diff(inner.offsets)[self._live].astype(np.uint32))
         offsets = np.zeros(len(lengths) + 1, np.int64)
         np.cumsum(lengths, out=offsets[1:])
         self.shard = Adjacency(
             world,
-            world.collect(shard.positions[self._live]),
+            world.gatherv(shard.positions[self._live]),
             offsets,
-            world.collect(shard.number_by_rank(alive).astype(np.uint32).take(inner.neighbours)),
-            None if inner.weights is None else world.collect(inner.weights),
+            world.gatherv(shard.number_by_rank(alive).astype(np.uint32).take(inner.neighbours)),
+            None if inner.weights is None else world.gatherv(inner.weights),
             np.empty((0, 2), np.uint32),
             shard.symmetric,
         )
-        self.degrees = world.collect(peel.remaining[self._live])
+        self.degrees = world.gatherv(peel.remaining[self._live])
 
     def hand_back(self, rest: Peel) -> None:
         """Copy the progress made on rank 0 to the vertices' owners."""

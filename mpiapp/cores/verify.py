@@ -47,7 +47,7 @@ def weight_from_later(
 
 
 def _require(shard: CoreShard, holds: np.ndarray, complaint: str) -> None:
-    failing = shard.graph.world.replicate(shard.adjacency.positions[~holds][:1])
+    failing = shard.graph.world.allgatherv(shard.adjacency.positions[~holds][:1])
     if len(failing):
         name = id_columns.to_list(shard.graph.directory.ids_at(failing.min(keepdims=True)))[0]
         raise VerificationError(f"vertex {name!r} {complaint}")
@@ -74,7 +74,7 @@ def prove_layers(shard: CoreShard, core: np.ndarray, layer: np.ndarray) -> None:
     world, lists = shard.graph.world, shard.adjacency
     _require(shard, dense_ranks(world, [core, layer]) == layer - 1, "has a layer that does not fit its core")
     _require(shard, weight_from_later(lists, core, layer) <= core, "is in too early a layer")
-    layers = Partition("block", 1 + max(world.everyone(int(layer.max(initial=0)))), world.size)
+    layers = Partition("block", 1 + max(world.allgather(int(layer.max(initial=0)))), world.size)
     owners, indices = layers.locate(layer)
     route = Route(world, owners)
     core_of_layer = np.full(layers.size(world.rank), -1, core.dtype)

@@ -9,7 +9,7 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
-from mpiapp.shards.decimals import as_whole, decimal_places
+from mpiapp.shards.decimals import as_integers, decimal_places
 
 #: The weights add up to less than this, so that twice their total, and a level above it, still fit.
 _BUDGET = 1 << 61
@@ -48,12 +48,12 @@ def whole_weights(world: World, weights: np.ndarray, name: str) -> tuple[np.ndar
     if world.any((weights == (INFINITE if integral else np.inf)).any()):
         raise InputError(f"{name}: an infinite weight has no weighted core; drop such edges or --weighted")
     if (places := decimal_places(world, weights)) is not None:
-        whole = as_whole(weights, places)
+        whole = as_integers(weights, places)
         if _exact_total(world, whole) < _BUDGET:
             return whole, Unit(integral, places)
         if integral:
             raise InputError(f"{name}: the weights add up to 2^61 or more, which weighted cores cannot hold")
-    rough = 31 - math.frexp(max(world.everyone(float(weights.max(initial=0)))))[1]
+    rough = 31 - math.frexp(max(world.allgather(float(weights.max(initial=0)))))[1]
     total = _exact_total(world, np.ceil(np.ldexp(weights, rough)).astype(np.int64))
     bits = rough + (_BUDGET // 2 // total).bit_length() - 1
     return np.rint(np.ldexp(weights, bits)).astype(np.int64), Unit(False, 0, bits)

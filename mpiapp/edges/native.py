@@ -16,6 +16,7 @@ import h5py
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.disk.hdf5 import open_hdf5
 from mpiapp.edges.chunks import (
     FAULT_OF,
     Chunk,
@@ -30,7 +31,6 @@ from mpiapp.edges.columns.text import buffers
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.reading import Reading
 from mpiapp.errors import InputError
-from mpiapp.hdf5 import open_hdf5
 
 #: A file has the lowest version whose readers take it rightly.
 FORMAT, VERSION = "mpiapp-graph", 2

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Answer, Table
 from mpiapp.control import Control
-from mpiapp.flow.arcorder import in_order
-from mpiapp.flow.arithmetic import Solution, reported, solve_given, too_large
-from mpiapp.flow.columns import marks
-from mpiapp.flow.cycles import cancel_cycles
+from mpiapp.flow.capacities.rounding import Solution, reported, solve_given, too_large
+from mpiapp.flow.flows.cycles import cancel_cycles
+from mpiapp.flow.flows.order import in_order
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowSettings
+from mpiapp.shards.answer import Answer, Table
+from mpiapp.shards.blocks import marks
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.transfer import respread
 
@@ -35,7 +35,7 @@ def minimum_cut(
     world = graph.world
     network = build_network(graph, sources, sinks, undirected, unit)
     if flows:
-        settings = replace(settings, afterwards=_BYTES_A_FLOW * max(world.everyone(len(network.tails))))
+        settings = replace(settings, bytes_reserved=_BYTES_A_FLOW * max(world.allgather(len(network.tails))))
     solution = solve_given(world, network.problem, settings, control, flows=flows)
     value = reported(solution.value, solution.scale, network.problem.capacities.dtype)
     if value is None:

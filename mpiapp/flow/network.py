@@ -7,9 +7,9 @@ import numpy as np
 
 from mpiapp.errors import InputError
 from mpiapp.flow.problem import FlowProblem
-from mpiapp.flow.sums import is_infinite
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.graph import Graph
+from mpiapp.shards.sums import is_infinite
 
 Terminals = Sequence[int | str]
 

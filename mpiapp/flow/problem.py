@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Table
+from mpiapp.shards.answer import Table
 
 #: The capacities of a problem, over all ranks, add up to less than this, so no excess can overflow.
 CAPACITY_BUDGET = 1 << 62

@@ -17,9 +17,9 @@ import h5py
 
 from mpiapp.bsp import World
 from mpiapp.control import State
+from mpiapp.disk.files import _unfinished, replacing
+from mpiapp.disk.hdf5 import open_hdf5
 from mpiapp.errors import InputError
-from mpiapp.files import _unfinished, replacing
-from mpiapp.hdf5 import open_hdf5
 from mpiapp.results.tables import new_hdf5, read_columns, write_tables
 
 FORMAT_VERSION = 1

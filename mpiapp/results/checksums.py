@@ -15,7 +15,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from mpiapp.hdf5 import Source
+from mpiapp.disk.hdf5 import Source
 
 CHECKSUMS = "run/checksums"
 CHANGED = "it is damaged, or was changed after it was written"

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Answer, Table
 from mpiapp.bsp import World
 from mpiapp.errors import VerificationError
 from mpiapp.results.stored import StoredResult
 from mpiapp.results.tables import read_columns
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.answer import Answer, Table
 from mpiapp.shards.transfer import respread
 
 
@@ -82,7 +82,7 @@ def require_nothing_else(claimed: Answer, proven: Answer) -> None:
 
 
 def _require_same_column(world: World, name: str, column: Any, right: Any, names: Any) -> None:
-    held, wanted = np.array(world.everyone((len(column), len(right)))).T
+    held, wanted = np.array(world.allgather((len(column), len(right)))).T
     if held.sum() != wanted.sum():
         raise VerificationError(f"{name} has {held.sum():,} rows, but should have {wanted.sum():,}")
     right = respread(world, right, len(column))

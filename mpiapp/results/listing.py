@@ -7,9 +7,9 @@ they are set aside and named as unproved. They are few, and the answer depends o
 import os
 from pathlib import Path
 
-from mpiapp.answer import Answer
 from mpiapp.results.origin import STORED_OPTIONS, run_paths
 from mpiapp.results.stored import StoredResult
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.graph import Graph
 
 _NO_EDGE = ("loops_dropped", "duplicates_merged")

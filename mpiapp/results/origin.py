@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
+from mpiapp.disk.files import extension
 from mpiapp.edges.options import ReadOptions
-from mpiapp.files import extension
 from mpiapp.results.stored import StoredResult
 
 #: Input options that say how a file is laid out, and not which graph is meant.

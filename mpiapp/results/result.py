@@ -10,14 +10,14 @@ from typing import Any
 import h5py
 import numpy as np
 
-from mpiapp.answer import Table
 from mpiapp.bsp import Route, World
+from mpiapp.disk.files import check_output, replacing
 from mpiapp.errors import InputError
-from mpiapp.files import check_output, replacing
 from mpiapp.results.checksums import reserve_checksums, write_checksums
 from mpiapp.results.stored import FORMAT, FORMAT_VERSION
 from mpiapp.results.tables import new_hdf5, write_tables
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.answer import Table
 
 
 @dataclass(repr=False)
@@ -51,7 +51,7 @@ class Result:
         gathered = {}
         for name, column in self.tables[table].items():
             if limit is not None:
-                column = column[: max(0, limit - self.world.before(len(column)))]
+                column = column[: max(0, limit - self.world.exscan(len(column)))]
             column = id_columns.send(Route(self.world, np.zeros(len(column), np.uint8)), column)
             gathered[name] = np.array(column.to_pylist(), object) if id_columns.is_text(column) else column
         return gathered if self.world.is_root else None

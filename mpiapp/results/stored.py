@@ -10,8 +10,8 @@ from typing import Any
 import h5py
 import numpy as np
 
+from mpiapp.disk.hdf5 import open_hdf5
 from mpiapp.errors import InputError, VerificationError
-from mpiapp.hdf5 import open_hdf5
 from mpiapp.results.checksums import CHANGED, CHECKSUMS, CheckedSource, Checksums, read_checksums
 
 FORMAT, FORMAT_VERSION = "mpiapp-result", 1

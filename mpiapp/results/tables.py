@@ -9,13 +9,13 @@ from typing import Any
 import h5py
 import numpy as np
 
-from mpiapp.answer import Table
 from mpiapp.bsp import World
+from mpiapp.disk.hdf5 import open_hdf5
 from mpiapp.edges.columns.text import buffers
 from mpiapp.errors import InputError
-from mpiapp.hdf5 import open_hdf5
 from mpiapp.results.checksums import spans_of
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.answer import Table
 
 BLOCK_ROWS = 1 << 20
 #: Text up to this many bytes is stored at a fixed width, which is far faster to write and to search.
@@ -107,7 +107,7 @@ def write_tables(
     columns = _columns(tables)
     with world.agree():
         own = [(len(c), _text_width(c) if id_columns.is_text(c) else 0) for c in columns.values()]
-    shapes = np.array(world.everyone(own)).reshape(world.size, len(columns), 2)
+    shapes = np.array(world.allgather(own)).reshape(world.size, len(columns), 2)
     lengths = dict(zip(columns, shapes[..., 0].sum(axis=0).tolist(), strict=True))
     widths = shapes[..., 1].max(axis=0).tolist()
     dtypes = {name: _stored_type(c, width) for (name, c), width in zip(columns.items(), widths, strict=True)}
@@ -133,7 +133,7 @@ def write_tables(
                     checksums.append(spans)
                 filled[name] += len(block)
 
-    world.funnel(blocks(), store)
+    world.gather_stream(blocks(), store)
 
 
 def read_columns(world: World, path: str | os.PathLike[str], names: list[str]) -> dict[str, Any]:
@@ -151,7 +151,7 @@ def read_columns(world: World, path: str | os.PathLike[str], names: list[str]) -
             raise InputError(f"{path}: the file is damaged ({error})") from None
 
     parts: dict[str, list[Any]] = {name: [] for name in names}
-    for name, block in world.deal(blocks_for):
+    for name, block in world.scatter_stream(blocks_for):
         parts[name].append(block)
     with world.agree():
         return {

@@ -95,7 +95,7 @@ class Adjacency:
 
         These numbers change with the rank count and the partition, so no checkpoint may hold them.
         """
-        first = self.world.before(np.count_nonzero(member))
+        first = self.world.exscan(np.count_nonzero(member))
         return self.with_ghosts(np.where(member, first + np.cumsum(member) - 1, -1))
 
 

@@ -31,7 +31,7 @@ class AmountColumn:
         """Give every block the column, of one type on all ranks, if any record has a value. Collective."""
         columns = [getattr(block, self.field) for block in blocks if len(block)]
         own = {None if column is None else column.dtype.kind for column in columns}
-        found, faults, inexacts = zip(*self.world.everyone((own, self.fault, self.inexact)), strict=True)
+        found, faults, inexacts = zip(*self.world.allgather((own, self.fault, self.inexact)), strict=True)
         kinds = set().union(*found)
         self.fault, self.inexact = (next(filter(None, messages), None) for messages in (faults, inexacts))
         if self.fault and None not in kinds and not self.world.any(not all(map(is_usable, columns))):
@@ -55,7 +55,7 @@ class AmountColumn:
         if not self.inexact:
             columns = (getattr(block, self.field) for block in blocks)
             found = (c[inexact_rows(c)] for c in columns if c is not None and c.dtype.kind == "i")
-            least = self.world.everyone([int(integers.min()) for integers in found if len(integers)])
+            least = self.world.allgather([int(integers.min()) for integers in found if len(integers)])
             if integers := [integer for part in least for integer in part]:
                 self.inexact = f"{self._input_name}: {why_inexact(min(integers))}"
         return self.inexact

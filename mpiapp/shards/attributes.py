@@ -33,7 +33,7 @@ class TypeCodes:
 
     def unite(self, world: World) -> tuple[str, ...]:
         """The sorted names that all the columns now index. Collective."""
-        names = sorted(set().union(*world.everyone(set(self._codes))))
+        names = sorted(set().union(*world.allgather(set(self._codes))))
         self._check(len(names))
         place = {name: code for code, name in enumerate(names)}
         final = np.array([place[name] for name in self._codes], np.uint16)
@@ -113,5 +113,5 @@ def _place(
 
 def _first_torn(directory: Directory, torn: np.ndarray, what: str) -> str | None:
     own = id_columns.to_list(directory.ids.take(np.sort(torn)[:1]))
-    names = [name for part in directory.world.everyone(own) for name in part]
+    names = [name for part in directory.world.allgather(own) for name in part]
     return f"the vertex table gives vertex {names[0]!r} two different {what}" if names else None

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.bsp.numberset import NumberSet, add_member, place_of
 from mpiapp.control import Control
 from mpiapp.jit import i64, kernel, prefetch, u32, u64
-from mpiapp.numberset import NumberSet, add_member, place_of
 from mpiapp.shards.adjacency import Adjacency, look_ahead
 from mpiapp.shards.graph import Links
 from mpiapp.shards.memory import refuse_unless_fits
@@ -81,7 +81,7 @@ def build_adjacency(
     arcs, size = int(bucket_sizes.sum()), partition.size(world.rank)
     ghosts = min(arcs, int(partition.starts[-1]) - size)
     needed = memory[0] + arcs * (14 if weighted else 6) + _BYTES_A_VERTEX * size + _BYTES_A_GHOST * ghosts
-    refuse_unless_fits(max(world.everyone(needed)), memory[1], "the graph")
+    refuse_unless_fits(max(world.allgather(needed)), memory[1], "the graph")
 
     buckets = _Buckets(bucket_sizes, weighted, partition)
     _send_arcs(world, blocks, partition, plan, buckets, control)
@@ -129,7 +129,7 @@ def _send_arcs(
     buckets: "_Buckets",
     control: Control,
 ) -> None:
-    rounds = max(world.everyone(sum(-(-len(block) // _STRETCH) for block in blocks)))
+    rounds = max(world.allgather(sum(-(-len(block) // _STRETCH) for block in blocks)))
     stretches = _located(blocks, partition)
     leaving, arriving = np.empty(2 * _STRETCH, np.uint64), np.empty(4 * _STRETCH, np.uint64)
     leaving_weights = None if buckets.weights is None else np.empty(2 * _STRETCH, np.int64)

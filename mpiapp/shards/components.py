@@ -41,7 +41,7 @@ def count_components(shard: Adjacency, member: np.ndarray) -> int:
     _join_locally((shard.offsets, shard.neighbours), member, shard.symmetric, parent)
     is_root = member[:size] & (parent[:size] == np.arange(size, dtype=np.uint32))
     roots = np.count_nonzero(is_root)
-    numbers = np.cumsum(is_root, dtype=np.uint32) + np.uint32(world.before(roots)) - np.uint32(1)
+    numbers = np.cumsum(is_root, dtype=np.uint32) + np.uint32(world.exscan(roots)) - np.uint32(1)
     pieces = shard.with_ghosts(numbers.take(parent[:size]))
     joined = size + np.flatnonzero(parent[size:] < size)
     ours, theirs = pieces.take(parent.take(joined)), pieces.take(joined)

@@ -25,11 +25,11 @@ def decimal_places(world: World, weights: np.ndarray) -> int | None:
                 places += 1
             else:
                 break
-    places, largest = map(max, zip(*world.everyone((places, largest)), strict=True))
+    places, largest = map(max, zip(*world.allgather((places, largest)), strict=True))
     return places if places <= _MOST_PLACES and largest * 10.0**places < _EXACT else None
 
 
-def as_whole(weights: np.ndarray, places: int) -> np.ndarray:
+def as_integers(weights: np.ndarray, places: int) -> np.ndarray:
     """The weights in units of the last decimal place, as int64, with `INFINITE` for inf."""
     if weights.dtype.kind != "f":
         return weights

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Table
 from mpiapp.bsp import World
+from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns import whole_numbers
-from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.answer import Table
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import fetch
 

@@ -46,7 +46,7 @@ def _with_vertices(directory: Directory, links: int, capacities: bool) -> str:
         hashes = hash_ids(hashes.view(np.int64)) + column
     sums = (int(hash_ids(hashes.view(np.int64)).sum()), links)
     return "".join(
-        f"{sum(parts) % 2**64:016x}" for parts in zip(*directory.world.everyone(sums), strict=True)
+        f"{sum(parts) % 2**64:016x}" for parts in zip(*directory.world.allgather(sums), strict=True)
     )
 
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.bsp.numberset import NumberSet
 from mpiapp.control import Control
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.columns import whole_numbers
 from mpiapp.edges.columns.text import is_empty
 from mpiapp.edges.numbers import as_floats
 from mpiapp.errors import InputError, MpiappError
-from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.amounts import AmountColumn
 from mpiapp.shards.attributes import TypeCodes, VertexRows, attach_capacities, attach_types
@@ -59,7 +59,7 @@ def _take_in_step(world: World, chunks: Iterator[Chunk], intake: "_Intake", cont
                 intake.add(chunk)
         except MpiappError as error:
             failure = error
-        notes = world.everyone((failure, finished, control.wants_pause(), intake.records))
+        notes = world.allgather((failure, finished, control.wants_pause(), intake.records))
         failures, finishes, pauses, records = zip(*notes, strict=True)
         for met in failures:
             if met is not None:

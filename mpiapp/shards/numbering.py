@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mpiapp.bsp import Route, World
+from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns import whole_numbers
 from mpiapp.errors import InputError
 from mpiapp.jit import kernel
-from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.hashing import read_only
@@ -136,7 +136,7 @@ class Numbering:
         self._positions, parts = [], []
         for (run, places), first in zip(numbered, (0, counts[0]), strict=False):
             self._positions.append((places + first).astype(np.uint32))
-            start = first + self.world.before(len(run))
+            start = first + self.world.exscan(len(run))
             owners = blocks.locate(np.arange(start, start + len(run), dtype=np.uint32))[0]
             parts.append(id_columns.send(Route(self.world, owners), run))
         return counts, id_columns.join(parts)

@@ -49,7 +49,7 @@ def _splitter_rows(world: World, samples: int) -> np.ndarray:
 
 def _route_by_keys(world: World, keys: list[np.ndarray]) -> Route:
     chosen = _sample_rows(world, len(keys[0]))
-    samples = [world.replicate(key[chosen]) for key in keys]
+    samples = [world.allgatherv(key[chosen]) for key in keys]
     splitters = local_order(samples)[_splitter_rows(world, len(samples[0]))]
     if len(keys) == 1 or not len(splitters):
         return Route(world, np.searchsorted(samples[0][splitters], keys[0], "right"))
@@ -106,13 +106,13 @@ def dense_ranks(world: World, keys: list[np.ndarray]) -> np.ndarray:
     own, own_places = distinct_rows(keys)
     route = _route_by_keys(world, own)
     met, places = distinct_rows([route.send(key) for key in own])
-    return route.reply(places + world.before(len(met[0])))[own_places]
+    return route.reply(places + world.exscan(len(met[0])))[own_places]
 
 
 def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
     """This rank's run of all the distinct ids, sorted, and the place among them of each id given."""
     text = id_columns.is_text(ids)
-    samples = world.everyone(id_columns.to_list(ids.take(_sample_rows(world, len(ids)))))
+    samples = world.allgather(id_columns.to_list(ids.take(_sample_rows(world, len(ids)))))
     ordered = sorted(sample for part in samples for sample in part)
     splitters = [ordered[row] for row in _splitter_rows(world, len(ordered))]
     if text:
@@ -124,7 +124,7 @@ def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
     distinct = table.distinct()
     del table
     order = text_order(distinct) if text else np.argsort(distinct)
-    first = world.before(len(distinct))
+    first = world.exscan(len(distinct))
     places = np.empty(len(distinct), np.int64)
     places[order] = np.arange(first, first + len(distinct))
     return distinct.take(order), route.reply(places[numbers])

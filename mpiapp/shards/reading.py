@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mpiapp.bsp.numberset import NumberSet
 from mpiapp.errors import InputError
-from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.graph import Graph
 

@@ -21,7 +21,7 @@ def once(world: World, stream: EdgeStream) -> EdgeStream:
     edges = [chunk for chunk in chunks if isinstance(chunk, EdgeChunk)]
     # Each test costs more than the one before, and true parts seldom pass the first two.
     tests = (len, _sum_of_ends, _digest)
-    if any(len(set(world.everyone(sum(map(test, edges)) % 2**64))) > 1 for test in tests) or not any(
+    if any(len(set(world.allgather(sum(map(test, edges)) % 2**64))) > 1 for test in tests) or not any(
         map(len, edges)
     ):
         return replace(stream, chunks=iter(chunks))

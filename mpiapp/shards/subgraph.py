@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, in_two_spaces, with_own_faults
 from mpiapp.errors import InputError
-from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.graph import Graph, Links

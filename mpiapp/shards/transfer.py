@@ -33,6 +33,6 @@ def to_owners(world: World, partition: Partition, table: dict[str, np.ndarray]) 
 
 def respread(world: World, column: Ids, count: int) -> Ids:
     """The same rows in the same order, with `count` of them here. Rows past the last rank's are dropped."""
-    held, wanted = np.array(world.everyone((len(column), count))).T
+    held, wanted = np.array(world.allgather((len(column), count))).T
     ends = np.clip(np.cumsum(wanted) - held[: world.rank].sum(), 0, len(column))
     return id_columns.exchange(world, column, np.diff(ends, prepend=0))

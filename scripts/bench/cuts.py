@@ -31,7 +31,7 @@ def time_on_ranks(columns: tuple, solve: Callable, repeats: int, **options: bool
     own = [np.array_split(column, world.size)[world.rank] for column in columns]
 
     def work() -> dict:
-        return world.everyone(solve(mpiapp.from_arrays(*own, **options)).summary)[0]
+        return world.allgather(solve(mpiapp.from_arrays(*own, **options)).summary)[0]
 
     work()
     return timed(work, repeats)

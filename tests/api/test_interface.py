@@ -85,7 +85,7 @@ def test_a_side_table_spares_the_other_outputs(world, shared_tmp):
     ):
         write()
         assert long.read_text().startswith("id,type")
-        world.everyone(None)
+        world.allgather(None)
         world.on_root(lambda: (short.unlink(missing_ok=True), long.unlink()))
     with pytest.raises(mpiapp.InputError, match="another output"):
         mpiapp.screen(graph, cleaned=path, output=short, checkpoint=long)

@@ -33,17 +33,17 @@ def test_one_ranks_failure_is_raised_on_all(world):
 
 def test_funnel_and_deal_keep_order_and_survive_a_failure(world):
     seen = []
-    world.funnel([(world.rank, i) for i in range(2)], seen.extend)
+    world.gather_stream([(world.rank, i) for i in range(2)], seen.extend)
     assert seen == [(rank, i) for rank in range(world.size * world.is_root) for i in range(2)]
-    assert world.deal(lambda rank: [rank] * rank) == [world.rank] * world.rank
+    assert world.scatter_stream(lambda rank: [rank] * rank) == [world.rank] * world.rank
 
     def fail(*anything):
         raise InputError("full")
 
     for attempt in (
-        lambda: world.funnel([1], fail),
-        lambda: world.funnel(map(fail, [1]), list),
-        lambda: world.deal(fail),
+        lambda: world.gather_stream([1], fail),
+        lambda: world.gather_stream(map(fail, [1]), list),
+        lambda: world.scatter_stream(fail),
     ):
         with pytest.raises(InputError, match="full"):
             attempt()

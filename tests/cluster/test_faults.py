@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from mpiapp.files import check_output, replacing
+from mpiapp.disk.files import check_output, replacing
 from tests.cluster.support import (
     LOADING,
     ROOT,

@@ -92,7 +92,7 @@ class Runs:
         self.proving = False
         self.attempt(1)
         self.expected, self.proving = self._answer(), proving
-        world.everyone(None)
+        world.allgather(None)
 
     def attempt(self, ranks, **more):
         """The `run` values of a run on the last `ranks` ranks, or None if it was stopped."""
@@ -110,7 +110,7 @@ class Runs:
             except mpiapp.Stopped:
                 pass
         comm.Free()
-        return self.world.everyone(run)[-1]
+        return self.world.allgather(run)[-1]
 
     def until_finished(self, most, stop):
         """The checkpoints left by runs on changing ranks. `stop(n)` gives the options that stop the n-th."""
@@ -128,7 +128,7 @@ class Runs:
         assert {path.name for path in self.graph.parent.iterdir()} == {self.graph.name, self.output.name}
         if self.command != "extract" and self.world.is_root:
             assert mpiapp.verify(self.output, self.graph, comm=self.world.alone().comm)["verified"]
-        self.world.everyone(None)
+        self.world.allgather(None)
 
     def _answer(self):
         """All that is unique. `verify` judges the rest."""

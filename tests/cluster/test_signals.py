@@ -25,7 +25,7 @@ from tests.cluster.support import (
 )
 
 KCORE = ("kcore", "graph.txt", "-o", "r.h5")
-AT_A_PIPE = {"at": "mpiapp.pipes:_Patient.readinto", "do": "announce"}
+AT_A_PIPE = {"at": "mpiapp.disk.pipes:_Patient.readinto", "do": "announce"}
 
 
 def signal_once_reached(job, folder, number, ranks):

@@ -16,7 +16,7 @@ class Alone:
     rank, size, is_root = 0, 1, True
     agree = nullcontext
 
-    def everyone(self, value):
+    def allgather(self, value):
         return [value]
 
     def broadcast(self, value):
@@ -75,7 +75,7 @@ def read(paths, world=None, **options):
         undirected.append(int(np.broadcast_to(chunk.undirected, count).sum()))
         types += values(chunk.link_types, count, "")
         faults += [chunk.weight_fault] if chunk.weight_fault else []
-    parts = world.everyone((edges, vertices, undirected, types, faults))
+    parts = world.allgather((edges, vertices, undirected, types, faults))
     edges, vertices, undirected, types, faults = (sum(lists, []) for lists in zip(*parts, strict=True))  # noqa: RUF017
     fault = faults[0] if faults else None
     return Found(sorted(edges), sorted(vertices, key=str), sum(undirected), sorted(types), fault, stream)

@@ -41,5 +41,5 @@ def contents(world, stream):
                 columns = [_values(column, rows) for column in (chunk.types, chunk.capacities)]
                 vertices += zip(map(str, chunk.ids.tolist()), sides, *columns, strict=True)
     stream.finish()
-    parts = world.everyone((edges, vertices))
+    parts = world.allgather((edges, vertices))
     return Counter(edge for part, _ in parts for edge in part), {v for _, part in parts for v in part}

@@ -54,7 +54,7 @@ def plain(amounts):
 def weights_of(graph):
     """In the order of the tails."""
     links = graph.links()
-    parts = graph.world.everyone(list(zip(links.tails.tolist(), plain(links.weights), strict=True)))
+    parts = graph.world.allgather(list(zip(links.tails.tolist(), plain(links.weights), strict=True)))
     return [weight for _, weight in sorted(pair for part in parts for pair in part)]
 
 
@@ -284,5 +284,5 @@ def test_a_p_edge_file_has_each_edge_once(world, shared_tmp, load):
     both_ways = edges | {(b, a) for a, b in edges}
     for bipartite, expected in ((None, edges), (True, both_ways)):
         links = mpiapp.read(path, load=load, bipartite=bipartite).links()
-        parts = world.everyone(list(zip(links.tails + 1, links.heads % 8 + 1, strict=True)))
+        parts = world.allgather(list(zip(links.tails + 1, links.heads % 8 + 1, strict=True)))
         assert sorted(pair for part in parts for pair in part) == sorted(expected)

@@ -59,7 +59,7 @@ def test_flow_families_fit_dimacs(world, shared_tmp):
 
 def test_ranks_share_the_work(world, small_blocks):
     records = sum(len(chunk) for chunk in generate(world, "path", vertices=6001).chunks)
-    assert world.everyone(records) == [6000 // world.size] * world.size
+    assert world.allgather(records) == [6000 // world.size] * world.size
 
 
 def test_a_missing_picture_is_refused_on_every_rank(world, shared_tmp):
@@ -204,7 +204,7 @@ def test_the_marketplace_plants_what_its_truth_says():
 def test_every_vertex_of_the_marketplace_has_a_type(world):
     chunks = [
         chunk
-        for part in world.everyone(list(generate(world, "marketplace", users=400).chunks))
+        for part in world.allgather(list(generate(world, "marketplace", users=400).chunks))
         for chunk in part
     ]
     typed = {

@@ -97,7 +97,7 @@ def test_a_file_that_changes_is_refused(world, shared_tmp, change, chunks_before
     stream = read(world, path)
     for _ in range(chunks_before):
         next(stream.chunks, None)
-    world.everyone(None)
+    world.allgather(None)
     world.on_root(alter)
     with pytest.raises(InputError, match="changed while"):
         contents(world, stream)

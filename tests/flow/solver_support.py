@@ -75,7 +75,7 @@ def solved(world, problem, control=None, flows=False, memory_limit=1 << 32, **op
     cut = solve(world, part, settings, control or Control(), flows=flows)
     assert all(map(np.array_equal, arcs, (part.tails, part.heads, part.capacities)))
     expected = answer(problem)
-    parts = world.everyone((cut.source_side, cut.flows))
+    parts = world.allgather((cut.source_side, cut.flows))
     assert np.array_equal(np.concatenate([side for side, _ in parts]), expected.sides[settings.cut])
     if flows:
         _check_flow(problem, np.concatenate([flow for _, flow in parts]), expected.value)

@@ -5,11 +5,11 @@ from copy import deepcopy
 
 import numpy as np
 
-from mpiapp.answer import Answer
 from mpiapp.control import Control, State
 from mpiapp.edges.chunks import EdgeChunk, EdgeStream, VertexChunk
 from mpiapp.errors import Stopped
 from mpiapp.flow.problem import FlowSettings
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.load import load_graph
 
 #: Multiplies the number of random cases, for a longer search by hand.
@@ -44,7 +44,7 @@ def graph_of(
 def whole_tables(world, answer):
     """Every column in full, on every rank."""
     return {
-        name: {key: np.concatenate(world.everyone(column)) for key, column in table.items()}
+        name: {key: np.concatenate(world.allgather(column)) for key, column in table.items()}
         for name, table in answer.tables.items()
     }
 
@@ -81,7 +81,7 @@ class Interrupter(Control):
 
     def _save(self, stage, state):
         tables = {
-            name: {key: np.concatenate(self.world.everyone(column)) for key, column in table.items()}
+            name: {key: np.concatenate(self.world.allgather(column)) for key, column in table.items()}
             for name, table in state.tables.items()
         }
         self.saved[stage] = State(deepcopy(state.values), tables)

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from mpiapp.control import Control
-from mpiapp.flow.closure import leads_to_cycle, reached
-from mpiapp.flow.columns import marks, own_vertices
-from mpiapp.flow.crossing import arcs_from
-from mpiapp.flow.cycles import cancel_cycles
+from mpiapp.flow.flows.cycles import cancel_cycles
 from mpiapp.flow.problem import FlowProblem
-from mpiapp.flow.sums import exact_sum
+from mpiapp.shards.blocks import marks, own_vertices
+from mpiapp.shards.crossing import arcs_from
+from mpiapp.shards.searches import leads_to_cycle, reached
+from mpiapp.shards.sums import exact_sum
 from tests.flow.support import cases
 
 LIMITS = [1, 1 << 30]

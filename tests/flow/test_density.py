@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from mpiapp.analysis.density import densest_part
+from mpiapp.analysis.verify_density import verify_density
 from mpiapp.control import Control
 from mpiapp.errors import Stopped, VerificationError
-from mpiapp.flow.columns import own_vertices
-from mpiapp.flow.density import densest_part
-from mpiapp.flow.verify import verify_density
+from mpiapp.shards.blocks import own_vertices
 from tests.flow.support import Interrupter, cases, roomy
 
 #: Two cliques on four vertices, a triangle, and a vertex that hangs from the first clique.
@@ -27,7 +27,7 @@ def densest(world, n, edges, control):
     member, density = densest_part(
         world, n, *share(world, edges), roomy(), control, at_least=Fraction(len(edges), n)
     )
-    return np.concatenate(world.everyone(member)), density
+    return np.concatenate(world.allgather(member)), density
 
 
 def verify(world, n, edges, member, density):
@@ -38,7 +38,7 @@ def verify(world, n, edges, member, density):
 
 @pytest.mark.parametrize("sparse", [0, 4])
 def test_agrees_with_brute_force(world, monkeypatch, sparse):
-    for module in "mpiapp.flow.density", "mpiapp.flow.verify.density":
+    for module in "mpiapp.analysis.density", "mpiapp.analysis.verify_density":
         monkeypatch.setattr(f"{module}.SPARSE", sparse)
     for ranks, seed in cases(world, 1, 40):
         random = np.random.default_rng(seed)

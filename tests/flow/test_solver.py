@@ -177,9 +177,9 @@ def test_a_graph_too_large_for_one_rank(world, flows):
 def test_a_refusal_counts_what_the_flows_need_afterwards(world):
     problem = generated("image", side=24)
     for afterwards in 2000, 1 << 21:
-        limit = memory_asked(world, problem, flows=True, afterwards=afterwards)
+        limit = memory_asked(world, problem, flows=True, bytes_reserved=afterwards)
         assert limit >= afterwards
-        solved(world, problem, flows=True, afterwards=afterwards, memory_limit=limit)
+        solved(world, problem, flows=True, bytes_reserved=afterwards, memory_limit=limit)
 
 
 def test_tight_limits_give_the_answer_or_a_refusal(world):

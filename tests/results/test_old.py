@@ -26,7 +26,7 @@ def test_vertex_capacities_that_a_cut_left_out():
 
 
 def test_vertex_capacities_that_a_matching_loaded_and_ignored(monkeypatch):
-    monkeypatch.setattr("mpiapp.flow.matching._refuse_other_capacities", lambda graph: None)
+    monkeypatch.setattr("mpiapp.matching._refuse_other_capacities", lambda graph: None)
     mpiapp.match("g.txt", weighted=True, vertices="v.csv", output="r.h5")
     make_old("r.h5")
     with pytest.raises(mpiapp.VerificationError, match=f"capacity other than 1.* {MISREAD}"):

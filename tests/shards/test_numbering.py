@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 
 import mpiapp
+from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk
-from mpiapp.numberset import NumberSet
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.interning import HashTable
 from mpiapp.shards.load import load_graph
@@ -24,7 +24,7 @@ def load_chunks(world, chunks, master=False, **options):
 
 
 def everywhere(world, values):
-    return [value for part in world.everyone(id_columns.to_list(values)) for value in part]
+    return [value for part in world.allgather(id_columns.to_list(values)) for value in part]
 
 
 POOLS = {

@@ -84,7 +84,7 @@ class ChunkMaker:
     def finish(self, world: World, name: str) -> dict[str, int]:
         """Refuse a --link-type that no rank has met, and return `Reading.left_out`. Collective."""
         if self.options.link_type:
-            seen = sorted(set().union(*world.everyone(self._types_seen)))
+            seen = sorted(set().union(*world.allgather(self._types_seen)))
             if missing := [wanted for wanted in self.options.link_type if wanted not in seen]:
                 known = ", ".join(map(shown, seen[:_TYPES_SHOWN])) + ", ..." * (len(seen) > _TYPES_SHOWN)
                 raise InputError(

@@ -86,7 +86,7 @@ def array_stream(
     with world.agree():
         given = {"tails": tails, "heads": heads, "weights": weights, "link_types": link_types}
         chunk = _chunk(given, undirected, on_rank(world))
-    parts = world.everyone(None if chunk is None else (chunk.weights is not None, bool(bipartite)))
+    parts = world.allgather(None if chunk is None else (chunk.weights is not None, bool(bipartite)))
     kinds = {part for part in parts if part is not None}
     if len(kinds) > 1:
         raise InputError(

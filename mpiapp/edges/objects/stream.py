@@ -28,7 +28,9 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
     """
     with world.agree():
         kind = _kind(source)
-    parts = set(world.everyone((kind, source.shape if kind == "matrix" else None) if kind else None)) - {None}
+    parts = set(world.allgather((kind, source.shape if kind == "matrix" else None) if kind else None)) - {
+        None
+    }
     if len(parts) > 1:
         raise InputError("the ranks' parts must be of one kind and, if they are matrices, of one shape")
     whole, shape = (parts.pop() if parts else None) or ("graph", None)
@@ -50,7 +52,7 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
         elif kind:
             graph = from_networkx(source) if kind == "NetworkX graph" else from_igraph(source)
             roles, chunks = graph_chunks(graph, maker, part)
-    all_roles = world.everyone(roles)
+    all_roles = world.allgather(roles)
     bipartite = options.bipartite or any(roles.bipartite for roles in all_roles)
     if any(roles.symmetric for roles in all_roles):
         symmetric = True

@@ -42,7 +42,7 @@ def records_among(world: World, set_aside: Iterable[SetAside], marked: set[str])
     chunks: list[Chunk] = []
     waiting = list(set_aside)
     while world.any(any(comments for comments, _ in waiting)) and (
-        known := set().union(*world.everyone(marked))
+        known := set().union(*world.allgather(marked))
     ):
         taken: list[Chunk] = []
         with world.agree():

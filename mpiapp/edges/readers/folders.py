@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from mpiapp.disk.files import extension, is_hidden
 from mpiapp.edges.readers.sources import Source, cannot_read
 from mpiapp.errors import InputError
-from mpiapp.files import extension, is_hidden
 
 #: Backups, files that are still being written, and the tables that stand beside a written graph.
 _NO_PART = re.compile(

@@ -42,7 +42,7 @@ def find_inputs(world: World, paths: Sequence[str], options: ReadOptions) -> lis
                     found.setdefault(
                         source.identity, Input(source, world.rank if local else None, is_vertex_table)
                     )
-    inputs = [entry for entries in world.everyone([*found.values()]) for entry in entries]
+    inputs = [entry for entries in world.allgather([*found.values()]) for entry in entries]
     inputs.sort(key=lambda entry: entry.is_vertex_table)
     if inputs[0].is_vertex_table:
         raise InputError(f"{inputs[0].source.name} is given as both the graph and its vertex table")
@@ -82,7 +82,7 @@ def _in_parallel(world: World, sources: list[Source], options: ReadOptions) -> b
             source.modified = modified  # this rank's own copy may not change either
         return (size, modified) == (source.size, source.modified)
 
-    unseen = world.everyone(next((source.name for source in sources if not is_visible(source)), None))
+    unseen = world.allgather(next((source.name for source in sources if not is_visible(source)), None))
     for rank, name in enumerate(unseen):
         if name and forced:
             raise InputError(f"rank {rank} does not see {name} as rank 0 does; use --load master")

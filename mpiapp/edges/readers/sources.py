@@ -12,10 +12,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from mpiapp.disk.files import extension
+from mpiapp.disk.pipes import open_pipe
 from mpiapp.edges.columns.table import folder_columns
 from mpiapp.errors import InputError
-from mpiapp.files import extension
-from mpiapp.pipes import open_pipe
 
 _CODECS = {
     rb"\x1f\x8b": "gzip",

@@ -67,7 +67,7 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
 
     def finish() -> list[Chunk]:
         tallies: list[Counter] = [Counter() for _ in layouts]
-        for found in world.everyone({index: piece.tally for index, piece in pieces.items() if piece.tally}):
+        for found in world.allgather({index: piece.tally for index, piece in pieces.items() if piece.tally}):
             for index, tally in found.items():
                 tallies[index].update(tally)
         for layout, tally in zip(layouts, tallies, strict=True):
@@ -118,7 +118,7 @@ def _recognise(world: World, inputs: list[Input], options: ReadOptions) -> list[
                         own[index] = _Native(source=source)
                     else:
                         own[index] = recognise_edges(source, options, others)
-    layouts = {index: layout for found in world.everyone(own) for index, layout in found.items()}
+    layouts = {index: layout for found in world.allgather(own) for index, layout in found.items()}
     for index, entry in enumerate(inputs):
         entry.source.signature, layouts[index].source = layouts[index].source.signature, entry.source
     return [layouts[index] for index in range(len(inputs))]
@@ -148,7 +148,7 @@ def _survey(world: World, layouts: list[Layout], pieces: dict[int, Piece]) -> No
         cut = {index: piece for index, piece in pieces.items() if piece.end is not None}
         for index, piece in cut.items():
             piece.survey = layouts[index].survey(piece)
-    for earlier in world.everyone({index: piece.survey for index, piece in cut.items()})[: world.rank]:
+    for earlier in world.allgather({index: piece.survey for index, piece in cut.items()})[: world.rank]:
         for index, survey in earlier.items():
             if index in pieces:
                 pieces[index].before.append(survey)

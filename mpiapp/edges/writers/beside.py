@@ -9,9 +9,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from mpiapp.disk.files import check_output, replacing, same_file
 from mpiapp.edges.writers.formats import uncompressed
 from mpiapp.errors import InputError
-from mpiapp.files import check_output, replacing, same_file
 
 KINDS = ("vertices", "ids", "truth")
 

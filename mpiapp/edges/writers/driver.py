@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from mpiapp.bsp import World
+from mpiapp.disk.files import check_output
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
 from mpiapp.edges.writers.base import Layout, Writer
 from mpiapp.edges.writers.beside import SideTables
 from mpiapp.edges.writers.formats import output_format, writer_class
 from mpiapp.edges.writers.output import Output
 from mpiapp.edges.writers.source import Source
-from mpiapp.files import check_output
 
 
 def write_graph(

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, Ids, VertexChunk
 from mpiapp.edges.numbers import INFINITE, MISSING
 from mpiapp.edges.writers.text import AS_ARCS, TextWriter, spelled, spelled_weights, word
 from mpiapp.errors import InputError
-from mpiapp.numberset import NumberSet
 
 #: Programs that read these formats index with 32 bits. It bounds the set of the ids in use at 384 MiB.
 LARGEST_ID = 2**31 - 1

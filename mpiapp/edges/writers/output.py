@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mpiapp.bsp import World
-from mpiapp.files import replacing
+from mpiapp.disk.files import replacing
 
 #: Given a name to write to, a context whose value stores one block.
 Opener = Callable[[Path], AbstractContextManager[Callable[[Any], None]]]
@@ -45,7 +45,7 @@ class Output:
 
         while self.world.broadcast(busy):
             busy = False
-            self.world.funnel(islice(blocks, 1), store)
+            self.world.gather_stream(islice(blocks, 1), store)
 
     def commit(self) -> None:
         self.world.on_root(lambda: next(self._open(), None))

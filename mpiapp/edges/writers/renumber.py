@@ -8,11 +8,11 @@ from typing import IO
 
 import numpy as np
 
+from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream
 from mpiapp.edges.writers.numbered import LARGEST_ID
 from mpiapp.edges.writers.text import TextWriter, spelled, word
 from mpiapp.errors import InputError
-from mpiapp.numberset import NumberSet
 
 _ROWS_A_BLOCK = 1 << 20
 
@@ -28,7 +28,7 @@ class Renumbering(TextWriter):
         self.header = "id,original" + ",side" * stream.bipartite + "\n"
         with self.world.agree():
             ends = self._keep(kept)
-        ends = [end for part in self.world.everyone(ends) for end in part] or [1]
+        ends = [end for part in self.world.allgather(ends) for end in part] or [1]
         self._least = min(ends)
         if max(ends) - self._least > LARGEST_ID:
             raise InputError(f"--renumber takes ids that lie within {LARGEST_ID} of each other")

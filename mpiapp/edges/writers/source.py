@@ -53,7 +53,7 @@ class Source:
         """That of the chunks of this kind, which are next; None if they have no rows. Collective."""
         with self.world.agree():
             first = self._peek(kind)
-        layouts = [layout for layout in self.world.everyone(first and Layout.of(first)) if layout]
+        layouts = [layout for layout in self.world.allgather(first and Layout.of(first)) if layout]
         self._layout = reduce(or_, layouts, Layout())
         return self._layout if layouts else None
 
@@ -81,7 +81,7 @@ class Source:
 
     def end(self) -> list[str]:
         """Refuse ids that would be read as others, and return notes on the rest. Collective."""
-        found = self.world.everyone((self._text, self._named, self._respelled, self._faults))
+        found = self.world.allgather((self._text, self._named, self._respelled, self._faults))
         texts, names, respelled, faults = zip(*found, strict=True)
         notes = [f"a command that needs the amounts will refuse it: {own[0]}" for own in faults if own][:1]
         if any(texts) and not any(names) and not self._writer.holds_vertices:

@@ -81,7 +81,7 @@ class _Table(TextWriter):
         return self.lines(fields, self.delimiter)
 
     def end(self) -> None:
-        everywhere = set.intersection(*self.world.everyone(set(self._headers)))
+        everywhere = set.intersection(*self.world.allgather(set(self._headers)))
         if not (free := [names for names in self.id_names if names in everywhere]):
             raise self.refusal("ids that repeat every header that it could have", ".h5")
         self.header = self._headers[free[0]]

@@ -9,8 +9,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
-from mpiapp.flow.arcorder import from_saved, to_saved
-from mpiapp.flow.columns import marks, own_vertices
+from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
 from mpiapp.flow.solver.instance import Instance, prepare, remainder
 from mpiapp.flow.solver.job import Job
@@ -18,6 +17,7 @@ from mpiapp.flow.solver.ledger import SOURCE, Ledger
 from mpiapp.flow.solver.local.network import Arcs
 from mpiapp.flow.solver.local.part import SOLVERS
 from mpiapp.flow.solver.plan import Planner
+from mpiapp.shards.blocks import marks, own_vertices
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import respread
 

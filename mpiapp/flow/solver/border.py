@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.bsp.numberset import NumberSet, place_of
 from mpiapp.flow.solver.local.build import Window
 from mpiapp.flow.solver.local.network import Arcs, Network, push
 from mpiapp.flow.solver.local.pushrelabel import Levels, credit
 from mpiapp.jit import i64, kernel
-from mpiapp.numberset import NumberSet, place_of
 
 #: The label of an arc's end, and the flow that it has pushed over the arc since the last message.
 MESSAGE = np.dtype([("slot", "u4"), ("label", "u4"), ("amount", "i8")], align=True)

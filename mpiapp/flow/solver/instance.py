@@ -36,7 +36,7 @@ class Instance:
     def blocks(self, world: World) -> Iterator[Arcs]:
         """This rank's arcs in bounded blocks, as many on every rank. Collective."""
         step = max(1024, BLOCK * 2 // max(2, world.size // 4))  # all ranks may send theirs to one
-        for start in range(0, max(1, *world.everyone(len(self.arcs.tails))), step):
+        for start in range(0, max(1, *world.allgather(len(self.arcs.tails))), step):
             yield self.arcs.take(slice(start, start + step))
 
 

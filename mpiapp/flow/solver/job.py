@@ -6,7 +6,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mpiapp.answer import Table
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.flow.problem import FlowSettings
@@ -14,6 +13,7 @@ from mpiapp.flow.solver.instance import Instance
 from mpiapp.flow.solver.ledger import Ledger
 from mpiapp.flow.solver.local.network import Network
 from mpiapp.flow.solver.trace import Trace
+from mpiapp.shards.answer import Table
 
 #: The work between two looks at the clock: a fraction of a millisecond.
 STEP = 1 << 16

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.flow.columns import values_at
 from mpiapp.flow.solver.instance import renumbered
+from mpiapp.shards.blocks import values_at
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import respread
 

@@ -94,7 +94,7 @@ class Planner:
         while True:
             verdict, instance = solve_level(job, instance, starts)
             job.ledger = job.ledger.after(verdict)
-            left = self.world.everyone(int(np.count_nonzero(verdict == OPEN)))
+            left = self.world.allgather(int(np.count_nonzero(verdict == OPEN)))
             children = self._record_level(starts, left, span, children)
             if not instance.vertices:
                 return

@@ -56,7 +56,7 @@ class Shard:
             np.empty(len(network.excess), np.uint32), owned, buckets, self.vertices
         )
         levels.watched[network.arcs["head"][network.first[owned] :]] = True
-        least = max(world.everyone(job.step(network)))
+        least = max(world.allgather(job.step(network)))
         budget = min(_STEPS * STEP, max(least, self._size // (8 * world.size)))
         active = True
         while active:
@@ -65,7 +65,7 @@ class Shard:
             work_left = max(self._size, 4 * least)
             pushrelabel.fill_levels(network, levels)
             pushrelabel.order_last_bucket(network, levels)
-            width = min(buckets - 1, _HISTOGRAM, 2 * max(world.everyone(int(levels.marks[HIGHEST]))) + 16)
+            width = min(buckets - 1, _HISTOGRAM, 2 * max(world.allgather(int(levels.marks[HIGHEST]))) + 16)
             while active and work_left > 0 and steps_left > 0:
                 job.pause_if_asked(self)
                 active, work = self._superstep(border, levels, budget, max(width, 0))
@@ -144,7 +144,7 @@ class Shard:
 def solve_sharded(job: Job, instance: Instance, starts: np.ndarray, start_inside: bool) -> Shard:
     """Where most flow is local, `start_inside` moves that before any message is sent. Collective."""
     shard = Shard.load(job, instance, starts)
-    balance = Balance.total(job.world.everyone(shard.part.balance()))
+    balance = Balance.total(job.world.allgather(shard.part.balance()))
     shard.part.face(balance.favours_reverse)
     kernel = balance.choose(job.settings.kernel) if start_inside else "push-relabel"
     job.run.setdefault("kernel", kernel)

@@ -48,7 +48,7 @@ class Survey:
         self._inner = sample.take(~(from_terminal | to_terminal))
         ends = np.where(from_terminal, sample.heads, sample.tails)
         self._fed = Arcs(ends, ends, sample.capacities).take(from_terminal != to_terminal)
-        self._counts, self._held = np.array(world.everyone((count, held))).T
+        self._counts, self._held = np.array(world.allgather((count, held))).T
         self.arcs = int(self._counts.sum())
 
     @cached_property

@@ -29,8 +29,8 @@ class Trace:
         decided = np.where(ledger.verdict == SOURCE, np.uint32(NONE), np.uint32(0))
         label = ledger.restore_order(ledger.widen(label, decided))
         excess = ledger.restore_order(ledger.widen(excess, np.zeros(len(decided), np.int64)))
-        top = max(world.everyone(int(label.max(initial=0, where=label != NONE)))) + 1
-        bins = (world.before(len(label)) + np.arange(len(label))) * self._bins // self._vertices
+        top = max(world.allgather(int(label.max(initial=0, where=label != NONE)))) + 1
+        bins = (world.exscan(len(label)) + np.arange(len(label))) * self._bins // self._vertices
         columns = None, np.minimum(label, top), np.maximum(excess, 0)
         sums = world.reduce(np.array([np.bincount(bins, column, self._bins) for column in columns], float))
         if len(self._snapshots) == MOST_SNAPSHOTS:

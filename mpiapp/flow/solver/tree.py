@@ -53,7 +53,7 @@ class Region:
 
     def remainder(self) -> tuple[np.ndarray, Instance]:
         world = self.job.world
-        counts = world.everyone(int(np.count_nonzero(self.verdict == OPEN)))
+        counts = world.allgather(int(np.count_nonzero(self.verdict == OPEN)))
         total = sum(counts)
         number = numbers(self.verdict, sum(counts[: world.rank]), total)
         tails = number[self.leaving.tails - np.uint32(self.window.low)]
@@ -72,7 +72,7 @@ class Region:
 def solve_level(job: Job, instance: Instance, starts: np.ndarray) -> tuple[np.ndarray, Instance]:
     """The verdict on this rank's run, and the problem that all the runs leave. Collective."""
     region = Region(job, instance, starts)
-    balance = Balance.total(job.world.everyone(region.part.balance()))
+    balance = Balance.total(job.world.allgather(region.part.balance()))
     kernel = balance.choose(job.settings.kernel)
     job.run.setdefault("kernel", kernel)
     job.show(region)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpiapp.answer import Answer
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.graph import Graph
 
 #: The mate of a vertex that has none.

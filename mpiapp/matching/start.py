@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.flow.matching.pairs import FREE
 from mpiapp.jit import kernel, prefetch
+from mpiapp.matching.pairs import FREE
 
 #: Searches that may take augmenting paths, before the one that only marks what is left.
 _SEARCHES = 4

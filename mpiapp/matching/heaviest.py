@@ -4,20 +4,20 @@ import math
 
 import numpy as np
 
-from mpiapp.answer import Answer
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
-from mpiapp.flow.arithmetic import Scale, reported, without_loss
-from mpiapp.flow.matching.assignment import UNSEEN, Assignment, Offers, Search, add_vertices
-from mpiapp.flow.matching.pairs import FREE, matching_answer
+from mpiapp.flow.capacities.rounding import Scale, reported, without_loss
+from mpiapp.flow.capacities.scaling import substage
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.flow.sums import exact_sum, is_infinite
-from mpiapp.flow.whole import substage
+from mpiapp.matching.assignment import UNSEEN, Assignment, Offers, Search, add_vertices
+from mpiapp.matching.pairs import FREE, matching_answer
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.memory import spell_size
 from mpiapp.shards.ordering import local_order, run_starts
+from mpiapp.shards.sums import exact_sum, is_infinite
 
 _BYTES_A_RECORD, _BYTES_A_VERTEX = 96, 80
 #: Edges scanned between two chances to pause.
@@ -90,7 +90,7 @@ def _assign(world: World, vertices: int, offers: Offers, stage: str, control: Co
     """Ranks other than 0 have no vertices, and only vote."""
     state, added = Assignment(np.full(vertices, FREE, np.int64), np.zeros(vertices, np.int64)), 0
     if (saved := control.resume(stage)) is not None:
-        state = Assignment(*(world.collect(saved.tables["vertices"][name]) for name in Assignment._fields))
+        state = Assignment(*(world.gatherv(saved.tables["vertices"][name]) for name in Assignment._fields))
         added = saved.values["added"]
 
     def snapshot() -> State:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.answer import Answer, Table
 from mpiapp.bsp import World
 from mpiapp.errors import VerificationError
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.answer import Answer, Table
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.transfer import respread
 
@@ -22,7 +22,7 @@ def require(world: World, holds: bool | np.bool_, fault: str) -> None:
 
 def require_of_rows(world: World, holds: np.ndarray, fault: str) -> None:
     """`fault` has a place for the number of the first row, counted over all ranks, that fails."""
-    start = world.before(len(holds))
+    start = world.exscan(len(holds))
     with world.agree():
         if not holds.all():
             raise VerificationError(fault.format(start + int(holds.argmin())))

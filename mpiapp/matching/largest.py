@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.answer import Answer
 from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.flow import solver
-from mpiapp.flow.matching.pairs import FREE, matching_answer
-from mpiapp.flow.matching.start import greedy_start
+from mpiapp.flow.capacities.scaling import substage
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
-from mpiapp.flow.whole import substage
+from mpiapp.matching.pairs import FREE, matching_answer
+from mpiapp.matching.start import greedy_start
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.ordering import run_starts, sum_by_key
 from mpiapp.shards.transfer import respread
@@ -64,7 +64,7 @@ def _from_greedy_start(graph: Graph, settings: FlowSettings, control: Control) -
     world, links = graph.world, graph.links()
     vertices, left_count = (graph.vertices, graph.directory.left_count or 0) if world.is_root else (0, 0)
     control.phase("matching greedily")
-    keys = world.collect(np.sort((links.tails.astype(np.uint64) << np.uint64(32)) | links.heads))
+    keys = world.gatherv(np.sort((links.tails.astype(np.uint64) << np.uint64(32)) | links.heads))
     keys.sort(kind="stable")  # a merge of the ranks' runs
     keys = keys[run_starts([keys])]
     lefts, rights = (keys >> np.uint64(32)).astype(np.uint32), keys.astype(np.uint32)

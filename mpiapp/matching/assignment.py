@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.flow.matching.pairs import FREE
 from mpiapp.jit import inline, kernel
+from mpiapp.matching.pairs import FREE
 
 UNSEEN, _SETTLED = -1, -2
 

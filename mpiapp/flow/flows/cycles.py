@@ -4,11 +4,11 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control
-from mpiapp.flow.closure import leads_to_cycle
-from mpiapp.flow.columns import own_vertices, sums_at, values_at
-from mpiapp.flow.grouping import ByTail, can_gather
 from mpiapp.flow.problem import FlowProblem
 from mpiapp.jit import kernel
+from mpiapp.shards.blocks import own_vertices, sums_at, values_at
+from mpiapp.shards.grouping import ByTail, can_gather
+from mpiapp.shards.searches import leads_to_cycle
 
 _UNSEEN, _FINISHED = -1, -2
 

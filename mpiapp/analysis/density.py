@@ -12,10 +12,10 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
-from mpiapp.flow.columns import own_vertices, sums_at
-from mpiapp.flow.crossing import arcs_from
+from mpiapp.flow.capacities.scaling import solve_integers, substage
 from mpiapp.flow.problem import FlowProblem, FlowSettings
-from mpiapp.flow.whole import solve_whole, substage
+from mpiapp.shards.blocks import own_vertices, sums_at
+from mpiapp.shards.crossing import arcs_from
 from mpiapp.shards.transfer import respread
 
 #: Below this density edges start shared in halves, at the cost of two arcs each. Any other start leaves
@@ -76,7 +76,7 @@ def densest_part(
         control.keep(stage, lambda state=state: state)  # type: ignore[misc]
         network = density_network(world, vertices, tails, heads, density)
         this_round = substage(settings, f"density{step}")
-        cut = solve_whole(world, network, this_round, control)
+        cut = solve_integers(world, network, this_round, control)
         member = respread(world, cut.source_side, count)
         tails, heads = _edges_within(world, vertices, tails, heads, member, settings)
         found = Fraction(world.total(len(tails)), world.total(np.count_nonzero(member)))

@@ -12,10 +12,10 @@ from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
+from mpiapp.flow.capacities.scaling import BUDGET_BITS, cut_rows, flow_bound, solve_integers, substage
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
-from mpiapp.flow.sums import is_infinite, total_capacity, whole_sum
-from mpiapp.flow.whole import BUDGET_BITS, cut_rows, flow_bound, solve_whole, substage
-from mpiapp.shards.decimals import as_whole, decimal_places
+from mpiapp.shards.decimals import as_integers, decimal_places
+from mpiapp.shards.sums import integer_sum, is_infinite, total_capacity
 
 #: Half of the promised relative error, which leaves room for rounding the value and the flows.
 TOLERANCE = Fraction(1, 2 * 10**9)
@@ -50,7 +50,7 @@ def without_loss(world: World, values: np.ndarray) -> tuple[np.ndarray, Scale] |
     if values.dtype == np.int64:
         return values, Scale(places=0)
     places = decimal_places(world, values)
-    return None if places is None else (as_whole(values, places), Scale(places))
+    return None if places is None else (as_integers(values, places), Scale(places))
 
 
 def exact_capacities(world: World, problem: FlowProblem) -> tuple[np.ndarray, Scale] | None:
@@ -81,7 +81,7 @@ def solve_given(
     if exact is None:
         return _solve_rounded(world, problem, settings, control, flows)
     capacities, scale = exact
-    cut = solve_whole(world, replace(problem, capacities=capacities), settings, control, flows=flows)
+    cut = solve_integers(world, replace(problem, capacities=capacities), settings, control, flows=flows)
     rows = cut_rows(world, problem, cut, settings)
     value = total_capacity(world, capacities[rows])
     if value is None:
@@ -101,8 +101,8 @@ def _refuse_infinite_cut(
 ) -> NoReturn:
     """Either every cut has an infinite arc, or every other cut is past the largest number."""
     endless = replace(problem, capacities=is_infinite(problem.capacities).astype(np.int64))
-    cut = solve_whole(world, endless, substage(settings, "infinite"), control)
-    if whole_sum(world, endless.capacities[cut_rows(world, endless, cut, settings)]):
+    cut = solve_integers(world, endless, substage(settings, "infinite"), control)
+    if integer_sum(world, endless.capacities[cut_rows(world, endless, cut, settings)]):
         raise InputError("the flow is unbounded: a path of infinite capacity leads from a source to a sink")
     raise too_large(problem.capacities.dtype)
 
@@ -123,12 +123,12 @@ def _solve_rounded(
         capacities, scale, raised = _round(world, problem.capacities, bound, (26 if step else 58) - arc_bits)
         rounded = replace(problem, capacities=capacities)
         this_round = substage(settings, f"round{step}")
-        cut = solve_whole(world, rounded, this_round, control, flows=flows)
+        cut = solve_integers(world, rounded, this_round, control, flows=flows)
         rows = cut_rows(world, problem, cut, settings)
         value = total_capacity(world, problem.capacities[rows])
         if value is None:
             _refuse_infinite_cut(world, problem, settings, control)
-        at_least = max(0, whole_sum(world, capacities[rows]) - raised) * Fraction(2) ** scale.exponent
+        at_least = max(0, integer_sum(world, capacities[rows]) - raised) * Fraction(2) ** scale.exponent
         if value <= at_least * (1 + TOLERANCE):
             return Solution(capacities, scale, cut, rows, value)
         if step and value >= bound:
@@ -148,7 +148,7 @@ def _round(
     exponent = bound.numerator.bit_length() - bound.denominator.bit_length() - 60
     with np.errstate(over="ignore", under="ignore"):
         whole = np.minimum(np.ldexp(given, -exponent), 2.0**62).astype(np.int64)
-    shift = max(0, min(spare_bits, whole_sum(world, whole).bit_length() + 1 - BUDGET_BITS))
+    shift = max(0, min(spare_bits, integer_sum(world, whole).bit_length() + 1 - BUDGET_BITS))
     whole >>= shift
     vanished = (whole == 0) & (given > 0)
     whole[vanished] = 1

@@ -10,10 +10,10 @@ from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow import solver
-from mpiapp.flow.arcorder import from_saved, to_saved
-from mpiapp.flow.crossing import arcs_from
+from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.problem import CAPACITY_BUDGET, Cut, FlowProblem, FlowSettings
-from mpiapp.flow.sums import exact_sum, is_infinite, total_capacity, whole_sum
+from mpiapp.shards.crossing import arcs_from
+from mpiapp.shards.sums import exact_sum, integer_sum, is_infinite, total_capacity
 
 BUDGET_BITS = CAPACITY_BUDGET.bit_length() - 1
 
@@ -38,13 +38,13 @@ def flow_bound(world: World, problem: FlowProblem) -> Fraction:
     return min(total for total in (finite, supply, demand) if total is not None)
 
 
-def solve_whole(
+def solve_integers(
     world: World, problem: FlowProblem, settings: FlowSettings, control: Control, *, flows: bool = False
 ) -> Cut:
     """As `solver.solve`, whatever the total. The answer is exact unless the cut holds an INFINITE arc."""
-    if whole_sum(world, problem.capacities) >= CAPACITY_BUDGET:
+    if integer_sum(world, problem.capacities) >= CAPACITY_BUDGET:
         problem = replace(problem, capacities=_clip(problem.capacities, int(flow_bound(world, problem))))
-        total = whole_sum(world, problem.capacities)
+        total = integer_sum(world, problem.capacities)
         if total >= CAPACITY_BUDGET:
             return _solve_by_scaling(world, problem, total, settings, control, flows)
     return solver.solve(world, problem, settings, control, flows=flows)
@@ -73,7 +73,7 @@ def _solve_by_scaling(
     heads = np.concatenate([problem.heads, problem.tails])
     while True:
         room = _clip(np.concatenate([problem.capacities - flow, flow]), bound)
-        shift = max(0, whole_sum(world, room).bit_length() - BUDGET_BITS)
+        shift = max(0, integer_sum(world, room).bit_length() - BUDGET_BITS)
         residual = replace(problem, tails=tails, heads=heads, capacities=room >> shift)
         this_round = substage(settings, f"scale{step}")
         cut = solver.solve(world, residual, this_round, control, flows=flows or shift > 0)
@@ -81,7 +81,7 @@ def _solve_by_scaling(
             flow = flow + ((cut.flows[:arcs] - cut.flows[arcs:]) << shift)
         if shift == 0:
             return replace(cut, flows=flow if flows else None)
-        rest = whole_sum(world, room[cut_rows(world, residual, cut, settings)] & ((1 << shift) - 1))
+        rest = integer_sum(world, room[cut_rows(world, residual, cut, settings)] & ((1 << shift) - 1))
         if rest >= bound:
             raise InputError(
                 "the capacities are too large for an exact cut of this many arcs: scale them down"

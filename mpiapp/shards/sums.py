@@ -35,7 +35,7 @@ def _runs(values: np.ndarray) -> list[np.ndarray]:
     return [values[start : start + _RUN] for start in range(0, len(values), _RUN)]
 
 
-def whole_sum(world: World, values: np.ndarray) -> int:
+def integer_sum(world: World, values: np.ndarray) -> int:
     """The sum of int64 values over all ranks."""
     return world.total(sum((high << 32) + low for high, low in map(_add_whole, _runs(values))))
 
@@ -43,7 +43,7 @@ def whole_sum(world: World, values: np.ndarray) -> int:
 def exact_sum(world: World, values: np.ndarray) -> Fraction:
     """The sum over all ranks of int64 values, or of float64 values that are finite and not negative."""
     if values.dtype == np.int64:
-        return Fraction(whole_sum(world, values))
+        return Fraction(integer_sum(world, values))
     total = 0
     for run in _runs(values):
         halves = np.zeros((2048, 2), np.int64)

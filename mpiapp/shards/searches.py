@@ -4,9 +4,9 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control
-from mpiapp.flow.columns import sums_at
-from mpiapp.flow.grouping import ByTail, can_gather
 from mpiapp.jit import kernel
+from mpiapp.shards.blocks import sums_at
+from mpiapp.shards.grouping import ByTail, can_gather
 from mpiapp.shards.transfer import respread
 
 #: A superstep costs about as much as gathering this many arcs on one rank.
@@ -88,7 +88,7 @@ def _close(
     found = _signal(world, ByTail(world, vertices, tails, gathered=False), heads, needed, patience, control)
     if found is None:
         arcs = ByTail(world, vertices, tails, gathered=True)
-        found = _signal(world, arcs, heads, world.collect(needed), np.inf, control)
+        found = _signal(world, arcs, heads, world.gatherv(needed), np.inf, control)
         found = respread(world, found, len(needed))
     return found
 

@@ -4,17 +4,17 @@ from fractions import Fraction
 
 import numpy as np
 
-from mpiapp.answer import Answer
 from mpiapp.control import Control
-from mpiapp.flow.arithmetic import Scale, reported, without_loss
-from mpiapp.flow.closure import reached
-from mpiapp.flow.columns import sums_at, values_at
+from mpiapp.flow.capacities.rounding import Scale, reported, without_loss
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.flow.sums import exact_sum, is_infinite
-from mpiapp.flow.verify import checks
+from mpiapp.shards import checks
+from mpiapp.shards.answer import Answer
+from mpiapp.shards.blocks import sums_at, values_at
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.lookup import positions_of
 from mpiapp.shards.ordering import sum_by_key
+from mpiapp.shards.searches import reached
+from mpiapp.shards.sums import exact_sum, is_infinite
 
 
 def verify_matching(
@@ -32,7 +32,7 @@ def verify_matching(
     checks.require_of_rows(world, (lefts >= 0) & (rights >= 0), "row {} of /matching names an unknown vertex")
     uses = sums_at(world, graph.vertices, np.concatenate([lefts, rights]))
     checks.require_of_vertices(directory, uses <= 1, "vertex {} is matched more than once")
-    before = max([-1, *world.everyone(int(lefts.max(initial=-1)))[: world.rank]])
+    before = max([-1, *world.allgather(int(lefts.max(initial=-1)))[: world.rank]])
     checks.require_of_rows(world, np.diff(lefts, prepend=before) > 0, "row {} of /matching is out of order")
 
     # Position 0 is a left vertex, so it is no left vertex's mate.

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from mpiapp.answer import Answer
 from mpiapp.control import Control
 from mpiapp.errors import InputError
-from mpiapp.flow.matching.heaviest import heaviest_matching
-from mpiapp.flow.matching.largest import largest_matching
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.flow.sums import is_infinite
+from mpiapp.matching.heaviest import heaviest_matching
+from mpiapp.matching.largest import largest_matching
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.answer import Answer
 from mpiapp.shards.graph import Graph
+from mpiapp.shards.sums import is_infinite
 
 
 def maximum_matching(

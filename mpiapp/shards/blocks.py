@@ -26,7 +26,7 @@ def marks(world: World, vertices: int, positions: np.ndarray) -> np.ndarray:
 
 def _pieces(world: World, rows: int) -> list[slice]:
     """As many on every rank."""
-    return [slice(start, start + PIECE) for start in range(0, max(world.everyone(rows)), PIECE)]
+    return [slice(start, start + PIECE) for start in range(0, max(world.allgather(rows)), PIECE)]
 
 
 def values_at(world: World, vertices: int, column: np.ndarray, positions: np.ndarray) -> np.ndarray:

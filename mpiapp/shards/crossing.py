@@ -3,8 +3,8 @@
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.flow.columns import own_vertices, values_at
 from mpiapp.jit import kernel, u32, u64
+from mpiapp.shards.blocks import own_vertices, values_at
 
 
 @kernel

@@ -11,9 +11,9 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from mpiapp.control import Control
 from mpiapp.errors import InputError, Stopped, VerificationError
-from mpiapp.flow.matching import heaviest, largest, maximum_matching, start
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.flow.verify import verify_matching
+from mpiapp.matching import heaviest, largest, maximum_matching, start
+from mpiapp.matching.verify import verify_matching
 from tests.flow.support import Interrupter, as_stored, cases, graph_of, roomy, single_changes, whole_tables
 
 WEIGHTS = {

@@ -6,21 +6,21 @@ from fractions import Fraction
 
 import numpy as np
 
-from mpiapp.answer import Answer, Table
 from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.errors import InputError, VerificationError
-from mpiapp.flow.arithmetic import Scale, exact_capacities, reported, solve_given
-from mpiapp.flow.closure import leads_to_cycle, reached
-from mpiapp.flow.columns import marks, sums_at, values_at
+from mpiapp.flow.capacities.rounding import Scale, exact_capacities, reported, solve_given
+from mpiapp.flow.capacities.scaling import solve_integers, substage
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowProblem, FlowSettings
-from mpiapp.flow.sums import exact_sum, is_infinite, total_capacity, whole_sum
-from mpiapp.flow.verify import checks
-from mpiapp.flow.whole import solve_whole, substage
+from mpiapp.shards import checks
+from mpiapp.shards.answer import Answer, Table
+from mpiapp.shards.blocks import marks, sums_at, values_at
 from mpiapp.shards.graph import Graph, Links
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.ordering import sort_rows
+from mpiapp.shards.searches import leads_to_cycle, reached
+from mpiapp.shards.sums import exact_sum, integer_sum, is_infinite, total_capacity
 from mpiapp.shards.transfer import respread
 
 #: At the peak of checking /flows, with the input arcs.
@@ -44,7 +44,9 @@ def verify_cut(
     """
     world = graph.world
     rows = max(map(len, stored.tables.get("flows", {}).values()), default=0)
-    refuse_unless_fits(_BYTES_A_FLOW * max(world.everyone(rows)), settings.memory_limit, "checking the flows")
+    refuse_unless_fits(
+        _BYTES_A_FLOW * max(world.allgather(rows)), settings.memory_limit, "checking the flows"
+    )
     network = _network(graph, sources, sinks, undirected, unit, in_order="flows" in stored.tables)
     problem = network.problem
     stored_flow = None
@@ -65,7 +67,7 @@ def verify_cut(
         if flow is not None:
             flow, stored_flow = _through_vertices(graph, network, flow, capacities), None
         else:
-            flow = solve_whole(
+            flow = solve_integers(
                 world, replace(problem, capacities=capacities), settings, control, flows=True
             ).flows
     assert flow is not None
@@ -170,7 +172,7 @@ def _require_conserved(graph: Graph, network: Network, flow: np.ndarray, allowed
     fault = "the flow is not conserved at vertex {}" + ", or passes its capacity" * network.split
     checks.require_of_vertices(graph.directory, balanced, fault)
     source = marks(world, problem.vertices, problem.sources)
-    return -((whole_sum(world, high[source]) << 32) + whole_sum(world, low[source]))
+    return -((integer_sum(world, high[source]) << 32) + integer_sum(world, low[source]))
 
 
 def _residual_side(
