@@ -12,7 +12,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
-from mpiapp.flow.capacities.scaling import solve_integers, substage
+from mpiapp.flow.capacities.scaling import solve_integers
 from mpiapp.flow.problem import FlowProblem, FlowSettings
 from mpiapp.shards.blocks import own_vertices, sums_at
 from mpiapp.shards.crossing import arcs_from
@@ -66,7 +66,7 @@ def densest_part(
     member, density, step = np.ones(count, np.bool_), Fraction(at_least), 0
     if vertices == 0:
         return member, density
-    settings, stage = replace(settings, cut="near-sink"), substage(settings, "density").stage
+    settings, stage = replace(settings, cut="near-sink"), settings.substage("density").stage
     if (saved := control.resume(stage)) is not None:
         step, density = saved.values["step"], Fraction(saved.values["density"])
         member = respread(world, saved.tables["vertices"]["member"], count)
@@ -75,7 +75,7 @@ def densest_part(
         state = State({"step": step, "density": str(density)}, {"vertices": {"member": member}})
         control.keep(stage, lambda state=state: state)  # type: ignore[misc]
         network = density_network(world, vertices, tails, heads, density)
-        this_round = substage(settings, f"density{step}")
+        this_round = settings.substage(f"density{step}")
         cut = solve_integers(world, network, this_round, control)
         member = respread(world, cut.source_side, count)
         tails, heads = _edges_within(world, vertices, tails, heads, member, settings)

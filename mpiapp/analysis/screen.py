@@ -50,7 +50,7 @@ def _anomaly_scores(world: World, core: np.ndarray, degree: np.ndarray) -> np.nd
     """Core-A with its sign. Few pairs of core and degree occur, so every rank can hold their histogram."""
     (own_cores, own_degrees), places = distinct_rows([core, degree])
     own = own_cores.astype(np.int64) << 32 | own_degrees
-    pairs, counts = map(world.replicate, sum_by_key(world, [own], np.bincount(places)))
+    pairs, counts = map(world.allgatherv, sum_by_key(world, [own], np.bincount(places)))
     scores = _log_mean_ranks(pairs, counts) - _log_mean_ranks(pairs & 0xFFFFFFFF, counts)
     return scores[np.searchsorted(pairs, own)][places]
 

@@ -7,7 +7,7 @@ import numpy as np
 from mpiapp.analysis.density import SPARSE, density_network
 from mpiapp.bsp import World
 from mpiapp.control import Control
-from mpiapp.flow.capacities.scaling import solve_integers, substage
+from mpiapp.flow.capacities.scaling import solve_integers
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.shards.blocks import sums_at, values_at
 from mpiapp.shards.checks import require
@@ -32,7 +32,7 @@ def verify_density(
     # An edge is worth q and a vertex may take p. A flow suggests the shares; only they are trusted.
     p, q, edges = 2 * density.numerator, 2 * density.denominator, len(tails)
     network = density_network(world, vertices, tails, heads, density)
-    flow = solve_integers(world, network, substage(settings, "proof"), control, flows=True).flows
+    flow = solve_integers(world, network, settings.substage("proof"), control, flows=True).flows
     assert flow is not None
     moved = flow[:edges] + (q // 2 - flow[edges : 2 * edges] if density < SPARSE else 0)
     to_head = np.clip(np.where(network.heads[:edges] == heads, moved, q - moved), 0, q)

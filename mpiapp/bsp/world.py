@@ -99,6 +99,18 @@ class World:
         """All ranks' rows, in rank order, on every rank."""
         return self.exchange(np.concatenate([rows] * self.size), np.full(self.size, len(rows)))[0]
 
+    def to_first_ranks(self, rows: np.ndarray, ranks: int) -> list[np.ndarray]:
+        """Give every rank's rows to each of the first `ranks` ranks, and return the others' rows in
+        blocks.
+        """
+        arrived = []
+        for shift in range(1 if ranks == self.size else 0, ranks):
+            counts = np.zeros(self.size, np.int64)
+            counts[(self.rank + shift) % ranks] = len(rows)
+            counts[self.rank] = 0
+            arrived.append(self.exchange(rows, counts)[0])
+        return arrived
+
     def reduce(self, values: np.ndarray, how: Reduction = "sum") -> np.ndarray:
         """Combine a contiguous array across ranks, entry by entry, in place."""
         self.comm.Allreduce(self._in_place, values, self._operations[how])
@@ -191,7 +203,9 @@ class World:
             self.comm.send(block, 0)
 
     def scatter_stream(self, blocks_for: Callable[[int], Iterable[T]]) -> list[T]:
-        """The reverse of `gather_stream`: rank 0 makes each rank's blocks, one at a time, and sends them there."""
+        """The reverse of `gather_stream`: rank 0 makes each rank's blocks, one at a time, and sends them
+        there.
+        """
         with self.agree():
             if not self.is_root:
                 blocks = []

@@ -1,7 +1,7 @@
-"""A flow problem as the solvers take it: whole-number capacities on numbered vertices."""
+"""A flow problem as the solvers take it: integer capacities on numbered vertices."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,28 @@ from mpiapp.shards.answer import Table
 
 #: The capacities of a problem, over all ranks, add up to less than this, so no excess can overflow.
 CAPACITY_BUDGET = 1 << 62
+#: The directions of a graph: as given, or with every arc turned round and the terminals swapped.
+FORWARD, BACKWARD = 1, -1
+
+
+class Arcs(NamedTuple):
+    tails: np.ndarray  # uint32
+    heads: np.ndarray
+    capacities: np.ndarray  # int64
+
+    def facing(self, direction: int) -> "Arcs":
+        return self if direction == FORWARD else Arcs(self.heads, self.tails, self.capacities)
+
+    def take(self, rows: np.ndarray | slice) -> "Arcs":
+        return Arcs(*(column[rows] for column in self))
+
+
+def join_arcs(blocks: list[Arcs]) -> Arcs:
+    return blocks[0] if len(blocks) == 1 else Arcs(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def empty_arcs(count: int) -> Arcs:
+    return Arcs(np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count, np.int64))
 
 
 @dataclass
@@ -31,13 +53,17 @@ class FlowSettings:
     method: str = "auto"  # auto, nested or sharded
     cut: str = "near-sink"  # or near-source
     partition: str = "auto"  # auto, even, random or block
-    kernel: str = "auto"  # auto, push-relabel, or another local kernel's name
+    kernel: str = "auto"  # auto, or the name of an algorithm
     #: Keep bounded snapshots of labels and excess.
     trace: bool = False
     #: Names this solve among the checkpoint stages of one run.
     stage: str = "cut"
     #: The most bytes that a rank will need for the flows later, so that a refusal can come first.
-    afterwards: int = 0
+    bytes_reserved: int = 0
+
+    def substage(self, name: str) -> "FlowSettings":
+        """The settings for one of several solves, each of which has its own checkpoint."""
+        return replace(self, stage=f"{self.stage}-{name}")
 
     @property
     def solved_stage(self) -> str:

@@ -10,7 +10,7 @@ from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.errors import InputError, VerificationError
 from mpiapp.flow.capacities.rounding import Scale, exact_capacities, reported, solve_given
-from mpiapp.flow.capacities.scaling import solve_integers, substage
+from mpiapp.flow.capacities.scaling import solve_integers
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowProblem, FlowSettings
 from mpiapp.shards import checks
@@ -57,7 +57,7 @@ def verify_cut(
         flows["flows"] = ends | {"flow": np.empty(0, stored_flow.dtype)}
 
     # The proof is in whole numbers. Floats that are not exact are rounded, and the loss is checked below.
-    exact, settings = exact_capacities(world, problem), substage(settings, "proof")
+    exact, settings = exact_capacities(world, problem), settings.substage("proof")
     if exact is None:
         solution = solve_given(world, problem, settings, control, flows=True)
         capacities, scale, flow = solution.capacities, solution.scale, solution.cut.flows

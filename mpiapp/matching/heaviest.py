@@ -9,7 +9,6 @@ from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow.capacities.rounding import Scale, reported, without_loss
-from mpiapp.flow.capacities.scaling import substage
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.matching.assignment import UNSEEN, Assignment, Offers, Search, add_vertices
 from mpiapp.matching.pairs import FREE, matching_answer
@@ -40,7 +39,7 @@ def heaviest_matching(graph: Graph, settings: FlowSettings, control: Control) ->
     exact = without_loss(world, given)
 
     lefts, rights, records = map(
-        world.collect, (links.tails, links.heads, given if exact is None else exact[0])
+        world.gatherv, (links.tails, links.heads, given if exact is None else exact[0])
     )
     order = local_order([lefts, rights] if exact else [lefts, rights, records])  # floats add in a fixed order
     lefts, rights, records = lefts[order], rights[order], records[order]
@@ -52,7 +51,7 @@ def heaviest_matching(graph: Graph, settings: FlowSettings, control: Control) ->
     vertices, left_count = (graph.vertices, graph.directory.left_count or 0) if world.is_root else (0, 0)
     first = np.concatenate([[0], np.cumsum(np.bincount(lefts[firsts], minlength=left_count))])
     offers = Offers(first, rights[firsts].astype(np.int64), weights)
-    mate, dual = _assign(world, vertices, offers, substage(settings, "assignment").stage, control)
+    mate, dual = _assign(world, vertices, offers, settings.substage("assignment").stage, control)
 
     total = exact_sum(world, records[mate[lefts] == rights]) / 10 ** (scale.places or 0)
     weight = reported(total, scale, given.dtype)

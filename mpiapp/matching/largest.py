@@ -11,9 +11,8 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control
-from mpiapp.flow import solver
-from mpiapp.flow.capacities.scaling import substage
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
+from mpiapp.flow.solve import solve
 from mpiapp.matching.pairs import FREE, matching_answer
 from mpiapp.matching.start import greedy_start
 from mpiapp.shards.answer import Answer
@@ -54,7 +53,7 @@ def _from_nothing(graph: Graph, settings: FlowSettings, control: Control) -> Mat
     own = np.arange(directory.start, directory.start + len(directory), dtype=np.uint32)
     free = own[directory.sides() == 0], own[directory.sides() == 1]
     cut, used = _augment(
-        graph.world, graph.vertices, (lefts, rights), free, substage(settings, "match"), control
+        graph.world, graph.vertices, (lefts, rights), free, settings.substage("match"), control
     )
     return Matched(len(lefts), lefts[used], rights[used], cut.source_side, cut)
 
@@ -81,7 +80,7 @@ def _from_greedy_start(graph: Graph, settings: FlowSettings, control: Control) -
     unmatched = remainder[mate.take(remainder) == FREE]
     free = number[unmatched[unmatched < left_count]], number[unmatched[unmatched >= left_count]]
     cut, used = _augment(
-        world, world.total(len(remainder)), arcs, free, substage(settings, "augment"), control
+        world, world.total(len(remainder)), arcs, free, settings.substage("augment"), control
     )
 
     gained = used & ~paired  # a left vertex that loses its pair gains another
@@ -106,6 +105,6 @@ def _augment(
     heads = np.concatenate([arcs[1], free[0], np.full_like(free[1], sink)])
     capacities = np.ones(len(tails), np.int64)
     problem = FlowProblem(vertices + 2, tails, heads, capacities, np.array([source]), np.array([sink]))
-    cut = solver.solve(world, problem, settings, control, flows=True)
+    cut = solve(world, problem, settings, control, flows=True)
     assert cut.flows is not None
     return cut, cut.flows[: len(arcs[0])] > 0

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.bsp.numberset import NumberSet, add_member, place_of
+from mpiapp.bsp.numberset import add_member
 from mpiapp.control import Control
 from mpiapp.jit import i64, kernel, prefetch, u32, u64
 from mpiapp.shards.adjacency import Adjacency, look_ahead
+from mpiapp.shards.ghosts import Ghosts
 from mpiapp.shards.graph import Links
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.partition import Partition, locate_all
@@ -83,7 +84,7 @@ def build_adjacency(
     needed = memory[0] + arcs * (14 if weighted else 6) + _BYTES_A_VERTEX * size + _BYTES_A_GHOST * ghosts
     refuse_unless_fits(max(world.allgather(needed)), memory[1], "the graph")
 
-    buckets = _Buckets(bucket_sizes, weighted, partition)
+    buckets = _Buckets(bucket_sizes, weighted, partition, world.rank)
     _send_arcs(world, blocks, partition, plan, buckets, control)
     adjacency = buckets.finish(world, partition, plan, symmetric=direction in (None, "total"))
     edges = world.total(len(adjacency.neighbours)) // (plan.forward + plan.backward)
@@ -141,7 +142,7 @@ def _send_arcs(
             _pack(ends, weights, plan, partition.starts, (counts, cursors), leaving, leaving_weights)
         arcs = world.exchange(leaving, counts, arriving)[0]
         weights = None if leaving_weights is None else world.exchange(leaving_weights, counts)[0]
-        _deposit(arcs, weights, plan.shift, buckets.arrays, buckets.weights, buckets.named.words)
+        _deposit(arcs, weights, plan.shift, buckets.arrays, buckets.weights, buckets.ghosts.named.words)
         control.advance(done * _STRETCH * world.size)
         if done % 64 == 63 and world.any(control.wants_pause()):
             control.pause("load", None)
@@ -212,36 +213,33 @@ def _deposit(
 class _Buckets:
     """This rank's arcs as they arrive: the low bits of the row, the head's slot, and the weight."""
 
-    def __init__(self, sizes: np.ndarray, weighted: bool, partition: Partition) -> None:
+    def __init__(self, sizes: np.ndarray, weighted: bool, partition: Partition, rank: int) -> None:
         self.bounds = np.concatenate([[0], np.cumsum(sizes)])
         total = int(self.bounds[-1])
         self.arrays = (self.bounds[:-1].copy(), np.empty(total, np.uint16), np.empty(total, np.uint32))
         self.weights = np.empty(total, np.int64) if weighted else None
-        #: The slots that any arc here leads to.
-        self.named = NumberSet(int(partition.starts[-1]))
+        #: Its numbers are slots. Arcs add theirs as they land.
+        self.ghosts = Ghosts(int(partition.starts[-1]), *partition.starts[rank : rank + 2].tolist())
 
     def finish(self, world: World, partition: Partition, plan: _Plan, symmetric: bool) -> Adjacency:
         _, rows, heads = self.arrays
         del self.arrays
-        first, stop = partition.starts[world.rank : world.rank + 2].tolist()
-        size, ghosts, weights = stop - first, self.named, self.weights
-        ghosts.discard_range(first, stop)
-        ghosts.close()
+        size, ghosts, weights = partition.size(world.rank), self.ghosts.close(), self.weights
         widest = int(np.diff(self.bounds).max())
         sorted_heads, row_ends = np.empty(widest, np.uint32), np.empty(1 << plan.shift, np.int64)
         sorted_weights = None if weights is None else np.empty(widest, np.int64)
         offsets = np.zeros((size << plan.split) + 1, np.int64)
-        marks = np.zeros(size + len(ghosts), np.uint32)
+        marks = np.zeros(ghosts.span, np.uint32)
         for bucket in range(len(self.bounds) - 1):
             part = slice(self.bounds[bucket], self.bounds[bucket + 1])
-            _localise(heads[part], first, size, ghosts.words, ghosts.before)
+            ghosts.localise(heads[part])
             part_weights = None if weights is None else weights[part]
             _sort_by_row(rows[part], heads[part], part_weights, row_ends, sorted_heads, sorted_weights)
             first_row = bucket << plan.shift
             ends = row_ends[: max(0, len(offsets) - 1 - first_row)]
             _merge(ends, sorted_heads, sorted_weights, first_row, marks, (offsets, heads), weights)
         del rows, marks
-        slots = ghosts.members()
+        slots = ghosts.named.members()
         addresses = np.empty((len(slots), 2), np.uint32)
         owners = np.repeat(np.arange(world.size), np.diff(np.searchsorted(slots, partition.starts)))
         addresses[:, 0], addresses[:, 1] = owners, slots - partition.starts[owners]
@@ -255,15 +253,6 @@ class _Buckets:
             addresses,
             symmetric,
         )
-
-
-@kernel
-def _localise(heads: np.ndarray, first: int, size: int, words: np.ndarray, before: np.ndarray) -> None:
-    """Turn slots into local numbers."""
-    for i in range(len(heads)):
-        own, ghost = i64(heads[i]) - first, size + place_of(words, before, heads[i])
-        foreign = -i64(u64(own) >= u64(size))  # a mask, since a branch here could not be predicted
-        heads[i] = own ^ ((own ^ ghost) & foreign)
 
 
 @kernel

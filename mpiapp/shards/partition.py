@@ -114,7 +114,7 @@ class Partition:
     """
 
     def __init__(self, name: str, vertices: int, ranks: int) -> None:
-        self.name = name
+        self.name, self.vertices, self.ranks = name, vertices, ranks
         share, extra = divmod(vertices, ranks)
         scheme = SCHEMES[name] if ranks > 1 else BLOCK
         self.layout = Layout(scheme, vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()))

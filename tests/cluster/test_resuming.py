@@ -45,10 +45,10 @@ PROOFS = ["kcore layers", "densest", "cut", "flows of floats"]
 @pytest.fixture(autouse=True)
 def thin_slices(monkeypatch):
     """So that even a small graph takes many supersteps, and can be too large for a greedy matching."""
-    monkeypatch.setattr("mpiapp.flow.solver.job.STEP", 150)
-    monkeypatch.setattr("mpiapp.flow.solver.job.SLICE_SECONDS", 0)
-    monkeypatch.setattr("mpiapp.flow.matching.heaviest.SLICE", 20)
-    monkeypatch.setattr("mpiapp.flow.matching.largest._BYTES_A_RECORD", 1 << 20)
+    monkeypatch.setattr("mpiapp.flow.plan.STEP", 150)
+    monkeypatch.setattr("mpiapp.flow.plan.SLICE_SECONDS", 0)
+    monkeypatch.setattr("mpiapp.matching.heaviest.SLICE", 20)
+    monkeypatch.setattr("mpiapp.matching.largest._BYTES_A_RECORD", 1 << 20)
 
 
 @pytest.fixture

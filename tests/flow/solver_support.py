@@ -8,7 +8,7 @@ from ortools.graph.python.max_flow import SimpleMaxFlow
 from mpiapp.control import Control
 from mpiapp.edges.generators import whole_graph
 from mpiapp.flow.problem import FlowProblem, FlowSettings
-from mpiapp.flow.solver import solve
+from mpiapp.flow.solve import solve
 
 
 class Answer(NamedTuple):

@@ -71,7 +71,7 @@ def test_verifier_rejects(world, members, density, fault):
 
 @pytest.mark.parametrize("width", [1, 2])
 def test_a_long_thin_graph_takes_few_passes(world, monkeypatch, width):
-    monkeypatch.setattr("mpiapp.flow.solver.job.SLICE_SECONDS", 0)  # a superstep for each step of work
+    monkeypatch.setattr("mpiapp.flow.plan.SLICE_SECONDS", 0)  # a superstep for each step of work
     alone, ids = world.alone(), np.random.default_rng(0).permutation(30_000).reshape(-1, width)
     ends = [(ids[:-1], ids[1:]), (ids[:, :-1], ids[:, 1:])]
     edges = np.concatenate([np.stack(pair, axis=-1).reshape(-1, 2) for pair in ends])

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from mpiapp.errors import InputError
+from mpiapp.flow import plan
 from mpiapp.flow.problem import CAPACITY_BUDGET
-from mpiapp.flow.solver import KERNELS, chains, job
-from mpiapp.flow.solver.survey import Structure, Survey
+from mpiapp.flow.residual.graph import ALGORITHMS
 from tests.flow.solver_support import generated, problem_of, solved, subgraphs, tied
 from tests.flow.support import EFFORT, cases
 
+KERNELS = tuple(ALGORITHMS)
 METHODS = ("auto", "nested", "sharded")
 PARTITIONS = ("block", "even", "random")
 CUTS = ("near-sink", "near-source")
@@ -22,8 +23,8 @@ CUTS = ("near-sink", "near-source")
 @pytest.fixture
 def small_steps(monkeypatch):
     """A superstep for every few arcs scanned."""
-    monkeypatch.setattr(job, "STEP", 200)
-    monkeypatch.setattr(job, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(plan, "STEP", 200)
+    monkeypatch.setattr(plan, "SLICE_SECONDS", 0)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -65,14 +66,16 @@ def test_kernels_resume_after_any_step(world, small_steps):
 def test_only_a_large_race_goes_by_the_clock(world, monkeypatch):
     def race(seconds_a_look):
         clock = itertools.count(0, seconds_a_look * (1 + world.rank))
-        monkeypatch.setattr(job, "time", SimpleNamespace(perf_counter=clock.__next__))
+        monkeypatch.setattr(
+            "mpiapp.flow.common.supersteps.time", SimpleNamespace(perf_counter=clock.__next__)
+        )
         before = len(world.superstep_log)
         flows = solved(world, generated("rmf", side=5, frames=6), flows=True).flows
         return len(world.superstep_log) - before, flows.tolist()
 
-    monkeypatch.setattr(job, "STEP", 200)
+    monkeypatch.setattr(plan, "STEP", 200)
     assert race(1e-4) == race(1.0)
-    monkeypatch.setattr(job, "COUNTED_ARCS", 0)
+    monkeypatch.setattr(plan, "COUNTED_ARCS", 0)
     assert race(1e-4)[0] < race(1.0)[0]
 
 
@@ -96,7 +99,7 @@ def chain(capacities):
 
 
 def test_two_balls_that_cover_the_graph_stop_early(world, small_steps, monkeypatch):
-    monkeypatch.setattr(chains, "WORTH_CONTRACTING", 1)  # or a contracted parent might end first
+    monkeypatch.setattr(plan, "CONTRACTION_SHARE", 1)  # or a contracted parent might end first
     capacities = np.full(400, 9)
     capacities[200] = 1
     for cut in CUTS:
@@ -147,7 +150,7 @@ def test_hubs_with_neighbouring_numbers_are_spread_by_hash(world):
 
 @pytest.mark.parametrize("method", ["auto", "sharded"])
 def test_excess_all_along_a_path_travels_together(world, monkeypatch, method):
-    monkeypatch.setattr("mpiapp.flow.solver.job.SLICE_SECONDS", 0)  # a superstep for each step of work
+    monkeypatch.setattr("mpiapp.flow.plan.SLICE_SECONDS", 0)  # a superstep for each step of work
     n, before = 10_000, len(world.superstep_log)
     path = np.arange(n)
     capacities = np.append(np.full(n, 2 * n), np.ones(n, int))
@@ -195,7 +198,7 @@ def test_tight_limits_give_the_answer_or_a_refusal(world):
             )
         except InputError as refusal:
             assert "needs about" in str(refusal)
-    assert plans - {"chains"}
+    assert plans - {"single", "race", "chains"}
 
 
 def test_shards_take_a_remainder_that_does_not_fit(world):
@@ -225,7 +228,7 @@ def test_trace(world, method):
 
 
 def test_a_long_trace_is_thinned(world, monkeypatch):
-    monkeypatch.setattr(job, "STEP", 5)
+    monkeypatch.setattr(plan, "STEP", 5)
     snapshots = solved(world.alone(), generated("rmf", side=5, frames=8), trace=True).trace["snapshots"]
     steps = [each["superstep"] for each in snapshots]
     assert len(steps) <= 128 < steps[-1]
@@ -242,7 +245,7 @@ def test_capacities_that_use_the_whole_budget(world, method):
 
 def test_the_tree_is_exact_on_any_graph(world, monkeypatch):
     """Where little is decided, four ranks have a level of subgraphs between the leaves and the root."""
-    monkeypatch.setattr(Survey, "structure", lambda *_: Structure(True, True, True))
+    monkeypatch.setattr(plan, "_is_separable", lambda statistics: True)
     inner = 0
     for seed in range(10 * EFFORT):
         options = {"cut": CUTS[seed % 2], "partition": PARTITIONS[seed % 3], "kernel": KERNELS[seed // 2 % 3]}
@@ -250,3 +253,15 @@ def test_the_tree_is_exact_on_any_graph(world, monkeypatch):
         parents = table["parent"][table["parent"] >= 0]
         inner += np.count_nonzero(table["parent"][parents] >= 0)
     assert world.size < 3 or inner > 0
+
+
+def test_a_run_reports_the_plan_that_it_followed(world):
+    problem = generated("rmf", side=4, frames=6)
+    for ranks, options, method, steps in (
+        (world.alone(), {}, "single", "single"),
+        (world.alone(), {"method": "nested"}, "nested", "chains"),
+        (world, {"method": "sharded"}, "sharded", "shards"),
+        (world, {"method": "nested", "flows": True}, *["race" if world.size > 1 else "single"] * 2),
+    ):
+        run = solved(ranks, problem, **options).run
+        assert (run["method"], run["plan"]) == (method, steps)

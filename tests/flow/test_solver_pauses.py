@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mpiapp.errors import Stopped
-from mpiapp.flow.solver import job
+from mpiapp.flow import plan
 from tests.flow.solver_support import generated, solved
 from tests.flow.support import Interrupter
 
@@ -42,8 +42,8 @@ CASES = {
 
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
-    monkeypatch.setattr(job, "STEP", 500)
-    monkeypatch.setattr(job, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(plan, "STEP", 500)
+    monkeypatch.setattr(plan, "SLICE_SECONDS", 0)
 
 
 def states_of(world, problem, options):

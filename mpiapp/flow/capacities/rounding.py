@@ -12,7 +12,7 @@ from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
-from mpiapp.flow.capacities.scaling import BUDGET_BITS, cut_rows, flow_bound, solve_integers, substage
+from mpiapp.flow.capacities.scaling import BUDGET_BITS, cut_rows, flow_bound, solve_integers
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
 from mpiapp.shards.decimals import as_integers, decimal_places
 from mpiapp.shards.sums import integer_sum, is_infinite, total_capacity
@@ -101,7 +101,7 @@ def _refuse_infinite_cut(
 ) -> NoReturn:
     """Either every cut has an infinite arc, or every other cut is past the largest number."""
     endless = replace(problem, capacities=is_infinite(problem.capacities).astype(np.int64))
-    cut = solve_integers(world, endless, substage(settings, "infinite"), control)
+    cut = solve_integers(world, endless, settings.substage("infinite"), control)
     if integer_sum(world, endless.capacities[cut_rows(world, endless, cut, settings)]):
         raise InputError("the flow is unbounded: a path of infinite capacity leads from a source to a sink")
     raise too_large(problem.capacities.dtype)
@@ -112,7 +112,7 @@ def _solve_rounded(
 ) -> Solution:
     """Round on the scale of a bound on the flow. A cut that may not be good enough is a new bound."""
     arc_bits = world.total(len(problem.tails)).bit_length()
-    stage = substage(settings, "rounding").stage
+    stage = settings.substage("rounding").stage
     step, bound = 0, flow_bound(world, problem)
     if (saved := control.resume(stage)) is not None:
         step, bound = saved.values["step"], Fraction(saved.values["bound"])
@@ -122,7 +122,7 @@ def _solve_rounded(
         # The first try may be coarse, to take one solve. Later, all arcs together lose 2^-34 of the bound.
         capacities, scale, raised = _round(world, problem.capacities, bound, (26 if step else 58) - arc_bits)
         rounded = replace(problem, capacities=capacities)
-        this_round = substage(settings, f"round{step}")
+        this_round = settings.substage(f"round{step}")
         cut = solve_integers(world, rounded, this_round, control, flows=flows)
         rows = cut_rows(world, problem, cut, settings)
         value = total_capacity(world, problem.capacities[rows])

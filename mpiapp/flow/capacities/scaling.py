@@ -9,18 +9,13 @@ from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
-from mpiapp.flow import solver
 from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.problem import CAPACITY_BUDGET, Cut, FlowProblem, FlowSettings
+from mpiapp.flow.solve import solve
 from mpiapp.shards.crossing import arcs_from
 from mpiapp.shards.sums import exact_sum, integer_sum, is_infinite, total_capacity
 
 BUDGET_BITS = CAPACITY_BUDGET.bit_length() - 1
-
-
-def substage(settings: FlowSettings, name: str) -> FlowSettings:
-    """The settings for one of several solves, each of which has its own checkpoint."""
-    return replace(settings, stage=f"{settings.stage}-{name}")
 
 
 def cut_rows(world: World, problem: FlowProblem, cut: Cut, settings: FlowSettings) -> np.ndarray:
@@ -41,13 +36,13 @@ def flow_bound(world: World, problem: FlowProblem) -> Fraction:
 def solve_integers(
     world: World, problem: FlowProblem, settings: FlowSettings, control: Control, *, flows: bool = False
 ) -> Cut:
-    """As `solver.solve`, whatever the total. The answer is exact unless the cut holds an INFINITE arc."""
+    """As `solve`, whatever the total. The answer is exact unless the cut holds an INFINITE arc."""
     if integer_sum(world, problem.capacities) >= CAPACITY_BUDGET:
         problem = replace(problem, capacities=_clip(problem.capacities, int(flow_bound(world, problem))))
         total = integer_sum(world, problem.capacities)
         if total >= CAPACITY_BUDGET:
             return _solve_by_scaling(world, problem, total, settings, control, flows)
-    return solver.solve(world, problem, settings, control, flows=flows)
+    return solve(world, problem, settings, control, flows=flows)
 
 
 def _clip(capacities: np.ndarray, bound: int) -> np.ndarray:
@@ -64,7 +59,7 @@ def _solve_by_scaling(
     """
     arcs, step = len(problem.tails), 0
     flow = np.zeros(arcs, np.int64)
-    stage = substage(settings, "scaling").stage
+    stage = settings.substage("scaling").stage
     if (saved := control.resume(stage)) is not None:
         step, bound = saved.values["step"], int(saved.values["bound"])
         flow = from_saved(world, problem, saved.tables["arcs"]["flow"])
@@ -75,8 +70,8 @@ def _solve_by_scaling(
         room = _clip(np.concatenate([problem.capacities - flow, flow]), bound)
         shift = max(0, integer_sum(world, room).bit_length() - BUDGET_BITS)
         residual = replace(problem, tails=tails, heads=heads, capacities=room >> shift)
-        this_round = substage(settings, f"scale{step}")
-        cut = solver.solve(world, residual, this_round, control, flows=flows or shift > 0)
+        this_round = settings.substage(f"scale{step}")
+        cut = solve(world, residual, this_round, control, flows=flows or shift > 0)
         if cut.flows is not None:
             flow = flow + ((cut.flows[:arcs] - cut.flows[arcs:]) << shift)
         if shift == 0:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.flow.solver.ledger import SOURCE, Ledger
-from mpiapp.flow.solver.local.network import NONE
+from mpiapp.flow.common.sides import SOURCE, Sides
+from mpiapp.flow.residual.arrays import NONE
 
 MOST_BINS = MOST_SNAPSHOTS = 128
 
@@ -20,15 +20,15 @@ class Trace:
     def is_due(self, superstep: int) -> bool:
         return superstep % self._stride == 0
 
-    def record(self, superstep: int, ledger: Ledger, label: np.ndarray, excess: np.ndarray) -> None:
+    def record(self, superstep: int, sides: Sides, label: np.ndarray, excess: np.ndarray) -> None:
         """Takes the instance's labels and excess, in rank order. Collective.
 
         A vertex that can reach no deficit is shown one above the highest label.
         """
-        world = ledger.world
-        decided = np.where(ledger.verdict == SOURCE, np.uint32(NONE), np.uint32(0))
-        label = ledger.restore_order(ledger.widen(label, decided))
-        excess = ledger.restore_order(ledger.widen(excess, np.zeros(len(decided), np.int64)))
+        world = sides.world
+        decided = np.where(sides.side == SOURCE, np.uint32(NONE), np.uint32(0))
+        label = sides.in_problem_order(sides.fill_in(label, decided))
+        excess = sides.in_problem_order(sides.fill_in(excess, np.zeros(len(decided), np.int64)))
         top = max(world.allgather(int(label.max(initial=0, where=label != NONE)))) + 1
         bins = (world.exscan(len(label)) + np.arange(len(label))) * self._bins // self._vertices
         columns = None, np.minimum(label, top), np.maximum(excess, 0)

@@ -1,4 +1,6 @@
-"""Highest-label push-relabel (Goldberg and Tarjan), with gaps and global relabelling.
+"""Highest-label push-relabel, with gaps and global relabelling.
+
+See Cherkassky and Goldberg, "On implementing the push-relabel method for the maximum flow problem" (1997).
 
 Invariant: a deficit has label 0, and a residual arc descends by at most one label. So a label is at most the
 distance to a deficit, and nothing above an empty label can reach one. The kernel also serves a shard, whose
@@ -9,21 +11,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.flow.solver.local.network import NONE, Network, Steps, push, record_type
-from mpiapp.flow.solver.local.search import search
+from mpiapp.flow import plan
+from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, push, record_type
+from mpiapp.flow.residual.search import search
 from mpiapp.jit import i64, inline, kernel, u32, u64
 
-#: The entries of `Levels.marks`: no active vertex is above the first, and no vertex above the second.
+#: The entries of `LabelBuckets.marks`. No active vertex has a label above the first, and no vertex at all
+#: above the second. The third is the length of `changed`.
 HIGHEST_ACTIVE, HIGHEST, CHANGED = range(3)
 
 
-class Levels(NamedTuple):
+class LabelBuckets(NamedTuple):
     """The vertices by label. Labels past the last bucket share it, which only a shard's can."""
 
     label: np.ndarray
-    #: For each owned vertex: its neighbours among its bucket's members, the active one after it, its arc.
+    #: For each owned vertex: the `next` and `previous` member of its bucket, the active vertex `after` it,
+    #: and its `current` arc, before which no arc goes down.
     nodes: np.ndarray
-    buckets: np.ndarray
+    #: For each label: the first `member`, the first `active` vertex, and the `count` of members.
+    lists: np.ndarray
     marks: np.ndarray
     #: The `marks[CHANGED]` vertices that were discharged while `watched`, which listing them turns off.
     changed: np.ndarray
@@ -32,11 +38,11 @@ class Levels(NamedTuple):
     limit: int
 
 
-def make_levels(label: np.ndarray, owned: int, buckets: int, limit: int) -> Levels:
-    return Levels(
+def make_buckets(label: np.ndarray, owned: int, lists: int, limit: int) -> LabelBuckets:
+    return LabelBuckets(
         label,
         np.empty(owned, record_type("next previous after current")),
-        np.empty(buckets, record_type("member active count")),
+        np.empty(lists, record_type("member active count")),
         np.zeros(3, np.int64),
         np.empty(owned, np.uint32),
         np.zeros(owned, np.bool_),
@@ -45,19 +51,19 @@ def make_levels(label: np.ndarray, owned: int, buckets: int, limit: int) -> Leve
 
 
 @inline
-def _bucket(levels: Levels, label: int) -> int:
-    return u64(min(i64(label), len(levels.buckets) - 1))
+def _bucket(buckets: LabelBuckets, label: int) -> int:
+    return u64(min(i64(label), len(buckets.lists) - 1))
 
 
 @inline
-def _enter(levels: Levels, v: int) -> None:
-    nodes, buckets, marks = levels.nodes, levels.buckets, levels.marks
-    level = _bucket(levels, levels.label[v])
+def _enter(buckets: LabelBuckets, v: int) -> None:
+    nodes, lists, marks = buckets.nodes, buckets.lists, buckets.marks
+    level = _bucket(buckets, buckets.label[v])
     while marks[HIGHEST] < i64(level):
         marks[HIGHEST] += 1
-        fresh = buckets[marks[HIGHEST]]
+        fresh = lists[marks[HIGHEST]]
         fresh.member, fresh.active, fresh.count = NONE, NONE, 0
-    bucket = buckets[level]
+    bucket = lists[level]
     nodes[v].next, nodes[v].previous = bucket.member, NONE
     if bucket.member != NONE:
         nodes[bucket.member].previous = v
@@ -66,10 +72,10 @@ def _enter(levels: Levels, v: int) -> None:
 
 
 @inline
-def _leave(levels: Levels, v: int) -> bool:
+def _leave(buckets: LabelBuckets, v: int) -> bool:
     """Returns whether that empties the bucket."""
-    nodes = levels.nodes
-    node, bucket = nodes[v], levels.buckets[_bucket(levels, levels.label[v])]
+    nodes = buckets.nodes
+    node, bucket = nodes[v], buckets.lists[_bucket(buckets, buckets.label[v])]
     if node.previous == NONE:
         bucket.member = node.next
     else:
@@ -81,67 +87,68 @@ def _leave(levels: Levels, v: int) -> bool:
 
 
 @inline
-def _activate(levels: Levels, v: int) -> None:
-    level = _bucket(levels, levels.label[v])
-    levels.nodes[v].after, levels.buckets[level].active = levels.buckets[level].active, v
-    levels.marks[HIGHEST_ACTIVE] = max(levels.marks[HIGHEST_ACTIVE], i64(level))
+def _activate(buckets: LabelBuckets, v: int) -> None:
+    level = _bucket(buckets, buckets.label[v])
+    buckets.nodes[v].after, buckets.lists[level].active = buckets.lists[level].active, v
+    buckets.marks[HIGHEST_ACTIVE] = max(buckets.marks[HIGHEST_ACTIVE], i64(level))
 
 
 @inline
-def credit(excess: np.ndarray, levels: Levels, v: int, amount: int) -> None:
+def credit(excess: np.ndarray, buckets: LabelBuckets, v: int, amount: int) -> None:
+    """Add to the excess of v, which may make it active."""
     before = excess[v]
     excess[v] = before + amount
-    if before <= 0 < before + amount and v < len(levels.nodes) and levels.label[v] != NONE:
-        _activate(levels, v)
+    if before <= 0 < before + amount and v < len(buckets.nodes) and buckets.label[v] != NONE:
+        _activate(buckets, v)
 
 
 @kernel
-def fill_levels(network: Network, levels: Levels) -> None:
+def fill_buckets(graph: ResidualArrays, buckets: LabelBuckets) -> None:
     """Start afresh from the labels."""
-    levels.marks[HIGHEST_ACTIVE] = levels.marks[HIGHEST] = -1
-    for v in range(len(levels.nodes)):
-        if levels.label[v] != NONE:
-            _enter(levels, v)
-            levels.nodes[v].current = network.first[v]
-            if network.excess[v] > 0:
-                _activate(levels, v)
+    buckets.marks[HIGHEST_ACTIVE] = buckets.marks[HIGHEST] = -1
+    for v in range(len(buckets.nodes)):
+        if buckets.label[v] != NONE:
+            _enter(buckets, v)
+            buckets.nodes[v].current = graph.first[v]
+            if graph.excess[v] > 0:
+                _activate(buckets, v)
 
 
-def order_last_bucket(network: Network, levels: Levels) -> None:
+def order_last_bucket(graph: ResidualArrays, buckets: LabelBuckets) -> None:
     """Put the highest first among the labels that share a bucket, or each excess would travel alone."""
-    label, last = levels.label[: len(levels.nodes)], len(levels.buckets) - 1
-    active = np.flatnonzero((label >= last) & (label != NONE) & (network.excess[: len(label)] > 0))
+    label, last = buckets.label[: len(buckets.nodes)], len(buckets.lists) - 1
+    active = np.flatnonzero((label >= last) & (label != NONE) & (graph.excess[: len(label)] > 0))
     if len(active):
         active = active[np.argsort(label[active], kind="stable")]
-        levels.nodes["after"][active] = np.append(NONE, active[:-1])
-        levels.buckets["active"][last] = active[-1]
+        buckets.nodes["after"][active] = np.append(NONE, active[:-1])
+        buckets.lists["active"][last] = active[-1]
 
 
 @kernel
-def lift(levels: Levels, gap: int) -> None:
+def close_gap(buckets: LabelBuckets, gap: int) -> None:
     """Give up on the vertices above an empty label."""
-    marks = levels.marks
+    marks = buckets.marks
     for level in range(gap + 1, marks[HIGHEST] + 1):
-        v = levels.buckets[level].member
+        v = buckets.lists[level].member
         while v != NONE:
-            levels.label[v] = NONE
-            v = levels.nodes[v].next
+            buckets.label[v] = NONE
+            v = buckets.nodes[v].next
     marks[HIGHEST] = min(marks[HIGHEST], gap - 1)
     marks[HIGHEST_ACTIVE] = min(marks[HIGHEST_ACTIVE], gap - 1)
 
 
 @kernel
-def discharge(network: Network, levels: Levels, budget: int) -> int:
+def discharge(graph: ResidualArrays, buckets: LabelBuckets, budget: int) -> int:
     """Discharge the highest active vertex until there is none or the budget is spent. Returns the work.
 
     A gap in a shard may be none in the graph, so what is above it only waits, until the next call.
     """
-    first, arcs, excess = network
-    label, nodes, buckets, marks, changed, watched, limit = levels
-    is_whole = len(nodes) == limit
+    first, arcs, excess = graph
+    label, nodes, lists, marks, changed, watched, limit = buckets
+    has_all_vertices = len(nodes) == limit
     work, waiting = 0, -1
     while marks[HIGHEST_ACTIVE] >= 0 and work < budget:
-        bucket = buckets[u64(marks[HIGHEST_ACTIVE])]
+        bucket = lists[u64(marks[HIGHEST_ACTIVE])]
         v = bucket.active
         if v == NONE:
             marks[HIGHEST_ACTIVE] -= 1
@@ -159,16 +166,17 @@ def discharge(network: Network, levels: Levels, budget: int) -> int:
                 if (arc.residual > 0) & (label[arc.head] < height):
                     amount = min(left, arc.residual)
                     push(arcs, a, amount)
-                    credit(excess, levels, arc.head, amount)
+                    credit(excess, buckets, arc.head, amount)
                     left -= amount
                     if left == 0:
                         break
                 a = u32(a + 1)
             if left == 0:
                 break
-            is_gap = _leave(levels, v)
-            if is_gap and is_whole:
-                lift(levels, i64(height))
+            # No arc goes down, so relabel. If v was the last with its label, nothing above reaches a deficit.
+            is_gap = _leave(buckets, v)
+            if is_gap and has_all_vertices:
+                close_gap(buckets, i64(height))
                 label[v] = NONE
                 break
             lowest = NONE
@@ -181,25 +189,25 @@ def discharge(network: Network, levels: Levels, budget: int) -> int:
                 label[v] = NONE
                 break
             label[v] = lowest + 1
-            _enter(levels, v)
+            _enter(buckets, v)
             if is_gap:
-                _activate(levels, v)
+                _activate(buckets, v)
                 waiting = max(waiting, marks[HIGHEST_ACTIVE])
-                marks[HIGHEST_ACTIVE] = i64(_bucket(levels, height)) - 1
+                marks[HIGHEST_ACTIVE] = i64(_bucket(buckets, height)) - 1
                 break
         excess[v], nodes[v].current = left, a
     marks[HIGHEST_ACTIVE] = max(marks[HIGHEST_ACTIVE], waiting)
     return work
 
 
-def push_relabel(network: Network, label: np.ndarray, step: int, dead: np.ndarray | None) -> Steps:
-    levels = make_levels(label, len(label), len(label), len(label))
+def push_relabel(graph: ResidualArrays, label: np.ndarray, step: int, excluded: np.ndarray | None) -> Steps:
+    buckets = make_buckets(label, len(label), len(label), len(label))
     while True:
-        yield from search(network, label, step, dead=dead)
-        fill_levels(network, levels)
-        until_relabel = 2 * network.size + 1
+        yield from search(graph, label, step, excluded=excluded)
+        fill_buckets(graph, buckets)
+        until_relabel = int(plan.PUSH_RELABEL_PASSES * graph.size) + 1
         while until_relabel > 0:
-            until_relabel -= discharge(network, levels, min(step, until_relabel))
-            if levels.marks[HIGHEST_ACTIVE] < 0:
+            until_relabel -= discharge(graph, buckets, min(step, until_relabel))
+            if buckets.marks[HIGHEST_ACTIVE] < 0:
                 return
             yield None

@@ -1,21 +1,23 @@
-"""First-in first-out push-relabel with frequent global relabelling.
+"""First-in first-out push-relabel, with frequent global relabelling.
 
-The queue tells what will be read next, which suits networks of unit capacities and no locality.
+See Goldberg and Tarjan, "A new approach to the maximum-flow problem" (1988). The queue tells which vertices
+will be read next, so their memory can be fetched early. That suits graphs with no locality.
 """
 
 import numpy as np
 
-from mpiapp.flow.solver.local.network import NONE, Network, Steps, push
-from mpiapp.flow.solver.local.search import search
+from mpiapp.flow import plan
+from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, push
+from mpiapp.flow.residual.search import search
 from mpiapp.jit import i64, kernel, prefetch, u64
 
 
 @kernel
 def _discharge(
-    network: Network, label: np.ndarray, queue: np.ndarray, start: int, end: int, budget: int
+    graph: ResidualArrays, label: np.ndarray, queue: np.ndarray, start: int, end: int, budget: int
 ) -> tuple[int, int, int]:
     """`queue` is a ring, whose length is a power of two. Returns its new ends, and the work done."""
-    first, arcs, excess = network
+    first, arcs, excess = graph
     mask, work = len(queue) - 1, 0
     while start < end and work < budget:
         if start + 24 < end:
@@ -31,6 +33,7 @@ def _discharge(
             prefetch(arcs, first[near] + 3)
             for a in range(i64(first[nearest]), min(i64(first[nearest + 1]), first[nearest] + 8)):
                 prefetch(label, arcs[a].head)
+        # Discharge v: push along arcs that go down, and relabel it if excess is left.
         v = queue[u64(start & mask)]
         start += 1
         left, height = excess[v], i64(label[v])
@@ -56,15 +59,15 @@ def _discharge(
     return start, end, work
 
 
-def fifo(network: Network, label: np.ndarray, step: int, dead: np.ndarray | None) -> Steps:
+def fifo(graph: ResidualArrays, label: np.ndarray, step: int, excluded: np.ndarray | None) -> Steps:
     queue = np.empty(1 << len(label).bit_length(), np.uint32)
     while True:
-        yield from search(network, label, step, dead=dead)
-        active = np.flatnonzero((network.excess > 0) & (label != NONE))
+        yield from search(graph, label, step, excluded=excluded)
+        active = np.flatnonzero((graph.excess > 0) & (label != NONE))
         queue[: len(active)] = active
-        start, end, until_relabel = 0, len(active), network.size * 3 // 4 + 1
+        start, end, until_relabel = 0, len(active), int(plan.FIFO_PASSES * graph.size) + 1
         while until_relabel > 0:
-            start, end, work = _discharge(network, label, queue, start, end, min(step, until_relabel))
+            start, end, work = _discharge(graph, label, queue, start, end, min(step, until_relabel))
             if start == end:
                 return
             until_relabel -= work

@@ -1,25 +1,28 @@
-"""Breadth-first search of the residual network, in bounded steps."""
+"""Breadth-first search of a residual graph, in bounded steps.
+
+A search goes against the arcs from the deficits, or along them `from_excess`. In a dense graph the large
+early frontiers are searched bottom-up, as in Beamer, Asanovic and Patterson, "Direction-optimizing
+breadth-first search" (2012).
+"""
 
 from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from mpiapp.flow.solver.local.network import NONE, Network
+from mpiapp.flow import plan
+from mpiapp.flow.residual.arrays import NONE, ResidualArrays
 from mpiapp.jit import i64, kernel, prefetch, u32, u64
 
-#: Arcs to a vertex.
-DENSE = 12
 
-
-def is_dense(network: Network) -> bool:
+def is_dense(graph: ResidualArrays) -> bool:
     """Whether a vertex finds a large frontier sooner than the frontier finds it."""
-    return len(network.arcs) > DENSE * len(network.excess)
+    return len(graph.arcs) > plan.DENSE * len(graph.excess)
 
 
 @kernel
 def _spread(
-    network: Network,
-    forward: bool,
+    graph: ResidualArrays,
+    from_excess: bool,
     seeds: np.ndarray,
     label: np.ndarray,
     queue: np.ndarray,
@@ -27,7 +30,11 @@ def _spread(
     horizon: int,
     budget: int,
 ) -> tuple[tuple[int, int, int], bool]:
-    first, arcs, _ = network
+    """Take the lower of the next seed and the queue's head, and scan it.
+
+    Returns the cursor, and if it ended.
+    """
+    first, arcs, _ = graph
     owned = len(queue) - 1
     seed, start, end = cursor
     while (seed < len(seeds) or start < end) and budget > 0:
@@ -52,7 +59,7 @@ def _spread(
             arc = arcs[a]
             v = arc.head
             known = label[v]
-            found = ((arc.residual if forward else arc.reverse) > 0) & (known > distance) & (v < owned)
+            found = ((arc.residual if from_excess else arc.reverse) > 0) & (known > distance) & (v < owned)
             label[v] = distance if found else known
             queue[u64(end)] = v
             end += found
@@ -60,22 +67,22 @@ def _spread(
 
 
 def spread(
-    network: Network,
-    forward: bool,
+    graph: ResidualArrays,
+    from_excess: bool,
     seeds: np.ndarray,
     label: np.ndarray,
     queue: np.ndarray,
     step: int,
     horizon: int = NONE,
 ) -> Generator[None, None, tuple[np.ndarray, np.ndarray]]:
-    """Lower the labels to the distances to the seeds (or, `forward`, from them), which are in label order.
+    """Lower the labels to the distances to the seeds, or from them. The seeds are in order of label.
 
     Only the first `len(queue) - 1` vertices can change, and only to labels up to the `horizon`. Returns those
     that do, as a part of `queue`, and the seeds from which to go on past the horizon.
     """
     cursor = 0, 0, 0
     while True:
-        cursor, ended = _spread(network, forward, seeds, label, queue, cursor, horizon, step)
+        cursor, ended = _spread(graph, from_excess, seeds, label, queue, cursor, horizon, step)
         if ended:
             seed, start, end = cursor
             return queue[:end], np.concatenate([seeds[seed:], queue[start:end]])
@@ -83,15 +90,17 @@ def spread(
 
 
 @kernel
-def _look_back(network: Network, forward: bool, label: np.ndarray, distance: int, v: int, budget: int) -> int:
+def _bottom_up(
+    graph: ResidualArrays, from_excess: bool, label: np.ndarray, distance: int, v: int, budget: int
+) -> int:
     """From v on, label the vertices that are next to the frontier at `distance`. Returns where it stopped."""
-    first, arcs, _ = network
+    first, arcs, _ = graph
     while v < len(label) and budget > 0:
         if label[v] == NONE:
             for a in range(first[v], first[v + 1]):
                 budget -= 1
                 if (label[arcs[a].head] == distance) & (
-                    (arcs[a].reverse if forward else arcs[a].residual) > 0
+                    (arcs[a].reverse if from_excess else arcs[a].residual) > 0
                 ):
                     label[v] = distance + 1
                     break
@@ -100,22 +109,26 @@ def _look_back(network: Network, forward: bool, label: np.ndarray, distance: int
 
 
 def search(
-    network: Network, label: np.ndarray, step: int, forward: bool = False, dead: np.ndarray | None = None
+    graph: ResidualArrays,
+    label: np.ndarray,
+    step: int,
+    from_excess: bool = False,
+    excluded: np.ndarray | None = None,
 ) -> Iterator[None]:
-    """Label with the distance to a deficit or, `forward`, from an excess, on paths that avoid the `dead`."""
-    size, frontier = len(label), network.excess > 0 if forward else network.excess < 0
+    """Label with the distance to a deficit, or from an excess, on paths that avoid the `excluded`."""
+    size, frontier = len(label), graph.excess > 0 if from_excess else graph.excess < 0
     np.subtract(frontier, np.uint32(1), out=label)  # 0 or NONE
-    if dead is not None:
-        label[dead], frontier = 0, frontier & ~dead
+    if excluded is not None:
+        label[excluded], frontier = 0, frontier & ~excluded
     distance = 0
-    if dead is None and is_dense(network):
-        while 32 * np.count_nonzero(frontier) > size:
+    if excluded is None and is_dense(graph):
+        while np.count_nonzero(frontier) > plan.BOTTOM_UP_SHARE * size:
             v = 0
-            while (v := _look_back(network, forward, label, distance, v, step)) < size:
+            while (v := _bottom_up(graph, from_excess, label, distance, v, step)) < size:
                 yield
             distance += 1
             frontier = label == distance
     seeds = np.flatnonzero(frontier).astype(np.uint32)
-    yield from spread(network, forward, seeds, label, np.empty(size + 1, np.uint32), step)
-    if dead is not None:
-        label[dead] = NONE
+    yield from spread(graph, from_excess, seeds, label, np.empty(size + 1, np.uint32), step)
+    if excluded is not None:
+        label[excluded] = NONE

@@ -1,9 +1,12 @@
-"""Hochbaum's highest-label pseudoflow.
+"""Highest-label pseudoflow.
 
-The vertices form trees, and only a root has an excess or a deficit. A tree with an excess is hung, by a
-residual arc, on a vertex one label lower, and the excess moves towards the new root. Where an arc cannot take
-it all, the tree splits. Invariants: a deficit has label 0, a residual arc descends by at most one label, and
-labels never fall from a root towards its leaves.
+See Hochbaum, "The pseudoflow algorithm: a new algorithm for the maximum-flow problem" (2008). The vertices
+form trees, and only a root has an excess or a deficit. A strong root is strong. In a merger, its tree is hung
+by a residual arc on a vertex one label lower, and the excess is pushed towards the new root. Where an arc
+cannot take it all, the tree splits, and the rest stays at a new strong root.
+
+Invariants: a deficit has label 0, a residual arc descends by at most one label, and labels never fall from a
+root towards its leaves.
 """
 
 from functools import partial
@@ -11,35 +14,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.flow.solver.local.network import NONE, Network, Steps, record_type
-from mpiapp.flow.solver.local.search import is_dense, search
+from mpiapp.flow import plan
+from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, record_type
+from mpiapp.flow.residual.search import is_dense, search
 from mpiapp.jit import i64, inline, kernel, u32, u64
-
-#: Excess goes at most this far into the tree that it joins, and is split off there. Without the bound, trees
-#: in long networks grow so deep that walking them takes most of the time.
-_REACH = 32
-#: With few terminals, the widest of this many arcs is taken.
-_CHOICES = 8
-#: Excess at fewer vertices than this tends to meet a bottleneck, which is found soonest from flat labels.
-_SPREAD = 16
-#: Passes' worth of work before distance labels are first found again.
-_PASSES = 8
-#: With many terminals, flat labels are given up after this many: they climb a long network slowly.
-_FLAT_PASSES = 256
-#: With more vertices than this to a deficit, most excess is far from one.
-_SCARCE = 1024
 
 
 class Forest(NamedTuple):
     label: np.ndarray
     #: Each vertex's place in its tree, its current arc, and the residuals `up` to its parent and `down` from
-    #: it. The network's copy of those is stale until `_store`. A root's `next` is the next in its bucket.
+    #: it. The graph's copy of those is stale until `_store`. A root's `next` is the next in its bucket.
     nodes: np.ndarray
-    #: For each label: the `first` and `last` root with an excess, and the `count` of all vertices.
+    #: For each label: the `first` and `last` strong root, and the `count` of all vertices.
     buckets: np.ndarray
-    #: Whether roots wait their turn, so that flow from few terminals advances on a broad front. If not, the
-    #: newest goes first, which stays in the cache.
-    broad: bool
+    #: With few terminals, strong roots are taken first in, first out, so that flow advances on a wide front.
+    #: Otherwise the newest goes first, since it is still in the cache.
+    has_few_terminals: bool
+    #: `plan.MERGER_REACH` and `plan.MERGER_CHOICES`.
+    reach: int
+    choices: int
 
 
 @inline
@@ -55,6 +48,7 @@ def _detach(nodes: np.ndarray, v: int) -> None:
 
 @inline
 def _store(arcs: np.ndarray, node: np.record) -> None:
+    """Write the residual capacities of a node's tree arc back to the graph."""
     arc = arcs[node.arc]
     mate, upward = arcs[arc.mate], arc.head == node.parent
     arc.residual = mate.reverse = node.up if upward else node.down
@@ -62,18 +56,18 @@ def _store(arcs: np.ndarray, node: np.record) -> None:
 
 
 @inline
-def _enqueue(forest: Forest, root: int) -> None:
+def _add_strong_root(forest: Forest, root: int) -> None:
     nodes, bucket = forest.nodes, forest.buckets[forest.label[root]]
-    if forest.broad and bucket.first != NONE:
+    if forest.has_few_terminals and bucket.first != NONE:
         nodes[root].next, nodes[bucket.last].next, bucket.last = NONE, root, root
     else:
         nodes[root].next, bucket.first, bucket.last = bucket.first, root, root
 
 
 @inline
-def _lift(forest: Forest, root: int) -> None:
-    """Give up on a tree that is above an empty label."""
-    label, nodes, buckets, _ = forest
+def _give_up(forest: Forest, root: int) -> None:
+    """A tree above an empty label can reach no deficit."""
+    label, nodes, buckets = forest[:3]
     v = root
     while True:
         buckets[label[v]].count -= 1
@@ -89,13 +83,13 @@ def _lift(forest: Forest, root: int) -> None:
 
 
 @inline
-def _find_merger(network: Network, forest: Forest, root: int) -> tuple[int, int, int]:
+def _find_merger(graph: ResidualArrays, forest: Forest, root: int) -> tuple[int, int, int]:
     """Search the vertices at the root's label for an arc down, and raise those with none below them.
 
     Returns the arc's tail, the arc (NONE if the root was raised), and the work.
     """
-    first, arcs, _ = network
-    label, nodes, buckets, broad = forest
+    first, arcs, _ = graph
+    label, nodes, buckets = forest[:3]
     v, level, work = root, i64(label[root]), 0
     while True:
         start, end = nodes[v].current, first[v + 1]
@@ -105,9 +99,9 @@ def _find_merger(network: Network, forest: Forest, root: int) -> tuple[int, int,
         nodes[v].current = a
         work += 4 + i64(a) - i64(start)
         if a < end:
-            if broad:
+            if forest.has_few_terminals:  # a wide arc is less likely to split the tree
                 widest = arcs[a].residual
-                for b in range(u32(a + 1), u32(min(end, a + _CHOICES))):
+                for b in range(u32(a + 1), u32(min(end, a + forest.choices))):
                     width = arcs[b].residual if label[arcs[b].head] == level - 1 else 0
                     a = b if width > widest else a
                     widest = max(widest, width)
@@ -128,7 +122,7 @@ def _find_merger(network: Network, forest: Forest, root: int) -> tuple[int, int,
 
 
 @inline
-def _hang(arcs: np.ndarray, nodes: np.ndarray, v: int, a: int) -> None:
+def _merge(arcs: np.ndarray, nodes: np.ndarray, v: int, a: int) -> None:
     """Make v the root of its tree, and hang it on the head of its arc a."""
     parent, up, down = arcs[a].head, arcs[a].residual, arcs[a].reverse
     while v != NONE:
@@ -145,20 +139,20 @@ def _hang(arcs: np.ndarray, nodes: np.ndarray, v: int, a: int) -> None:
 
 
 @inline
-def _carry(network: Network, forest: Forest, v: int, joint: int) -> tuple[int, int]:
+def _push_and_split(graph: ResidualArrays, forest: Forest, v: int, joint: int) -> tuple[int, int]:
     """Move the excess of v, a former root, past `joint` towards the new one.
 
     Returns the highest label of a root that this leaves with an excess (or -1), and the work.
     """
-    first, arcs, excess = network
-    label, nodes, _, _ = forest
+    first, arcs, excess = graph
+    label, nodes = forest[:2]
     amount, excess[v] = excess[v], 0
     highest, work, limit = -1, 0, NONE
     while amount > 0:
         node = nodes[v]
         parent = node.parent
         work += 1
-        limit = work + _REACH if v == joint else limit
+        limit = work + forest.reach if v == joint else limit
         passed = 0 if parent == NONE or work > limit else min(amount, node.up)
         node.up -= passed
         node.down += passed
@@ -172,36 +166,38 @@ def _carry(network: Network, forest: Forest, v: int, joint: int) -> tuple[int, i
             before = excess[v]
             excess[v] = before + amount - passed
             if before <= 0 < excess[v]:
-                _enqueue(forest, v)
+                _add_strong_root(forest, v)
                 highest = max(highest, i64(label[v]))
         amount, v = passed, parent
     return highest, work
 
 
 @kernel
-def _plant(network: Network, forest: Forest) -> int:
+def _make_singletons(graph: ResidualArrays, forest: Forest) -> int:
     """Make each vertex a tree. Returns the highest label."""
-    label, nodes, buckets, _ = forest
+    label, nodes, buckets = forest[:3]
     ready = 0
     for v in range(len(nodes)):
-        nodes[v].parent, nodes[v].child, nodes[v].current = NONE, NONE, network.first[v]
+        nodes[v].parent, nodes[v].child, nodes[v].current = NONE, NONE, graph.first[v]
         if label[v] != NONE:
             while ready < label[v] + 2:
                 buckets[ready].first, buckets[ready].count = NONE, 0
                 ready += 1
             buckets[label[v]].count += 1
-            if network.excess[v] > 0:
-                _enqueue(forest, v)
+            if graph.excess[v] > 0:
+                _add_strong_root(forest, v)
     return ready - 2
 
 
 @kernel
-def _grow(network: Network, forest: Forest, level: int, top: int, budget: int) -> tuple[int, int]:
-    """Work on the highest root with an excess, at `level` or below. No label has been above `top`.
+def _process_roots(
+    graph: ResidualArrays, forest: Forest, level: int, top: int, budget: int
+) -> tuple[int, int]:
+    """Work on the highest strong root, at `level` or below. No label has been above `top`.
 
     Returns the two as they stand when the budget is spent; `level` is -1 if no such root is left.
     """
-    _, nodes, buckets, _ = forest
+    nodes, buckets = forest[1:3]
     while level >= 0 and budget > 0:
         root = buckets[u64(level)].first
         if root == NONE:
@@ -209,19 +205,19 @@ def _grow(network: Network, forest: Forest, level: int, top: int, budget: int) -
             continue
         buckets[u64(level)].first = nodes[root].next
         if level > 0 and buckets[u64(level - 1)].count == 0:
-            _lift(forest, root)
+            _give_up(forest, root)
             continue
-        v, a, work = _find_merger(network, forest, root)
+        v, a, work = _find_merger(graph, forest, root)
         budget -= work
         if a == NONE:
             level += 1
             if level > top:
                 top = level
                 buckets[u64(top + 1)].first, buckets[u64(top + 1)].count = NONE, 0
-            _enqueue(forest, root)
+            _add_strong_root(forest, root)
         else:
-            _hang(network.arcs, nodes, v, a)
-            highest, work = _carry(network, forest, root, v)
+            _merge(graph.arcs, nodes, v, a)
+            highest, work = _push_and_split(graph, forest, root, v)
             level, budget = max(level, highest), budget - work
     return level, top
 
@@ -233,32 +229,36 @@ def _store_all(arcs: np.ndarray, nodes: np.ndarray) -> None:
             _store(arcs, nodes[v])
 
 
-def pseudoflow(network: Network, label: np.ndarray, step: int, dead: np.ndarray | None) -> Steps:
-    size, amount, excess = len(label), network.arcs.dtype["residual"], network.excess
+def pseudoflow(graph: ResidualArrays, label: np.ndarray, step: int, excluded: np.ndarray | None) -> Steps:
+    size, amount, excess = len(label), graph.arcs.dtype["residual"], graph.excess
     links = record_type("parent child next previous current arc").descr
     nodes = np.empty(size, np.dtype([*links, ("up", amount), ("down", amount)], align=True))
-    broad = 16 * int(np.count_nonzero(excess)) < size
-    forest = Forest(label, nodes, np.empty(size + 4, record_type("first last count")), broad)
-    settle = partial(_store_all, network.arcs, nodes)
-    # Distances pay where deficits are far away, or where finding them is cheap.
-    remote = broad or _SCARCE * np.count_nonzero(excess < 0) < size
-    guided = bool((remote or is_dense(network)) and np.count_nonzero(excess > 0) >= _SPREAD)
-    patience = network.size * (_PASSES if guided else np.inf if broad else _FLAT_PASSES)
+    has_few_terminals = bool(np.count_nonzero(excess) < plan.FEW_TERMINALS_SHARE * size)
+    buckets = np.empty(size + 4, record_type("first last count"))
+    forest = Forest(label, nodes, buckets, has_few_terminals, plan.MERGER_REACH, plan.MERGER_CHOICES)
+    flush = partial(_store_all, graph.arcs, nodes)
+    # Labels start as distances where deficits are far away, or where distances are cheap to find. Otherwise
+    # they start flat: 1 for an excess, and 0 for all else.
+    are_deficits_far = has_few_terminals or np.count_nonzero(excess < 0) < plan.FEW_DEFICITS_SHARE * size
+    is_spread = np.count_nonzero(excess > 0) >= plan.SPREAD_EXCESS
+    by_distance = bool((are_deficits_far or is_dense(graph)) and is_spread)
+    passes = plan.PSEUDOFLOW_PASSES if by_distance else np.inf if has_few_terminals else plan.FLAT_PASSES
     while True:
-        if guided:
-            yield from search(network, label, step, dead=dead)
+        if by_distance:
+            yield from search(graph, label, step, excluded=excluded)
         else:
             np.greater(excess, 0, out=label)
-            if dead is not None:
-                label[dead] = NONE
-        level = top = _plant(network, forest)
+            if excluded is not None:
+                label[excluded] = NONE
+        level = top = _make_singletons(graph, forest)
         work = 0
-        while level >= 0 and work < patience:
-            level, top = _grow(network, forest, level, top, step)
+        while level >= 0 and work < passes * graph.size:
+            level, top = _process_roots(graph, forest, level, top, step)
             work += step
             if level >= 0:
-                yield settle
-        settle()
+                yield flush
+        flush()
         if level < 0:
             return
-        guided, patience = True, 2 * patience if guided else _PASSES * network.size
+        # Starting anew costs the trees, so it is done ever more rarely.
+        by_distance, passes = True, 2 * passes if by_distance else plan.PSEUDOFLOW_PASSES

@@ -1,18 +1,25 @@
-"""From lists of arcs to a network, with parallel and opposite arcs merged."""
+"""From lists of arcs to the arrays of a residual graph, with parallel and opposite arcs merged.
+
+A counting sort files each arc under its lower end. One pass over those lists then finds every vertex's
+distinct neighbours, and a second writes each pair of mates. Arcs at a terminal never get that far: they are
+added to the excess of their other end.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.flow.solver.local.network import Arcs, Network, arc_type, join, record_type
+from mpiapp.flow.problem import Arcs, join_arcs
+from mpiapp.flow.residual.arrays import ResidualArrays, arc_type, record_type
 from mpiapp.jit import i64, inline, kernel, prefetch, u32, u64
 
-#: Residuals take 32 bits if none can pass this.
+#: Residual capacities take 32 bits if none can pass this.
 NARROW = np.iinfo(np.int32).max
+#: How many arcs ahead memory is fetched.
 _AHEAD = 24
 
 
-class Window(NamedTuple):
+class VertexRange(NamedTuple):
     """The vertices from `low` up to `high`, of a problem with these terminals."""
 
     low: int
@@ -22,47 +29,50 @@ class Window(NamedTuple):
 
 
 @inline
-def is_inner(window: Window, tail: int, head: int) -> bool:
+def is_inner(own: VertexRange, tail: int, head: int) -> bool:
     """Whether an arc joins two vertices that are no terminals."""
-    source, sink = window.source, window.sink
+    source, sink = own.source, own.sink
     return (tail != head) & (tail != source) & (tail != sink) & (head != source) & (head != sink)
 
 
 @kernel
 def _count(
-    block: Arcs, window: Window, ends: np.ndarray, excess: np.ndarray, border: np.ndarray
+    block: Arcs, own: VertexRange, ends: np.ndarray, excess: np.ndarray, border: np.ndarray
 ) -> tuple[int, int]:
-    """Count arcs at their lower ends, fold terminal arcs, and list those that leave the window."""
+    """Count arcs at their lower ends, turn terminal arcs into excess, and list the border's rows.
+
+    Returns all bits of the counted capacities together, and the number of border arcs.
+    """
     tails, heads, capacities = block
-    low, size = window.low, u64(window.high - window.low)
+    low, size = own.low, u64(own.high - own.low)
     bits = crossing = 0
     for i in range(len(tails)):
         tail, head, capacity = i64(tails[i]), i64(heads[i]), capacities[i]
         u, v = u64(tail - low), u64(head - low)
-        if is_inner(window, tail, head):
+        if is_inner(own, tail, head):
             if max(u, v) < size:
-                ends[min(u, v)] += capacity > 0
+                ends[min(u, v)] += 1
                 bits |= capacity
             elif min(u, v) < size:
                 border[crossing] = i
                 crossing += 1
-        elif tail == window.source:
-            if v < size and head != window.sink and head != tail:
+        elif tail == own.source:
+            if v < size and head != own.sink and head != tail:
                 excess[v] += capacity
-        elif head == window.sink and u < size and head != tail:
+        elif head == own.sink and u < size and head != tail:
             excess[u] -= capacity
     return bits, crossing
 
 
 @kernel
-def _group(block: Arcs, window: Window, ends: np.ndarray, slots: np.ndarray) -> None:
+def _group(block: Arcs, own: VertexRange, ends: np.ndarray, slots: np.ndarray) -> None:
     """File each arc under its lower end, counting `ends` down. An arc towards that end is negative."""
     tails, heads, capacities = block
-    low, size = window.low, u64(window.high - window.low)
+    low, size = own.low, u64(own.high - own.low)
     for i in range(len(tails) - 1, -1, -1):
         tail, head, capacity = i64(tails[u64(i)]), i64(heads[u64(i)]), capacities[u64(i)]
         u, v = u64(tail - low), u64(head - low)
-        if is_inner(window, tail, head) & (max(u, v) < size) & (capacity > 0):
+        if is_inner(own, tail, head) & (max(u, v) < size):
             place = u32(ends[min(u, v)] - 1)
             ends[min(u, v)] = place
             slots[place].upper = max(u, v)
@@ -71,8 +81,11 @@ def _group(block: Arcs, window: Window, ends: np.ndarray, slots: np.ndarray) -> 
 
 @kernel
 def _measure(starts: np.ndarray, slots: np.ndarray, rows: np.ndarray, first: np.ndarray) -> tuple[int, int]:
-    """Find where each vertex's arcs start. Returns their number, and a bound on any pair's capacity."""
-    total = heaviest = 0
+    """Find where each vertex's arcs start. Returns their number, and a bound on any pair's capacity.
+
+    A vertex's row has the last lower neighbour `seen`, plus one, and the `place` for its next arc.
+    """
+    total = widest = 0
     for u in range(len(rows)):
         degree, weight = i64(rows[u].place), 0
         for s in range(starts[u], starts[u + 1]):
@@ -84,13 +97,14 @@ def _measure(starts: np.ndarray, slots: np.ndarray, rows: np.ndarray, first: np.
             weight += abs(slots[s].amount)
         first[u], rows[u].place, rows[u].seen = total, total, 0
         total += degree
-        heaviest = max(heaviest, weight)
+        widest = max(widest, weight)
     first[len(rows)] = total
-    return total, heaviest
+    return total, widest
 
 
 @kernel
 def _link(starts: np.ndarray, slots: np.ndarray, rows: np.ndarray, arcs: np.ndarray) -> None:
+    """Write a pair of mates for each new neighbour, and add to that pair if the neighbour comes again."""
     last = len(slots) - 1
     for u in range(len(rows)):
         a = rows[u].place
@@ -113,17 +127,17 @@ def _link(starts: np.ndarray, slots: np.ndarray, rows: np.ndarray, arcs: np.ndar
                 arc.reverse = mate.residual = mate.residual + down
 
 
-def build(blocks: list[Arcs], window: Window) -> tuple[Network, Arcs]:
-    """The network on a window's vertices, numbered from 0, and the arcs with only one end among them.
+def build(blocks: list[Arcs], own: VertexRange) -> tuple[ResidualArrays, Arcs]:
+    """The graph on a range of vertices, numbered from 0, and the arcs with only one end among them.
 
-    `blocks` is emptied, so that their memory is free before the network takes its own.
+    `blocks` is emptied, so that their memory is free before the graph takes its own.
     """
-    size = window.high - window.low
+    size = own.high - own.low
     starts, excess = np.zeros(size + 1, np.uint32), np.zeros(size, np.int64)
     bits, borders = 0, []
     for block in blocks:
         rows = np.empty(len(block.tails), np.int64)  # only the pages that are written take memory
-        seen, crossing = _count(block, window, starts, excess, rows)
+        seen, crossing = _count(block, own, starts, excess, rows)
         bits |= seen
         borders.append(block.take(rows[:crossing]))
     np.cumsum(starts, out=starts)
@@ -131,9 +145,9 @@ def build(blocks: list[Arcs], window: Window) -> tuple[Network, Arcs]:
     slots = np.empty(starts[-1], np.dtype([("upper", "u4"), ("amount", amount)]))
     del block
     while blocks:
-        _group(blocks.pop(), window, starts, slots)
+        _group(blocks.pop(), own, starts, slots)
     rows, first = np.zeros(size, record_type("seen place")), np.empty(size + 1, np.uint32)
-    total, heaviest = _measure(starts, slots, rows, first)
-    arcs = np.empty(total, arc_type(np.int32 if heaviest <= NARROW else np.int64))
+    total, widest = _measure(starts, slots, rows, first)
+    arcs = np.empty(total, arc_type(np.int32 if widest <= NARROW else np.int64))
     _link(starts, slots, rows, arcs)
-    return Network(first, arcs, excess), join(borders)
+    return ResidualArrays(first, arcs, excess), join_arcs(borders)

@@ -1,0 +1,127 @@
+"""What all methods share in one solve: slices of work, votes, checkpoints and the sides found so far."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from mpiapp.bsp import World
+from mpiapp.control import Control, State
+from mpiapp.flow import plan
+from mpiapp.flow.common.instance import Instance, remainder
+from mpiapp.flow.common.record import Record
+from mpiapp.flow.common.sides import Sides
+from mpiapp.flow.common.trace import Trace
+from mpiapp.flow.problem import Arcs, FlowSettings
+from mpiapp.flow.residual.graph import ResidualGraph
+from mpiapp.shards.blocks import own_vertices
+from mpiapp.shards.partition import Partition
+from mpiapp.shards.transfer import respread
+
+
+class Method(Protocol):
+    """A method at the end of a superstep. Both calls are collective, and change nothing."""
+
+    def remainder(self) -> tuple[np.ndarray, Instance]:
+        """The sides of the instance's vertices, and the residual problem on the undecided ones."""
+
+    def trace_state(self) -> tuple[np.ndarray, np.ndarray]:
+        """The labels and the excess of the instance's vertices."""
+
+
+class Solver:
+    """A task is a generator that yields after each step of work.
+
+    The solver runs it in slices, between votes.
+    """
+
+    def __init__(
+        self, settings: FlowSettings, control: Control, sides: Sides, arcs: int, is_resumed: bool
+    ) -> None:
+        self.world, self.settings, self.control, self.sides = sides.world, settings, control, sides
+        #: If the instance comes from a checkpoint, much of its excess may be stranded already.
+        self.is_resumed = is_resumed
+        self.record = Record()
+        self.trace = Trace(sides.partition.vertices) if settings.trace else None
+        self.supersteps, self._pause_is_wanted = 0, False
+        self._started, self._steps, self._counts_steps = time.perf_counter(), 0, arcs <= plan.COUNTED_ARCS
+
+    @classmethod
+    def start(
+        cls,
+        world: World,
+        settings: FlowSettings,
+        control: Control,
+        partition: Partition,
+        instance: Instance,
+        saved: State | None,
+    ) -> tuple["Solver", Instance]:
+        """A solver, and what is left to solve: all of `instance`, or what a checkpoint holds. Collective."""
+        side = np.zeros(len(own_vertices(world, instance.vertices)), np.uint8)
+        if saved is not None:
+            instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
+            side = respread(world, saved.tables["vertices"]["verdict"], len(side))
+        arcs = world.total(len(instance.arcs.tails))
+        return cls(settings, control, Sides(world, partition, side), arcs, saved is not None), instance
+
+    def _state(self, method: Method) -> State:
+        side, rest = method.remainder()
+        partition = self.sides.partition
+        return State(
+            {"partition": partition.name, "ranks": partition.ranks, "vertices": rest.vertices},
+            {"vertices": {"verdict": self.sides.after(side).side}, "arcs": rest.arcs._asdict()},
+        )
+
+    def choose(self, graph: ResidualGraph | None) -> tuple[str, int]:
+        """The algorithm and the direction for an instance, given each rank's own part of it. Collective."""
+        parts = filter(None, self.world.allgather(graph and graph.balance()))
+        balance = plan.Balance(*map(sum, zip(*parts, strict=True)))
+        return plan.choose_algorithm(balance, self.settings), plan.choose_direction(balance)
+
+    def step(self, graph: ResidualGraph) -> int:
+        """The work in a step.
+
+        A traced solve takes small ones, so that a small graph has something to show.
+        """
+        return min(plan.STEP, graph.arrays.size // 8 + 1) if self.trace else plan.STEP
+
+    def seconds(self) -> float:
+        """How long this rank has been solving, as the schedule sees it."""
+        return self._steps * plan.STEP_SECONDS if self._counts_steps else time.perf_counter() - self._started
+
+    def work(self, task: Iterator[None], seconds: float = np.inf) -> bool:
+        """Go on with a task for a slice of time, and say whether it has ended. Not collective."""
+        deadline = self.seconds() + (0 if self.trace else min(seconds, plan.SLICE_SECONDS))
+        for _ in task:
+            self._steps += 1
+            if self.seconds() >= deadline:
+                return False
+        return True
+
+    def finish(self, method: Method, task: Iterator[None]) -> None:
+        """Run each rank's task to its end, in supersteps. Collective."""
+        busy = True
+        while busy:
+            self.pause_if_wanted(method)
+            busy = self.end_superstep(method, not self.work(task))[0]
+
+    def end_superstep(self, method: Method, *votes: Any) -> np.ndarray:
+        """The sums over all ranks of the votes, which are numbers or arrays, as one array. Collective."""
+        own = np.hstack([*votes, self.control.wants_pause()], dtype=np.int64)
+        sums = self.world.end_superstep(own, "sum")
+        self.supersteps, self._pause_is_wanted = self.supersteps + 1, bool(sums[-1])
+        self.control.advance(self.supersteps)
+        self.take_snapshot(method)
+        return sums[:-1]
+
+    def pause_if_wanted(self, method: Method) -> None:
+        """Call it as a superstep begins, so that a solve which has just ended is not stopped. Collective."""
+        if self._pause_is_wanted:
+            self._pause_is_wanted = False
+            self.control.pause(self.settings.stage, lambda: self._state(method))
+
+    def take_snapshot(self, method: Method) -> None:
+        """For --trace. Collective."""
+        if self.trace and self.trace.is_due(self.supersteps):
+            self.trace.record(self.supersteps, self.sides, *method.trace_state())

@@ -1,0 +1,131 @@
+"""The tree of regions: each rank decides what it can of a run of vertices, with no messages.
+
+With everything outside a region merged into the sink, the region's source side lies inside the true source
+side. With the outside merged into the source, its sink side lies inside the true sink side. This is the
+region reduction of Shekhovtsov and Hlavac, "A distributed mincut/maxflow algorithm combining path
+augmentation and push-relabel" (2013). The vertices that neither solve decides are renumbered into a smaller
+problem, in which neighbouring regions are joined in pairs for the next level.
+"""
+
+from collections.abc import Generator, Iterator
+
+import numpy as np
+
+from mpiapp.bsp import Route
+from mpiapp.flow.common.instance import Instance, remainder, to_owners
+from mpiapp.flow.common.record import SubgraphRow
+from mpiapp.flow.common.sides import SINK, SOURCE, contraction, count_undecided
+from mpiapp.flow.common.supersteps import Solver
+from mpiapp.flow.problem import BACKWARD, Arcs, join_arcs
+from mpiapp.flow.residual.build import build
+from mpiapp.flow.residual.graph import ResidualGraph
+from mpiapp.shards.locality import owners_of
+
+
+class Tree:
+    """All methods are collective."""
+
+    def __init__(self, solver: Solver, instance: Instance) -> None:
+        self._solver = solver
+        #: In the next level, rank r has the vertices from `starts[r]` up to `starts[r + 1]`. Only the first
+        #: of each `span` ranks has any.
+        self.starts, self._span = instance.even_runs(solver.world), 1
+        #: The rows of the last level in the run's record, which are still without a parent.
+        self._children: list[SubgraphRow] = []
+
+    def solve_level(self, instance: Instance) -> Instance:
+        """Enter what the regions decide in the solver's sides, and return the problem that they leave."""
+        solver, world = self._solver, self._solver.world
+        region = Region(solver, instance, self.starts)
+        algorithm, direction = solver.choose(region.graph)
+        solver.record.algorithms.append(algorithm)
+        solver.take_snapshot(region)
+        solver.control.worked()
+        solver.finish(region, region.decide(algorithm, direction))
+        side, rest = region.remainder()
+        solver.sides = solver.sides.after(side)
+
+        left = world.allgather(count_undecided(side))
+        self._record_level(left)
+        self._span *= 2
+        leaders = np.minimum(-(-np.arange(world.size + 1) // self._span) * self._span, world.size)
+        self.starts = np.concatenate([[0], np.cumsum(left)])[leaders]
+        return rest
+
+    def close(self) -> None:
+        """Say that the next subgraph to be recorded is the root."""
+        for child in self._children:
+            child.parent = len(self._solver.record.subgraphs)
+
+    def _record_level(self, left: list[int]) -> None:
+        rows, children, self._children = self._solver.record.subgraphs, self._children, []
+        for rank, size in enumerate(np.diff(self.starts).tolist()):
+            if size:
+                for child in children:
+                    child.parent = len(rows) if rank <= child.rank < rank + self._span else child.parent
+                rows.append(SubgraphRow(rank, size, size - left[rank]))
+                self._children.append(rows[-1])
+
+
+class Region:
+    """This rank's run of vertices, which may be empty. Making one is collective."""
+
+    def __init__(self, solver: Solver, instance: Instance, starts: np.ndarray) -> None:
+        self._solver, self._starts = solver, starts
+        own = instance.run_of(starts, solver.world.rank)
+        arrays, border = build(to_owners(solver.world, instance, starts), own)
+        self.graph, self._low = ResidualGraph(arrays), np.uint32(own.low)
+        leaves = (own.low <= border.tails) & (border.tails < own.high)
+        self._leaving, self._entering = border.take(leaves), border.take(~leaves)
+        self._side = np.zeros(own.high - own.low, np.uint8)
+
+    def decide(self, algorithm: str, direction: int) -> Iterator[None]:
+        """The two solves. In the backward direction the source and the sink swap their parts."""
+        graph, step = self.graph, self._solver.step(self.graph)
+        graph.set_direction(direction)
+        outward, inward = self._leaving, self._entering.facing(BACKWARD)
+        excess_side, deficit_side = SOURCE, SINK
+        if direction == BACKWARD:
+            outward, inward, excess_side, deficit_side = inward, outward, SINK, SOURCE
+
+        def with_the_excess() -> Generator[None, None, np.ndarray]:
+            source_side = yield from graph.source_side(step)
+            return ~source_side if direction == BACKWARD else source_side
+
+        # The outside takes all that the border can carry. What still keeps its excess is decided.
+        graph.set_boundary_excess(-self._capacity_by_tail(outward))
+        stranded = (yield from graph.unreached(step)) if self._solver.is_resumed else None
+        yield from graph.solve(algorithm, step, stranded)
+        stranded = yield from with_the_excess()
+        self._side = stranded * np.uint8(excess_side)
+
+        # The outside gives all that the border can carry, on top of that flow. What still reaches a deficit
+        # is decided too.
+        if len(inward.tails) or len(outward.tails):
+            graph.set_boundary_excess(self._capacity_by_tail(inward))
+            yield from graph.solve(algorithm, step, stranded)
+            stranded = yield from with_the_excess()
+        self._side += ~stranded * np.uint8(deficit_side)
+
+    def _capacity_by_tail(self, arcs: Arcs) -> np.ndarray:
+        totals = np.zeros(len(self._side), np.int64)
+        np.add.at(totals, arcs.tails - self._low, arcs.capacities)
+        return totals
+
+    def remainder(self) -> tuple[np.ndarray, Instance]:
+        world, leaving = self._solver.world, self._leaving
+        counts = world.allgather(count_undecided(self._side))
+        total = sum(counts)
+        number = contraction(self._side, sum(counts[: world.rank]), total)
+        route = Route(world, owners_of(self._starts, leaving.heads))
+        tails, heads = (
+            number[leaving.tails - self._low],
+            route.reply(number[route.send(leaving.heads) - self._low]),
+        )
+        # An arc from the sink side, into the source side, or between decided vertices changes no choice.
+        matters = (tails != total + 1) & (heads != total) & (np.minimum(tails, heads) < total)
+        border = Arcs(tails, heads, leaving.capacities).take(matters)
+        return self._side, remainder(total, join_arcs([self.graph.residual_arcs(number, total), border]))
+
+    def trace_state(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.graph.label, self.graph.arrays.excess

@@ -1,0 +1,268 @@
+"""From statistics of a flow problem to the plan for solving it. Nothing here communicates or keeps state.
+
+Every threshold of the solver is in this file. Each comment gives the number's unit and what it rests on.
+Times are those of `scripts/benchmark thresholds`, which moves one number at a time.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mpiapp.flow.problem import BACKWARD, FORWARD, FlowSettings
+
+# Which method suits a graph
+
+#: Regions are local if at most this share of the inner arcs joins two of them.
+LOCAL_SHARE = 1 / 8
+#: A region decides most of its vertices only if this share of them, or more, has a terminal arc.
+TERMINAL_SHARE = 1 / 4
+#: It also needs a mean inner arc of at most this many mean terminal arcs, or else terminal arcs with this
+#: many times the capacity of the borders.
+WEAK_LINKS, NARROW_BORDERS = 4, 12
+#: Arcs to a vertex. Above this a graph is dense: searches go bottom-up, and a second copy costs more than a
+#: race of the two directions can gain.
+DENSE = 12
+
+# Balls
+
+#: Ranks that take a subgraph each. A ninth ball would hold 13% of the graph, and decide little.
+MOST_BALL_RANKS = 8
+#: A ball's share of its parent's vertices. It is above a half so that two opposite balls can cover a graph.
+BALL_SHARE = 0.6
+#: The share of a subgraph's vertices that others must have decided before it contracts them and starts anew.
+CONTRACTION_SHARE = 0.1
+
+# Supersteps. A unit of work is one arc scanned, and a pass is the work of scanning a whole graph.
+
+#: Units of work between two looks at the clock: about a third of a millisecond.
+STEP = 1 << 16
+#: Seconds that a rank may compute between two votes, which bounds the delay of a signal.
+SLICE_SECONDS = 0.25
+#: In a race, a slice is this share of the time spent so far. The winner waits no longer for the others.
+RACE_SLICE_SHARE = 1 / 20
+#: Up to this many arcs, a step is taken to last so many seconds, so that a small solve repeats exactly.
+#: Larger ones go by the clock, since ranks that wait for each other's steps lose up to 40% of a race.
+COUNTED_ARCS, STEP_SECONDS = 1 << 17, 0.0005
+#: A shard does this share of a pass in a superstep, but at most so many steps.
+SHARD_PASS_SHARE, MOST_SHARD_STEPS = 1 / 8, 256
+#: Labels among which shards look for a gap. Each costs 8 bytes in every superstep's reduction.
+GAP_LABELS = 2048
+
+# Algorithms
+
+#: Passes of work between two global relabellings.
+FIFO_PASSES, PUSH_RELABEL_PASSES, PSEUDOFLOW_PASSES = 0.75, 2, 8
+#: Passes after which pseudoflow with many terminals gives up flat labels, which climb a long graph slowly.
+FLAT_PASSES = 256
+#: Terminals are few below this share of the vertices, and deficits are far from most excess below that one.
+FEW_TERMINALS_SHARE, FEW_DEFICITS_SHARE = 1 / 16, 1 / 1024
+#: Vertices. Excess at fewer than these tends to meet one bottleneck, which flat labels find soonest.
+SPREAD_EXCESS = 16
+#: Arcs that excess travels into the tree that it joins. Without a bound, walking deep trees takes most time.
+MERGER_REACH = 32
+#: With few terminals, a merger takes the widest of this many arcs.
+MERGER_CHOICES = 8
+#: A search of a dense graph goes bottom-up while its frontier has more than this share of the vertices.
+BOTTOM_UP_SHARE = 1 / 32
+
+# Memory, from the sizes of the arrays
+
+#: Bytes for an arc in a list, for a vertex with an algorithm's state, and for a border arc's messages.
+LISTED_BYTES, VERTEX_BYTES, BORDER_BYTES = 16, 64, 64
+#: Bytes for an arc while a residual graph is built, with 32-bit and with 64-bit residual capacities.
+NARROW_BYTES, WIDE_BYTES = 40, 60
+#: Arcs on one rank. Each has a 32-bit number in both directions, and a sample may miss a sixteenth.
+MOST_ARCS = (1 << 31) - (1 << 27)
+#: Copies of the graph that a rank may need for a ball: its parent, itself, and both as lists of arcs.
+BALL_COPIES = 4
+
+
+class Load(NamedTuple):
+    """What each rank would get, if each took a run of the vertices. Arcs are estimated from a sample."""
+
+    vertices: np.ndarray
+    #: Arcs with both ends in the run, with one end in it, and between it and a terminal.
+    inner: np.ndarray
+    border: np.ndarray
+    terminal: np.ndarray
+    #: How many of those the other ranks hold now.
+    arriving: np.ndarray
+
+
+@dataclass(frozen=True)
+class Statistics:
+    vertices: int
+    #: For each rank: the arcs that it holds, and the bytes that its lists of arcs take.
+    arcs: np.ndarray
+    held: np.ndarray
+    #: Whether residual capacities may need 64 bits.
+    is_wide: bool
+    #: For even runs of the vertices, and for the regions of the tree's next level.
+    shards: Load
+    regions: Load
+    #: Of the even runs: whether they suit a sharded solve better than a hash, and total capacities.
+    suits_runs: bool
+    inner_capacity: float
+    border_capacity: float
+    terminal_capacity: float
+    #: Whether the problem comes from a checkpoint, and whether a flow on every arc is wanted.
+    is_resumed: bool = False
+    wants_flows: bool = False
+
+
+class Place(NamedTuple):
+    """A subgraph's place in a chain of balls. A rank solves its subgraphs one at a time, smallest first."""
+
+    #: 0 for the whole graph, 1 for a ball in it, and so on.
+    depth: int
+    #: FORWARD for the direction that `choose_direction` favours, BACKWARD for the other.
+    direction: int
+    rank: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One step of a solve. Only a level of the `tree` leaves a smaller problem, which gets the next plan."""
+
+    #: single, race or chains, on a graph that fits one rank; else tree or shards.
+    step: str
+    reason: str
+    #: The bytes that the step needs on its fullest rank, and for what. Past the limit it is refused.
+    need: int = 0
+    purpose: str = "a shard of this flow network"
+    #: For single, race and chains: the subgraphs.
+    places: tuple[Place, ...] = ()
+    #: For shards: whether each first moves the flow that crosses no border.
+    starts_inside: bool = False
+    #: Whether vertices should be dealt to the ranks by a hash, and not in runs.
+    wants_hash: bool = False
+    #: For the tree: its level from 1, the vertices of its largest leaf, and the plan for the whole problem
+    #: in case a remainder does not fit. That plan has `restarts` set.
+    level: int = 0
+    leaf: int = 0
+    fallback: "Plan | None" = None
+    restarts: bool = False
+
+
+def make_plan(statistics: Statistics, settings: FlowSettings, earlier: Plan | None = None) -> Plan:
+    """`earlier` is the level of the tree that left this problem, if one did."""
+    if earlier is not None:
+        return _after_level(statistics, settings, earlier)
+    limit, method = settings.memory_limit, settings.method
+    fits = _fits_one_rank(statistics, limit)
+    reason = "the graph fits on one rank" if fits else "the graph does not fit on one rank"
+    shards = _shards(statistics, "it was asked for" if method == "sharded" else reason)
+    tree = Plan("tree", reason, 0 if fits else _need(statistics, statistics.regions), level=1)
+    tree = replace(tree, leaf=int(statistics.regions.vertices.max()))
+    tree = replace(tree, fallback=replace(shards, starts_inside=False, restarts=True))
+
+    if statistics.wants_flows and (later := settings.bytes_reserved) > limit:
+        is_sharded = method == "sharded" or not _fits_one_rank(statistics, later)
+        return replace(shards, need=max(later, shards.need * is_sharded), purpose="a flow for every arc")
+    if method == "sharded" or (statistics.wants_flows and not fits):
+        plan = shards
+    elif not fits:
+        plan = tree if method == "nested" or (_is_local(statistics) and tree.need <= limit) else shards
+    elif _is_separable(statistics) and len(statistics.arcs) > 1 and not statistics.wants_flows:
+        return replace(tree, reason="the shards have small borders and terminal arcs of their own")
+    else:
+        return _on_one_rank(statistics, settings, reason)
+    return replace(plan, wants_hash=not statistics.suits_runs)
+
+
+def _after_level(statistics: Statistics, settings: FlowSettings, earlier: Plan) -> Plan:
+    limit, is_root = settings.memory_limit, 2**earlier.level >= len(statistics.arcs)
+    if (is_root or statistics.vertices <= earlier.leaf) and _fits_one_rank(statistics, limit):
+        return _on_one_rank(statistics, settings, earlier.reason)
+    need = _need(statistics, statistics.regions)
+    if need <= limit or settings.method == "nested":
+        purpose = "what the subgraphs of --method nested leave undecided"
+        return replace(earlier, need=need, purpose=purpose, level=earlier.level + 1, wants_hash=False)
+    shards = replace(_shards(statistics, earlier.reason), starts_inside=False)
+    return shards if shards.need <= limit or earlier.fallback is None else earlier.fallback
+
+
+def _shards(statistics: Statistics, reason: str) -> Plan:
+    starts_inside = _is_separable(statistics) and not statistics.is_resumed
+    return Plan(
+        "shards", reason, _need(statistics, statistics.shards, ghosts=True), starts_inside=starts_inside
+    )
+
+
+def _on_one_rank(statistics: Statistics, settings: FlowSettings, reason: str) -> Plan:
+    """Rank 0 solves the whole graph and rank 1 its reverse. Further ranks take ever smaller balls of each."""
+    is_dense = statistics.arcs.sum() > DENSE * statistics.vertices
+    ranks = 1 if is_dense and settings.method == "auto" else len(statistics.arcs)
+    # Contraction would lose the flow on the arcs of decided vertices.
+    has_balls = not statistics.wants_flows and _fits_one_rank(statistics, settings.memory_limit, BALL_COPIES)
+    count = min(ranks, MOST_BALL_RANKS if has_balls else 2)
+    # A checkpoint holds no ball's flow, so a resumed solve that began with a ball might never get past it.
+    if has_balls and settings.method == "nested" and not statistics.is_resumed:
+        count = max(count, 4)
+    places = tuple(Place(i // 2, BACKWARD if i % 2 else FORWARD, i % ranks) for i in range(count))
+    return Plan({1: "single", 2: "race"}.get(count, "chains"), reason, places=places)
+
+
+def _is_local(statistics: Statistics) -> bool:
+    crossing = statistics.shards.border.sum() / 2
+    return crossing <= LOCAL_SHARE * (statistics.shards.inner.sum() + crossing)
+
+
+def _is_separable(statistics: Statistics) -> bool:
+    """Whether the regions' own terminal arcs outweigh their borders, so that each decides most of itself."""
+    load = statistics.shards
+    inner, terminal = load.inner.sum() + load.border.sum() / 2, load.terminal.sum()
+    has_weak_links = statistics.inner_capacity * terminal <= WEAK_LINKS * statistics.terminal_capacity * inner
+    has_narrow_borders = NARROW_BORDERS * statistics.border_capacity <= statistics.terminal_capacity
+    has_terminals = terminal >= TERMINAL_SHARE * statistics.vertices
+    return _is_local(statistics) and has_terminals and (has_weak_links or has_narrow_borders)
+
+
+def _arc_bytes(statistics: Statistics) -> int:
+    return WIDE_BYTES if statistics.is_wide else NARROW_BYTES
+
+
+def _fits_one_rank(statistics: Statistics, limit: int, copies: int = 1) -> bool:
+    arcs = int(statistics.arcs.sum())
+    listed = int((statistics.held + LISTED_BYTES * (arcs - statistics.arcs)).max())
+    graph = _arc_bytes(statistics) * arcs + VERTEX_BYTES * statistics.vertices
+    return arcs <= MOST_ARCS and listed + copies * graph <= limit
+
+
+def _need(statistics: Statistics, load: Load, ghosts: bool = False) -> int:
+    """The most bytes on any rank, if each builds the residual graph of its run, perhaps with its ghosts."""
+    vertices, arcs, arriving = load.vertices, load.inner, load.arriving
+    if ghosts:  # a shard takes a copy of all its arcs
+        vertices = np.minimum(vertices + load.border, statistics.vertices)
+        arcs, arriving = arcs + load.border, arcs + load.border + load.terminal
+    # The arcs that arrive are sorted, and freed, before the residual graph is made.
+    sorting = LISTED_BYTES * (arriving + arcs)
+    solving = _arc_bytes(statistics) * arcs + VERTEX_BYTES * vertices
+    need = statistics.held + np.maximum(sorting, solving) + BORDER_BYTES * load.border
+    return int(need.max()) if arcs.max() <= MOST_ARCS else UNFIT
+
+
+#: The need of a rank that would get more than MOST_ARCS, for which no memory is enough.
+UNFIT = 1 << 63
+
+
+class Balance(NamedTuple):
+    """What the vertices with an excess or a deficit say about a residual graph. Those of regions add up."""
+
+    #: The excess that can leave its vertex, and the deficit that can be brought to its own.
+    supply: int
+    demand: int
+    #: How many of their arcs can carry more than one unit.
+    wide_arcs: int
+
+
+def choose_direction(balance: Balance) -> int:
+    """Excess that finds no deficit costs the most, so the smaller of supply and demand is the one to move."""
+    return BACKWARD if balance.demand < balance.supply else FORWARD
+
+
+def choose_algorithm(balance: Balance, settings: FlowSettings) -> str:
+    if settings.kernel != "auto":
+        return settings.kernel
+    return "pseudoflow" if balance.wide_arcs else "fifo"

@@ -1,0 +1,1 @@
+"""One residual graph on one rank, and the algorithms that solve it."""

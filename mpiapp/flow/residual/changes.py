@@ -1,0 +1,151 @@
+"""The kernels behind the methods of `ResidualGraph`."""
+
+import numpy as np
+
+from mpiapp.flow.problem import Arcs
+from mpiapp.flow.residual.arrays import NONE, ResidualArrays, push
+from mpiapp.jit import i64, kernel, prefetch, u32, u64
+
+#: Binary searches that go in step, so that their cache misses overlap.
+_BATCH = 64
+
+
+@kernel
+def reverse(graph: ResidualArrays) -> None:
+    """Turn every arc round, and every excess into a deficit."""
+    _, arcs, excess = graph
+    for a in range(len(arcs)):
+        arc = arcs[a]
+        arc.residual, arc.reverse = arc.reverse, arc.residual
+    for v in range(len(excess)):
+        excess[v] = -excess[v]
+
+
+@kernel
+def weigh(graph: ResidualArrays) -> tuple[int, int, int]:
+    """The fields of `Balance`."""
+    first, arcs, excess = graph
+    supply = demand = wide_arcs = 0
+    for v in range(len(excess)):
+        if excess[v] != 0:
+            room = 0
+            for a in range(first[v], first[v + 1]):
+                room += arcs[a].residual if excess[v] > 0 else arcs[a].reverse
+                wide_arcs += (arcs[a].residual | arcs[a].reverse) > 1
+            supply += min(room, max(excess[v], 0))
+            demand += min(room, max(-excess[v], 0))
+    return supply, demand, wide_arcs
+
+
+@kernel
+def find_terminal_excess(
+    graph: ResidualArrays, vertices: np.ndarray, sources: int, amounts: np.ndarray
+) -> None:
+    """What to add so that a source keeps an excess, and a sink a deficit, even with all its arcs full."""
+    first, arcs, excess = graph
+    for i in range(len(vertices)):
+        v, room = vertices[i], 1
+        for a in range(first[v], first[v + 1]):
+            room += arcs[a].residual if i < sources else arcs[a].reverse
+        amounts[i] = (room if i < sources else -room) - excess[v]
+
+
+@kernel
+def _search_lists(
+    graph: ResidualArrays, tails: np.ndarray, heads: np.ndarray, found: np.ndarray, spans: np.ndarray
+) -> None:
+    """Look for the lower end of each pair among the neighbours of the higher, where it is in order."""
+    first, arcs, excess = graph
+    for start in range(0, len(tails), _BATCH):
+        end, longest = min(start + _BATCH, len(tails)), 0
+        for i in range(u64(start), u64(end)):
+            higher = max(tails[i], heads[i])
+            found[i] = spans[i] = 0
+            if higher < len(excess):
+                found[i], spans[i] = first[higher], first[higher + 1] - first[higher]
+            longest = max(longest, i64(spans[i]))
+        while longest > 1:
+            longest -= longest >> 1
+            for i in range(u64(start), u64(end)):
+                half = spans[i] >> 1
+                if half:
+                    found[i] += half * (arcs[u32(found[i] + half)].head <= min(tails[i], heads[i]))
+                    spans[i] -= half
+                    prefetch(arcs, found[i] + (spans[i] >> 1))
+        for i in range(u64(start), u64(end)):
+            if spans[i] == 0 or arcs[found[i]].head != min(tails[i], heads[i]):
+                found[i] = NONE
+            elif tails[i] < heads[i]:
+                found[i] = arcs[found[i]].mate
+
+
+def find_arcs(graph: ResidualArrays, tails: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    """The arc from each tail to its head, or NONE."""
+    found, spans = np.empty((2, len(tails)), np.uint32)
+    _search_lists(
+        graph, tails.astype(np.uint32, copy=False), heads.astype(np.uint32, copy=False), found, spans
+    )
+    return found
+
+
+@kernel
+def set_capacities(
+    graph: ResidualArrays, capacities: np.ndarray, changed: np.ndarray, values: np.ndarray
+) -> None:
+    _, arcs, excess = graph
+    for i in range(len(changed)):
+        a = changed[i]
+        arc, mate = arcs[a], arcs[arcs[a].mate]
+        too_much = max(capacities[a] - arc.residual - values[i], 0)
+        push(arcs, a, -too_much)
+        excess[mate.head] += too_much
+        excess[arc.head] -= too_much
+        arc.residual = mate.reverse = arc.residual + values[i] - capacities[a]
+        capacities[a] = values[i]
+
+
+@kernel
+def undo_flow(graph: ResidualArrays, capacities: np.ndarray, origins: np.ndarray, stack: np.ndarray) -> None:
+    """Walk from the origins along arcs with flow, in either direction, and take that flow back."""
+    first, arcs, excess = graph
+    for origin in origins:
+        stack[0], top = origin, 1
+        while top:
+            top -= 1
+            v = stack[top]
+            for a in range(first[v], first[v + 1]):
+                flow = capacities[a] - arcs[a].residual
+                if flow:
+                    push(arcs, a, -flow)
+                    excess[v] += flow
+                    excess[arcs[a].head] -= flow
+                    stack[top], top = arcs[a].head, top + 1
+
+
+@kernel
+def list_arcs(
+    graph: ResidualArrays, excess: np.ndarray, number: np.ndarray, source: int, sink: int, listed: Arcs
+) -> int:
+    """List the residual arcs under new numbers. An arc with a vertex that joins a terminal becomes excess."""
+    first, arcs, _ = graph
+    tails, heads, capacities = listed
+    count = 0
+    for v in range(len(excess)):
+        if number[v] == source or number[v] == sink:
+            continue
+        net = excess[v]
+        for a in range(first[v], first[v + 1]):
+            arc = arcs[a]
+            head = number[arc.head]
+            if head == source:
+                net += arc.reverse
+            elif head == sink:
+                net -= arc.residual
+            elif arc.residual > 0:
+                tails[count], heads[count], capacities[count] = number[v], head, arc.residual
+                count += 1
+        if net != 0:
+            tails[count], heads[count] = (source, number[v]) if net > 0 else (number[v], sink)
+            capacities[count] = abs(net)
+            count += 1
+    return count

@@ -1,0 +1,1 @@
+"""One residual graph that is spread over the ranks."""

@@ -1,0 +1,185 @@
+"""Push-relabel across ranks, for a graph that fits on none of them.
+
+In a superstep each rank discharges its own vertices against the frozen labels of its ghosts, and then sends
+its new labels and pushes across the border. This is the synchronous parallel form of Goldberg and Tarjan, "A
+new approach to the maximum-flow problem" (1988), by regions as in Delong and Boykov, "A scalable graph-cut
+algorithm for N-D grids" (2008). Both of the usual heuristics span the ranks: gaps are found in a summed
+histogram of labels, and global relabelling is a distributed breadth-first search.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from mpiapp.flow import plan
+from mpiapp.flow.common.instance import Instance, remainder, to_owners
+from mpiapp.flow.common.supersteps import Solver
+from mpiapp.flow.problem import BACKWARD, empty_arcs
+from mpiapp.flow.residual import pushrelabel
+from mpiapp.flow.residual.arrays import NONE
+from mpiapp.flow.residual.graph import ResidualGraph
+from mpiapp.flow.residual.pushrelabel import CHANGED, HIGHEST, HIGHEST_ACTIVE, LabelBuckets
+from mpiapp.flow.residual.search import spread
+from mpiapp.flow.sharded.border import Border
+from mpiapp.shards.ghosts import Ghosts
+from mpiapp.shards.locality import owners_of
+
+
+def solve_sharded(solver: Solver, instance: Instance, starts_inside: bool) -> "Shard":
+    """Returns this rank's shard, solved. `starts_inside` first moves the flow that needs no message."""
+    starts = instance.even_runs(solver.world)
+    blocks = to_owners(solver.world, instance, starts, copy=True)
+    own = instance.run_of(starts, solver.world.rank)
+    ghosts = Ghosts(instance.vertices + 2, own.low, own.high, apart=(own.source, own.sink))
+    ghosts.close(*(ends for block in blocks for ends in block[:2]))
+    for block in blocks:
+        ghosts.localise(block.tails, block.heads)
+    del block  # or it would stay in memory while the graph is built
+    graph = ResidualGraph.from_arcs(blocks, ghosts.span, own.high - own.low)
+
+    algorithm, direction = solver.choose(graph)
+    algorithm = algorithm if starts_inside else "push-relabel"
+    solver.record.algorithms.append(algorithm)
+    graph.set_direction(direction)
+    shard = Shard(solver, starts, graph, ghosts, algorithm)
+    solver.take_snapshot(shard)
+    if starts_inside:
+        shard.solve_inside(np.zeros(shard.graph.owned, np.bool_))
+    shard.solve()
+    return shard
+
+
+class Shard:
+    """This rank's run of vertices, with its ghosts. All methods are collective."""
+
+    def __init__(
+        self, solver: Solver, starts: np.ndarray, graph: ResidualGraph, ghosts: Ghosts, algorithm: str
+    ) -> None:
+        """`algorithm` is for work that stays inside the shard."""
+        self.solver, self.starts, self.graph, self.ghosts = solver, starts, graph, ghosts
+        self._algorithm = algorithm
+        self._vertices, arrays = int(starts[-1]), graph.arrays
+        counts = arrays.size, len(arrays.arcs), len(arrays.arcs) - int(arrays.first[graph.owned])
+        self._size, arcs, crossing = solver.world.reduce(np.array(counts)).tolist()
+        self._is_local = crossing <= plan.LOCAL_SHARE * arcs
+
+    @classmethod
+    def on_one_rank(
+        cls, solver: Solver, instance: Instance, rank: int, graph: ResidualGraph | None, algorithm: str
+    ) -> "Shard":
+        """The whole `graph` as the shard of `rank`. The others are empty."""
+        starts = np.where(np.arange(solver.world.size + 1) > rank, instance.vertices, 0)
+        own = instance.run_of(starts, solver.world.rank)
+        ghosts = Ghosts(instance.vertices + 2, own.low, own.high, apart=(own.source, own.sink)).close()
+        return cls(solver, starts, graph or ResidualGraph.from_arcs([empty_arcs(0)], 0), ghosts, algorithm)
+
+    def solve_inside(self, excluded: np.ndarray) -> None:
+        """Move the excess that can reach a deficit without entering a ghost or an `excluded` vertex."""
+        excluded = np.concatenate([excluded, np.ones(len(self.ghosts.vertices), np.bool_)])
+        if (self.graph.arrays.excess > 0).any():
+            self.solver.control.worked()
+        self.solver.finish(self, self.graph.solve(self._algorithm, self.solver.step(self.graph), excluded))
+
+    def solve(self) -> None:
+        """Move all the excess that can reach a deficit."""
+        solver, world, arrays, owned = self.solver, self.solver.world, self.graph.arrays, self.graph.owned
+        border = self._border()
+        # A bucket for every possible label would take memory for the whole graph on every rank.
+        count = min(self._vertices, max(plan.GAP_LABELS, -(-self._vertices // world.size)))
+        buckets = pushrelabel.make_buckets(
+            np.empty(len(arrays.excess), np.uint32), owned, count, self._vertices
+        )
+        buckets.watched[arrays.arcs["head"][arrays.first[owned] :]] = True  # the neighbours of ghosts
+        step = max(world.allgather(solver.step(self.graph)))
+        share = int(plan.SHARD_PASS_SHARE * self._size / world.size)
+        budget = min(plan.MOST_SHARD_STEPS * plan.STEP, max(step, share))
+        active = True
+        while active:
+            # Relabel globally, and again when the work or the supersteps since have cost about as much.
+            supersteps_left = 2 * self._search(border, buckets.label, from_excess=False) + 8
+            work_left = max(self._size, 4 * step)
+            pushrelabel.fill_buckets(arrays, buckets)
+            pushrelabel.order_last_bucket(arrays, buckets)
+            highest = max(world.allgather(int(buckets.marks[HIGHEST])))
+            labels = max(0, min(count - 1, plan.GAP_LABELS, 2 * highest + 16))
+            while active and work_left > 0 and supersteps_left > 0:
+                solver.pause_if_wanted(self)
+                active, work = self._superstep(border, buckets, budget, labels)
+                work_left, supersteps_left = work_left - work, supersteps_left - 1
+        arrays.excess[owned:] = 0  # what the ghosts took has been sent to their owners
+
+    def _superstep(self, border: Border, buckets: LabelBuckets, budget: int, labels: int) -> tuple[bool, int]:
+        """Discharge, exchange, and look for a gap among the first `labels`.
+
+        Returns whether any vertex may still be active, and the work of all ranks.
+        """
+        marks = buckets.marks
+        work = pushrelabel.discharge(self.graph.arrays, buckets, budget)
+        if work:  # the searches do not count, since a checkpoint holds no labels
+            self.solver.control.worked()
+        changed = buckets.changed[: marks[CHANGED]]
+        border.exchange_flow(buckets, changed)
+        buckets.watched[changed], marks[CHANGED] = True, 0
+        counts, histogram = buckets.lists["count"][: marks[HIGHEST] + 1], np.zeros(labels, np.int64)
+        histogram[: len(counts)] = counts[:labels]
+        sums = self.solver.end_superstep(
+            self, marks[HIGHEST_ACTIVE] >= 0, work, counts.sum(dtype=int), histogram
+        )
+        (active, work, labelled), histogram = sums[:3].tolist(), sums[3:]
+        if not histogram.all() and histogram[: (gap := int(histogram.argmin()))].sum() < labelled:
+            pushrelabel.close_gap(buckets, gap)
+            ghost_labels = buckets.label[self.graph.owned :]
+            ghost_labels[ghost_labels > gap] = NONE
+            self.solver.record.gaps += 1
+        return active > 0, work
+
+    def _border(self) -> Border:
+        return Border(self.solver.world, self.graph.arrays, owners_of(self.starts, self.ghosts.vertices))
+
+    def _search(self, border: Border, label: np.ndarray, from_excess: bool) -> int:
+        """Label each vertex with its distance to a deficit, or from an excess.
+
+        Returns the supersteps taken.
+        """
+        solver, arrays, owned = self.solver, self.graph.arrays, self.graph.owned
+        excess, queue = arrays.excess[:owned], np.empty(owned + 1, np.uint32)
+        seeds = np.flatnonzero(excess > 0 if from_excess else excess < 0).astype(np.uint32)
+        label[:], self.graph.label = NONE, label
+        label[seeds], lowered = 0, [seeds]
+        # Where borders are large, a rank that searched ahead of the others would have to correct most labels.
+        horizon = NONE if self._is_local else 1
+
+        def search_locally() -> Iterator[None]:
+            nonlocal seeds
+            found, seeds = yield from spread(arrays, from_excess, seeds, label, queue, plan.STEP, horizon)
+            lowered.append(found)
+
+        started, going = solver.supersteps, True
+        while going:
+            solver.pause_if_wanted(self)
+            if (
+                self._size > plan.MOST_SHARD_STEPS * plan.STEP * solver.world.size
+            ):  # too long for one superstep
+                solver.finish(self, search_locally())
+            else:
+                deque(search_locally(), 0)
+            seeds = np.concatenate([seeds, border.exchange_labels(label, np.concatenate(lowered))])
+            seeds, lowered, horizon = seeds[np.argsort(label[seeds], kind="stable")], [], horizon + 1
+            going = solver.end_superstep(self, len(seeds))[0]
+        return solver.supersteps - started
+
+    def source_side(self) -> np.ndarray:
+        """As `ResidualGraph.source_side`, for the owned vertices."""
+        label = np.empty(len(self.graph.arrays.excess), np.uint32)
+        self._search(self._border(), label, from_excess=self.graph.direction == BACKWARD)
+        return label[: self.graph.owned] == NONE
+
+    def remainder(self) -> tuple[np.ndarray, Instance]:
+        low, owned = self.starts[self.solver.world.rank], self.graph.owned
+        number = np.concatenate([np.arange(low, low + owned, dtype=np.uint32), self.ghosts.vertices])
+        arcs = self.graph.residual_arcs(number, self._vertices)
+        return np.zeros(owned, np.uint8), remainder(self._vertices, arcs)
+
+    def trace_state(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.graph.label[: self.graph.owned], self.graph.arrays.excess[: self.graph.owned]

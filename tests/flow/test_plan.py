@@ -1,0 +1,86 @@
+"""The plan is a function of statistics and settings alone, so these tests need no graph and no MPI."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mpiapp.flow.plan import MOST_ARCS, UNFIT, Load, Statistics, make_plan
+from mpiapp.flow.problem import FlowSettings
+
+GIB = 1 << 30
+
+
+def statistics(ranks=2, vertices=10**6, degree=4, crossing=0.001, fed=1.0, **changes):
+    """A graph that is spread evenly, with all capacities 1.
+
+    `fed` is the share of vertices with a terminal arc.
+    """
+    each, inner = np.ones(ranks) / ranks, vertices * degree
+    crossing *= inner * (ranks > 1)
+    load = Load(*(each * count for count in (vertices, inner - crossing, 2 * crossing, fed * vertices, 0)))
+    arcs = (each * (inner + fed * vertices)).astype(int)
+    return replace(
+        Statistics(vertices, arcs, 16 * arcs, False, load, load, True, inner, crossing, fed * vertices),
+        **changes,
+    )
+
+
+@pytest.mark.parametrize(
+    ("graph", "limit", "method", "step"),
+    [
+        (statistics(ranks=1), GIB, "auto", "single"),
+        (statistics(ranks=1), 4 * GIB, "nested", "chains"),
+        (statistics(ranks=1, is_resumed=True), 4 * GIB, "nested", "single"),
+        (statistics(), GIB, "auto", "tree"),
+        (statistics(wants_flows=True), GIB, "auto", "race"),
+        (statistics(fed=0.001), GIB, "auto", "race"),
+        (statistics(crossing=0.5), GIB, "auto", "race"),
+        (statistics(crossing=0.5, degree=16), 4 * GIB, "auto", "single"),
+        (statistics(ranks=4, fed=0.001), 4 * GIB, "auto", "chains"),
+        (statistics(ranks=4, fed=0.001), GIB // 2, "auto", "race"),
+        (statistics(ranks=4, fed=0.001), GIB // 8, "auto", "tree"),
+        (statistics(ranks=4, crossing=0.75), GIB // 4, "auto", "shards"),
+        (statistics(ranks=4, wants_flows=True), GIB // 8, "auto", "shards"),
+        (statistics(), GIB, "sharded", "shards"),
+    ],
+)
+def test_the_step_suits_the_graph_and_fits(graph, limit, method, step):
+    plan = make_plan(graph, FlowSettings(limit, method))
+    assert plan.step == step
+    assert plan.need <= limit and all(place.rank < len(graph.arcs) for place in plan.places)
+
+
+def test_a_need_that_is_given_as_the_limit_is_enough():
+    for graph in (statistics(), statistics(crossing=0.5), statistics(wants_flows=True)):
+        settings = FlowSettings(1000, bytes_reserved=5000)
+        need = make_plan(graph, settings).need
+        assert need > 1000 and make_plan(graph, replace(settings, memory_limit=need)).need <= need
+    assert make_plan(statistics(vertices=MOST_ARCS), FlowSettings(1 << 60)).need == UNFIT
+
+
+def test_a_hash_is_wanted_only_for_a_graph_that_must_be_spread():
+    graph = statistics(crossing=0.5, suits_runs=False)
+    assert [make_plan(graph, FlowSettings(limit)).wants_hash for limit in (GIB, GIB // 8)] == [False, True]
+
+
+def test_what_a_level_of_the_tree_leaves():
+    settings = FlowSettings(GIB // 8)
+    level = make_plan(statistics(ranks=4), settings)
+    large = statistics(ranks=4, vertices=900_000)
+    halves = replace(large, regions=Load(*(4 * column for column in large.shards)))
+    lopsided = replace(halves, shards=halves.regions)
+    after = [make_plan(rest, settings, level) for rest in (statistics(4, 1000), large, halves, lopsided)]
+    assert [(plan.step, plan.level, plan.restarts) for plan in after] == [
+        ("chains", 0, False),
+        ("tree", 2, False),
+        ("shards", 0, False),
+        ("shards", 0, True),
+    ]
+
+
+def test_planning_needs_no_mpi():
+    code = "import sys, mpiapp.flow.plan; sys.exit('mpi4py' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
