@@ -89,6 +89,8 @@ def verify_cut(
 
     proved = _require_stored_cut(graph, network, stored, side, crossing, settings.cut)
     number, text = reported(value, scale, problem.capacities.dtype) or ("too large to store", "")
+    if scale.places is None and stored.summary.get("flow_value_exact") == repr(number):
+        text = repr(number)  # Release 0.1.0 spelled every sum of rounded capacities as the nearest float.
     values = checks.require_summary(stored, flow_value=number, flow_value_exact=text)
     if stored_flow is not None:
         _require_nearly_maximum(graph, network, stored_flow, float(value))

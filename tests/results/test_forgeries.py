@@ -199,3 +199,14 @@ def test_every_rank_names_what_was_edited(world, shared_tmp, name, edit, complai
     forged = world.on_root(lambda: forge(shared_tmp / f"{name}.h5", edit, None))
     with pytest.raises(mpiapp.VerificationError, match=complaint):
         mpiapp.verify(forged, shared_tmp / "g.csv")
+
+
+def test_a_sum_of_integers_beside_a_decimal_has_every_digit(tmp_path):
+    graph, result = tmp_path / "g.txt", tmp_path / "r.h5"
+    graph.write_text(f"1 2 {2**53 - 1}\n1 2 {2**53 - 2}\n2 3 0.5\n")
+    assert mpiapp.mincut(graph, 1, 2, output=result).summary["flow_value_exact"] == str(2**54 - 3)
+    assert mpiapp.verify(result, graph)["verified"]
+    released = forge(result, lambda file: file.attrs.update(flow_value_exact=repr(2.0**54 - 3)), make_old)
+    assert mpiapp.verify(released, graph)["verified"]
+    with pytest.raises(mpiapp.VerificationError, match="flow_value_exact"):
+        mpiapp.verify(forge(result, lambda file: file.attrs.update(flow_value_exact=str(2**54 - 4))), graph)

@@ -68,7 +68,8 @@ def reported(value: Fraction, scale: Scale, dtype: np.dtype) -> tuple[int | floa
     if value > sys.float_info.max:
         return None
     if scale.places is None:
-        return float(value), repr(float(value))
+        # Past 2^53 the nearest float is another integer, so an integer is spelled from the sum itself.
+        return float(value), str(value) if value.denominator == 1 else repr(float(value))
     text = f"{Decimal(f'{value * 10**scale.places}e-{scale.places}'):f}"
     return float(value), text.rstrip("0").rstrip(".") if scale.places else text
 
