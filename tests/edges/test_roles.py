@@ -39,6 +39,9 @@ def table(header, row):
         table("from_currency,to_currency,from_account,to_account", "EUR,USD,{0},{1}"),
         table("from_currency,to_currency,rate", "{0},{1},1.{n}"),
         table("step,nameOrig,balanceOrig,nameDest,balanceDest", "{n},{0},1.5,{1},2.5"),
+        table("src_ip,dst_ip,src_port,dst_port", "{0},{1},5000{n},443"),
+        table("src_ip,src_port,dst_ip,dst_port", "{0},5000{n},{1},443"),
+        table("from_port,to_port,ship,line", "{0},{1},s{n},x"),
         table("# source target weight time", "{0} {1} {n} 7"),
     ],
 )
@@ -177,6 +180,9 @@ def test_clock_times_are_no_capacities(tmp_path, values, is_time):
                 "user_a,user_b",
                 "paper_id,cited_id",
                 "source_id,target_id",
+                "qseqid,sseqid",
+                "pre_id,post_id",
+                "home_id,away_id",
                 "u,v",
                 "id1,id2",
                 "product,related_product",
@@ -223,3 +229,32 @@ def test_the_summary_says_what_was_read(world, shared_tmp):
     assert (result.summary["rows_filtered"], result.summary["rows_skipped"]) == (1, 0)
     result = mpiapp.kcore(write(shared_tmp, "% bip\n1 1\n", world=world))
     assert result.run["reading"] == "from = column 1, to = column 2; directed; two id spaces"
+
+
+def test_contact_times_that_begin_among_the_ids(tmp_path):
+    rng = random.Random(1)
+    rows = (f"{20 * (row // 5)} {rng.randrange(200)} {rng.randrange(200)}\n" for row in range(600))
+    with pytest.raises(InputError, match="--from-column 2 --to-column 3"):
+        read(write(tmp_path, "".join(rows)))
+
+
+def test_an_ordinary_sorted_list_is_judged_on_its_first_rows(tmp_path, monkeypatch):
+    rng = random.Random(1)
+    rows = (f"{row // 7} {rng.randrange(10**6)} {rng.randrange(100)}\n" for row in range(2000))
+    monkeypatch.setattr("mpiapp.edges.readers.recognise.more_samples", lambda *_: pytest.fail("sampled"))
+    assert len(read(write(tmp_path, "".join(rows))).edges) == 2000
+
+
+def test_folders_named_for_a_study_do_not_displace_the_columns_of_its_file(tmp_path):
+    def inside(folder, text):
+        (tmp_path / folder).mkdir(parents=True)
+        return read(write(tmp_path / folder, text))
+
+    with pytest.raises(InputError, match="another pair could be meant"):
+        inside("from=2020/to=2021", "1 2 5\n2 3 6\n")
+    assert "could be in 'w'" in inside("w=3", "1 2\n2 3\n").fault
+    assert "could be in 'capacity', column 3" in inside("capacity=100", "1 2 5\n2 3 6\n").fault
+
+
+def test_an_empty_column_named_bipartite_says_nothing(tmp_path):
+    assert not read(write(tmp_path, "source,target,bipartite\n1,2,\n2,3,\n")).stream.bipartite

@@ -18,17 +18,12 @@ def choose_ends(table: Table, free: list[Column], given: Column | None) -> Pair:
     """`free` have no role yet. If an option has `given` one end, it is one of the two that are returned."""
     free = [given, *free] if given else free
     own = [column for column in free if column is given or not column.is_constant]
-    for among, words in (
-        (own, ()),
-        (free, ()),
-        (own, ("(node|vertex)(id)?[1a](id)?", "(node|vertex)(id)?[2b](id)?")),
-    ):
-        if (at := names.usual_ends([c.name for c in among], *words)) and given in (
-            None,
-            among[at[0]],
-            among[at[1]],
-        ):
-            return among[at[0]], among[at[1]]
+    for among, words in ((own, ()), (free, ()), (own, names.NUMBERED_ENDS)):
+        pair = [among[at] for at in names.usual_ends([column.name for column in among], *words) or ()]
+        # Folders such as from=2020/to=2021 are not plainly the ends if the file's own columns could be.
+        are_folders = all(end.is_constant for end in pair)
+        if pair and given in (None, *pair) and not (are_folders and len(_possible(own, given)) > 1):
+            return pair[0], pair[1]
     if len(own) < 2:
         raise InputError("an edge needs two columns; if the fields were not told apart, give --delimiter")
     named = _named_pairs(free, given)
@@ -42,7 +37,8 @@ def choose_ends(table: Table, free: list[Column], given: Column | None) -> Pair:
     if named.get(ends) in ("roles", "twins"):  # payer_bank and payee_bank only describe payer and payee
         named = {pair: how for pair, how in named.items() if how in (named[ends], "roles", "directions")}
     elif ends not in named:
-        ends = next((pair for pair, how in named.items() if how == "directions"), ends)
+        directions = (pair for pair, how in named.items() if how == "directions")
+        ends = next((pair for pair in directions if not all(end.is_constant for end in pair)), ends)
     for cause, likeliest in _doubts(table, ends, named, possible, given):
         raise _refusal(table, cause, [*likeliest, *possible, *ends])
     return ends
@@ -60,9 +56,12 @@ def _named_pairs(columns: list[Column], given: Column | None) -> dict[Pair, str]
 
 def _possible(free: list[Column], given: Column | None) -> list[Column]:
     """The columns that could hold ids. Remarks, such as currencies, could only if no two others do."""
+    has_hosts = any(names.ends_in(column.name, "ip addr") for column in free)
 
     def is_measure(column: Column) -> bool:
-        by_name = names.ends_in(column.name, names.AMOUNTS) or names.has_word(column.name, names.TIMES)
+        by_name = names.ends_in(column.name, names.AMOUNTS + " port" * has_hosts) or names.has_word(
+            column.name, names.TIMES
+        )
         return by_name or names.key(column.name) in ("id", "index", "no") or column.has_fractions_or_dates()
 
     found = [column for column in free if column is given or not is_measure(column)]
@@ -125,11 +124,16 @@ def _rival_of_running(table: Table, end: Column, kept: Column, others: list[Colu
     """
     for columns in table.ever_more_rows():
         end, kept, *others = (columns[column.at] for column in (end, kept, *others))
-        if len(end.values & kept.values) > min(len(end.values), len(kept.values)) / 10 or not end.running():
+        if len(end.values & kept.values) > min(len(end.values), len(kept.values)) / 4 or not end.running():
+            return None
+        rest = sorted([kept, *(other for other in others if not other.running())], key=lambda c: c.at)
+        # Ids that two columns mostly share recur in a small sample too, in proportion. Where they do not,
+        # this is an ordinary sorted list, which must not wait for a larger sample.
+        is_sorted, seen = end.running() == "sorted numbers", min(len(end.cells) / MORE_ROWS, 1)
+        if is_sorted and all(one.overlap(other) < seen / 2 for one, other in combinations(rest, 2)):
             return None
     # In a sample of a large graph few ids recur. There it is enough that two columns of like size share some.
-    most = 0.01 if len(end.cells) > MORE_ROWS / 2 and end.running() != "sorted numbers" else 0.5
-    rest = sorted([kept, *(other for other in others if not other.running())], key=lambda column: column.at)
+    most = 0.01 if seen > 0.5 and not is_sorted else 0.5
     for pair in combinations(rest, 2):
         small, large = sorted(len(column.values) for column in pair)
         if (

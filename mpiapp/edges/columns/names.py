@@ -7,6 +7,7 @@ _FROM = "source src from origin orig sender"
 _TO = "target tgt trg dst dest destination to receiver recipient"
 _ROLES = """start-end head-tail tail-head parent-child left-right payer-payee caller-callee buyer-seller
 buyer-shop user-item user-product follower-followee citing-cited subject-object row-col row-column 1-2 a-b"""
+NUMBERED_ENDS = "(node|vertex)(id)?[1a](id)?", "(node|vertex)(id)?[2b](id)?"
 AMOUNTS = """weight capacity amount value count cost price rating score total balance distance length duration
 volume quantity cap w"""
 TIMES = "time timestamp date datetime year month day when ts valid"
@@ -19,7 +20,8 @@ player playlist post product project repo restaurant school session shop skill s
 teacher team term topic track transaction venue video word worker"""
 #: A name such as manager_id or cited_id tells how its vertices relate to the others, not what kind they are.
 _RELATIONS = rf"""\w*(er|or|ee|ed|ing|ent|s) {_FROM} {_TO} node vertex child friend contact neighbour next
-previous link ref reference reply dependency counterparty start end head tail left right other ."""
+previous link ref reference reply dependency counterparty start end head tail left right other
+first second old new pre home away white black (in|out)(put)? (up|down)(stream)? query subject [qs]seq ."""
 
 
 def key(name: str) -> str:

@@ -56,7 +56,7 @@ def _assign(table: Table, options: ReadOptions) -> tuple[dict[str, Column], str 
         raise InputError("--link-type needs the column that holds the types; give --type-column")
     found["direction"] = next(filter(_tells_direction, table.named(*_DIRECTIONS)), None)
     for mark in ("bipartite", "symmetric"):
-        if (marker := table.first(mark)) and {*map(str.casefold, marker.values)} <= _YES:
+        if (marker := table.first(mark)) and {*map(str.casefold, marker.cells)} <= _YES:
             found[mark] = marker
 
     def free() -> list[Column]:
@@ -97,27 +97,29 @@ def _tells_direction(column: Column) -> bool:
 
 def _amounts(table: Table, others: list[Column]) -> list[Column]:
     """The weights' column, and any separate one of capacities. With neither, each edge weighs 1."""
-    found = [column for column in table.named("weight", "capacity") if column in others]
-    if len({names.key(column.name) for column in found}) == len(found) > 0:
-        return found
     own = [
         c for c in table.columns if (c.name or c.values) and not (c.is_constant or c.at in table.row_numbers)
     ]
     third = own[2] if len(own) == 3 or (len(own) > 3 and table.is_fixed) else None
+    found = [column for column in table.named("weight", "capacity") if column in others]
+    if found and third in others and third and not third.name:  # A folder's name is the rival of a column.
+        found.append(third)
+    elif len({names.key(column.name) for column in found}) == len(found) > 0:
+        return found
 
     def could_be(column: Column) -> bool:
         is_serial = names.key(column.name) in ("id", "edgeid", "label", "index", "rowid", "rownr")
         has_numbers = column in own and not is_serial and any(map(is_number, column.values))
         return has_numbers or names.has_word(column.name, names.AMOUNTS)
 
-    if third in others and third and not third.name:
+    if not found and third in others and third and not third.name:
         if not table.is_fixed and all(
             columns[third.at].has_clock_times() for columns in table.ever_more_rows()
         ):
             raise InputError(f"{third} seems to hold clock times, and no weights or capacities")
         return [third]
     found = found or list(filter(could_be, others))
-    if len(found) == 1 and len({*own, *found}) <= 3:
+    if len(found) == 1 and found[0] in own and len(own) <= 3:
         is_amount = found[0] is third or names.has_word(found[0].name, names.AMOUNTS)
         if is_amount and not names.has_word(found[0].name, f"{names.TIMES} {names.REMARKS} id"):
             return found

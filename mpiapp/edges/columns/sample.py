@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 from mpiapp.edges.columns.text import shown
 
@@ -53,19 +52,21 @@ class Column:
 
     def has_clock_times(self) -> bool:
         """Round numbers, such as 2500000000 and 2^30, are likelier to be bandwidths."""
+        least, most = min(self.numbers, default=0), max(self.numbers, default=0)
+        if not any(low <= least and most <= high for low, high in _CLOCKS):
+            return False
         odd = [n for n in self.numbers if n not in _POWERS_OF_TWO and float(f"{n:.6g}") != n]
-        fits = (low <= min(self.numbers) and max(self.numbers) <= high for low, high in _CLOCKS)
-        return 2 * len(odd) > len(self.numbers) and any(fits)
+        return 2 * len(odd) > len(self.numbers)
 
     def running(self) -> str | None:
         """How the values seem to tell the rows apart without naming vertices, if they do."""
         if len(self.values) == 1 < len(self.cells) and not self.numbers:
             return "one word"
-        steps = {(later > earlier) - (later < earlier) for earlier, later in pairwise(self.numbers)}
-        if self.has_clock_times() or (steps and len(self.values) > 2 and not {1, -1} <= steps):
-            return (
-                "times" if self.has_clock_times() else "sorted numbers" if 0 in steps else "running numbers"
-            )
+        if self.has_clock_times():
+            return "times"
+        numbers, count = self.numbers, len(set(self.numbers))
+        if count > 2 and sorted(numbers) in (numbers, numbers[::-1]):
+            return "sorted numbers" if count < len(numbers) else "running numbers"
         return None
 
     def overlap(self, other: "Column") -> float:

@@ -20,7 +20,7 @@ def more_samples(head: Head, first: Line, dialect: Dialect) -> Iterator[Sample]:
     """
     if head.whole:
         return
-    source, rows = head.source, list[list[str]]()
+    source = head.source
     span = (source.size or 0) - first.offset if source.seekable else LINE_LIMIT // 2
 
     def blocks() -> Iterator[Block]:
@@ -34,19 +34,20 @@ def more_samples(head: Head, first: Line, dialect: Dialect) -> Iterator[Sample]:
             with closing(read_blocks(source, start, end)) as read:
                 yield from islice(read, 1)
 
-    def columns() -> Sample:
+    def columns(lines: list[bytes]) -> Sample:
+        records = (line.decode(errors="surrogateescape") for line in lines if line[:1] not in b"#%")
+        rows = (
+            cells for *_, cells in split_records(records, dialect.delimiter) if len(cells) == dialect.width
+        )
         return list(zip(*rows, strict=True)) or [()] * dialect.width
 
+    sampled: list[bytes] = []
     for place, block in enumerate(blocks()):
         lines = block.split()
+        if place == 0:
+            yield columns(lines[: MORE_ROWS // _PLACES // 2])
         # A small file is one block, and all of it is sampled evenly.
-        lines = (
+        sampled += (
             lines[:: len(lines) // MORE_ROWS + 1] if span <= BLOCK_BYTES else lines[: MORE_ROWS // _PLACES]
         )
-        records = (line.decode(errors="surrogateescape") for line in lines if line[:1] not in b"#%")
-        rows += (
-            cells for _, _, cells in split_records(records, dialect.delimiter) if len(cells) == dialect.width
-        )
-        if place == 0 and span > BLOCK_BYTES:
-            yield columns()
-    yield columns()
+    yield columns(sampled)
