@@ -14,13 +14,16 @@ from mpiapp.shards.graph import Graph
 from mpiapp.shards.replicas import once
 from mpiapp.shards.subgraph import graph_stream
 
+#: These functions have no work to save. With a checkpoint, the time limit would wait for some.
+_NO_CHECKPOINT = {"checkpoint": None}
+
 
 def read(source: Any, *more: PathLike, **options: Any) -> Graph:
     """Load files (paths, or a list of them), or a SciPy, NetworkX, igraph, Arrow, pandas or Polars object.
 
     Every rank passes the same paths, or its own part of an object (or None). Takes the input options.
     """
-    return Job([source, *more] if more else source, options).load(weights=True)
+    return Job([source, *more] if more else source, options | _NO_CHECKPOINT).load(weights=True)
 
 
 def from_arrays(
@@ -41,7 +44,7 @@ def from_arrays(
     """
     from mpiapp.edges.objects import array_stream
 
-    job = Job(None, options)
+    job = Job(None, options | _NO_CHECKPOINT)
     if job.reading:
         raise TypeError(f"{next(iter(job.reading))!r} is an option of read(), not of from_arrays()")
     extras = {"link_types": link_types, "bipartite": bipartite, "undirected": undirected}
@@ -86,7 +89,7 @@ def convert(
 
     `unit` leaves the records' weights and capacities out. `arcs` writes an undirected record as two arcs.
     """
-    job = Job(graph, options, None, output)
+    job = Job(graph, options | _NO_CHECKPOINT, None, output)
     check_graph_output(job, output, output_format)
     loaded = job.load(weights=not unit)
     chosen = loaded.without_weights() if unit else loaded
@@ -113,7 +116,7 @@ def generate(
 
     running = {option.name: options.pop(option.name, None) for option in fields(RunOptions)}
     planted = connect(running["comm"]).on_root(lambda: generators.ground_truth(family, seed=seed, **options))
-    job = Job(None, running, None, output, truth)
+    job = Job(None, running | _NO_CHECKPOINT, None, output, truth)
     stream = generators.generate(job.world, family, seed=seed, **options)
     beside = planted if truth is None else None
     written = None if output is None else write_stream(job, stream, output, output_format, truth=beside)

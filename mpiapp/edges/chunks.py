@@ -17,6 +17,7 @@ Ids = Any
 
 #: The fields that hold amounts, as `mpiapp.edges.numbers` describes them, and the field of each one's fault.
 FAULT_OF = {"weights": "weight_fault", "capacities": "capacity_fault"}
+_VERTICES_A_CHUNK = 1 << 20
 
 
 @dataclass
@@ -74,6 +75,12 @@ def some_rows(chunk: C, rows: np.ndarray | slice) -> C:
     for name, column in columns.items():
         columns[name] = column[rows] if isinstance(rows, slice) else column.take(rows)
     return replace(chunk, **columns)
+
+
+def numbered_vertices(ids: range, side: int) -> Iterator[VertexChunk]:
+    for start in range(0, len(ids), _VERTICES_A_CHUNK):
+        some = ids[start : start + _VERTICES_A_CHUNK]
+        yield VertexChunk(np.arange(some.start, some.stop, some.step), side)
 
 
 def with_own_faults(chunk: C) -> C:

@@ -20,6 +20,8 @@ class Reading:
     two_kinds: str | None = None
     #: Whether the records are one half of a symmetric matrix. With two id spaces each then counts both ways.
     symmetric: bool = False
+    #: The ids that a matrix or a numbered format declares. If its one id space is split, both have them.
+    square: range = range(0)
     #: The folders that were read whole, as rank 0 sees them.
     folders: tuple[str, ...] = ()
     #: These two are known once the graph is loaded. A graph without records has no directions.

@@ -2,6 +2,12 @@
 
 import numpy as np
 
+#: DIMACS has no undirected arcs. These comments say that a file's arcs stand for undirected records: the
+#: second, that those are one half of a symmetric matrix.
+PAIRED_ARCS = tuple(
+    f"c {kind}: each arc but a loop is followed by its reverse" for kind in ("undirected", "symmetric")
+)
+
 
 def imbalance(rows: np.ndarray, columns: np.ndarray, values: np.ndarray | None = None) -> int:
     """A sum of hashes in which an entry and its mirror image cancel. All three arrays have 64-bit items.

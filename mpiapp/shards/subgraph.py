@@ -3,11 +3,20 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from mpiapp.bsp.numberset import NumberSet
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, in_two_spaces, with_own_faults
+from mpiapp.edges.chunks import (
+    Chunk,
+    EdgeChunk,
+    EdgeStream,
+    VertexChunk,
+    in_two_spaces,
+    numbered_vertices,
+    with_own_faults,
+)
 from mpiapp.errors import InputError
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
@@ -86,7 +95,7 @@ def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
         sources=graph.sources if member is None else (),
         sinks=graph.sinks if member is None else (),
         files=graph.files,
-        reading=deepcopy(graph.reading),
+        reading=replace(graph.reading, square=graph.reading.square if member is None else range(0)),
     )
 
 
@@ -98,9 +107,10 @@ def split_in_two(graph: Graph) -> EdgeStream:
     symmetric, from_files = graph.reading.symmetric, set(graph.files) - {graph.read_options.get("vertices")}
     if graph.world.any(any(np.any(b.undirected) for b in graph.blocks)) and not (symmetric or from_files):
         raise InputError(f"{graph.name} is undirected, so it has no two sides: read it with bipartite=True")
-    whole = graph_stream(graph)
-    chunks = (part for chunk in whole.chunks for part in in_two_spaces(chunk, symmetric))
-    return replace(whole, chunks=chunks, bipartite=True)
+    stream, own = graph_stream(graph), graph.reading.square[graph.world.rank :: graph.world.size]
+    halves = (half for chunk in stream.chunks for half in in_two_spaces(chunk, symmetric))
+    chunks = chain(numbered_vertices(own, 0), numbered_vertices(own, 1), halves)
+    return replace(stream, chunks=chunks, bipartite=True)
 
 
 def _vertex_chunks(graph: Graph, declared: np.ndarray) -> Iterator[VertexChunk]:

@@ -26,7 +26,7 @@ COMMANDS = {
 FORMATS = dict.fromkeys(("h5", "csv", "tsv", "parquet"), ()) | {
     "txt": ({"link_type"}, {"two_amounts"}, {"bipartite", "undirected_records"}),
     "mtx": ({"link_type"}, {"two_amounts"}, {"bipartite", "undirected_records"}),
-    "max": ({"link_type"}, {"two_amounts"}, {"bipartite"}, {"undirected_records"}),
+    "max": ({"link_type"}, {"two_amounts"}, {"bipartite"}),
 }
 SOURCE, SINK, ISOLATED = 9, 4, 10
 #: The capacities of vertices. With two id spaces they are of those in the second.
@@ -172,10 +172,18 @@ def test_a_symmetric_matrix_is_matched_both_ways(world, shared_tmp, kind):
     assert (expected["matching_size"], expected["vertices"]) == (3, 8)
     for graph in (source, *(shared_tmp / name for name in ("g.h5", "g.mtx", "two.h5"))):
         assert mpiapp.match(graph).summary == mpiapp.match(mpiapp.read(graph)).summary == expected
-    for extension in ("csv", "parquet", "txt"):
-        mpiapp.convert(source, path := shared_tmp / f"g.{extension}")
+    for extension in ("csv", "parquet", "txt", "gr"):
+        mpiapp.convert(source, path := shared_tmp / f"g.{extension}", renumber=extension == "gr")
         sizes = [mpiapp.match(graph).summary["matching_size"] for graph in (path, mpiapp.read(path))]
         assert sizes == [3, 3]
+
+
+def test_a_square_matrix_has_all_its_rows_and_columns_on_both_sides(world, shared_tmp):
+    text = "%%MatrixMarket matrix coordinate pattern general\n4 4 2\n1 2\n1 3\n"
+    for source in (write(shared_tmp, text, "g.mtx", world), scipy.sparse.coo_array(np.eye(4, k=2))):
+        expected = mpiapp.match(source).summary
+        assert expected["vertices"] == 8
+        assert mpiapp.match(mpiapp.read(source)).summary == expected
 
 
 def test_a_matching_with_a_vertex_table(world, shared_tmp):

@@ -286,3 +286,11 @@ def test_a_p_edge_file_has_each_edge_once(world, shared_tmp, load):
         links = mpiapp.read(path, load=load, bipartite=bipartite).links()
         parts = world.allgather(list(zip(links.tails + 1, links.heads % 8 + 1, strict=True)))
         assert sorted(pair for part in parts for pair in part) == sorted(expected)
+
+
+@pytest.mark.parametrize(("lists", "line"), [("2 x\n1 5\n", 2), ("2 5\n1 x\n", 3), ("2 5\n1 -5\n", 3)])
+def test_a_bad_metis_weight_at_one_end(world, shared_tmp, lists, line):
+    graph = mpiapp.read(write(shared_tmp, f"2 1 1\n{lists}", "g.graph", world), load="parallel")
+    assert mpiapp.kcore(graph).summary["max_core"] == 1
+    with pytest.raises(InputError, match=f"line {line}: the weight"):
+        mpiapp.mincut(graph, 1, 2)

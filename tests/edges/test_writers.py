@@ -16,9 +16,10 @@ from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk, so
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
 from mpiapp.edges.writers import output_format, source, write_graph
-from mpiapp.errors import InputError
+from mpiapp.errors import InputError, Stopped
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.subgraph import graph_stream
+from tests.edges.reading import write
 from tests.edges.streams import contents, text
 
 TAILS, HEADS = np.array([1, 2, 3, 3, 4]), np.array([2, 3, 1, 3, 1])
@@ -41,10 +42,10 @@ GRAPHS = {
     ),
     "awkward": (EdgeChunk(AWKWARD, AWKWARD[::-1], link_types=AWKWARD.dictionary_encode()), TABLES),
     "dashes": (EdgeChunk(text("-", "--", "a\\", 'b\\"c'), text("-", "x,\\", "--", '\\"')), [*TABLES, "txt"]),
-    "times": (EdgeChunk(TAILS, HEADS, TAILS + 1082040961), ALL),
+    "times": (EdgeChunk(TAILS, HEADS, TAILS + 1082040961), [*TABLES, "mtx", "max"]),
     "words": (EdgeChunk(WORDS, text("target", *WORDS.tolist()[:-1])), [*TABLES, "txt"]),
     "headers": (EdgeChunk(text("source", "from"), text("target", "to"), np.array([1, 2])), [*TABLES, "txt"]),
-    "undirected": (EdgeChunk(TAILS, HEADS, TAILS, undirected=True), [*TABLES, "txt", "mtx"]),
+    "undirected": (EdgeChunk(TAILS, HEADS, TAILS, undirected=True), ALL),
     "mixed": (EdgeChunk(TAILS, HEADS, None, text("a", "", "b", "a", "a"), TAILS > 2), TABLES),
 }
 
@@ -166,13 +167,49 @@ def test_terminals(world, shared_tmp):
 
 def test_undirected_records_as_arcs(world, shared_tmp):
     chunk = EdgeChunk(np.array([1, 2, 2]), np.array([2, 3, 2]), undirected=np.array([True, False, True]))
-    mpiapp.convert(load_graph(world, stream_of(world, chunk)), shared_tmp / "g.gr", arcs=True)
+    assert "two arcs" in write_graph(world, stream_of(world, chunk), shared_tmp / "g.gr")["notes"][0]
     arcs = Counter((tail, head, 1, None, False) for tail, head in ("12", "21", "23", "22"))
     assert contents(world, read(world, shared_tmp / "g.gr"))[0] == arcs
     two_spaces = load_graph(world, stream_of(world, GRAPHS["undirected"][0], bipartite=True))
-    for name, options in (("g.txt", {}), ("g.mtx", {}), ("g.csv", {"arcs": True})):
+    for name in ("g.txt", "g.mtx", "g.max"):
         with pytest.raises(InputError, match="two id spaces"):
-            mpiapp.convert(two_spaces, shared_tmp / name, **options)
+            mpiapp.convert(two_spaces, shared_tmp / name)
+
+
+def test_pairs_of_arcs_are_undirected_records_until_they_are_edited(world, shared_tmp):
+    chunk, path = (
+        EdgeChunk(*np.random.default_rng(0).integers(1, 6, (3, 99)), None, True),
+        shared_tmp / "g.gr",
+    )
+    write_graph(world, stream_of(world, chunk), path)
+    assert (
+        contents(world, read(world, path, load="parallel"))[0] == contents(world, stream_of(world, chunk))[0]
+    )
+    comment, problem, *arcs = world.on_root(lambda: path.read_text().splitlines())
+    assert len(arcs) == 99 + (chunk.tails != chunk.heads).sum()
+    at = next(at for at, arc in enumerate(arcs) if arc[2] != arc[4])
+    for edited in (sorted(arcs), [*arcs[:at], arcs[at] + "0", *arcs[at + 1 :]]):
+        with pytest.raises(InputError, match="line 1: the arcs are not in the pairs"):
+            mpiapp.read(write(shared_tmp, "\n".join([comment, problem, *edited]), "edited.gr", world))
+
+
+def test_numpy_reads_a_weighted_edge_list(world, shared_tmp):
+    write_graph(world, stream_of(world, EdgeChunk(TAILS, HEADS, TAILS)), shared_tmp / "g.txt")
+    assert sorted(map(tuple, np.loadtxt(shared_tmp / "g.txt"))) == sorted(
+        zip(TAILS, HEADS, TAILS, strict=True)
+    )
+
+
+def test_a_checkpoint_does_not_put_off_the_time_limit(world, shared_tmp):
+    path = write(shared_tmp, "1 2\n", world=world)
+    options = {"time_limit": 1e-9, "checkpoint": shared_tmp / "c.ckpt"}
+    for function, *arguments in (
+        (mpiapp.read, path),
+        (mpiapp.convert, path, shared_tmp / "g.csv"),
+        (mpiapp.generate, "path", shared_tmp / "g.csv"),
+    ):
+        with pytest.raises(Stopped, match="time limit"):
+            function(*arguments, **options)
 
 
 def test_renumbering(world, shared_tmp):
@@ -225,8 +262,7 @@ def test_a_graph_with_no_edges(world, shared_tmp):
         (EdgeChunk(text('a\\"\tb'), text("c")), "tsv", "cannot hold the text.*h5"),
         (GRAPHS["mixed"][0], "txt", "link types"),
         (GRAPHS["mixed"][0], "mtx", "link types"),
-        (EdgeChunk(TAILS, HEADS, undirected=TAILS > 2), "txt", "both directed and undirected.*--arcs"),
-        (GRAPHS["undirected"][0], "max", "undirected records.*--arcs"),
+        (EdgeChunk(TAILS, HEADS, undirected=TAILS > 2), "txt", "both directed and undirected.*csv"),
         (EdgeChunk(TAILS, HEADS, TAILS, capacities=HEADS), "txt", "weights and capacities.*csv"),
         (EdgeChunk(TAILS, HEADS, TAILS, capacities=HEADS), "max", "weights and capacities.*csv"),
     ],

@@ -16,7 +16,7 @@ class Amounts:
         self._messages: dict[tuple, str] = {}
 
     def fill_edges(self, chunk: EdgeChunk, rows: Rows, columns: EdgeColumns) -> None:
-        chunk.weight_fault, chunk.simple = columns.weight_fault, columns.simple
+        chunk.weight_fault, chunk.simple = columns.weight_fault if len(chunk) else None, columns.simple
         if self._options.weights and columns.weight is not None and not columns.weight_fault:
             self._fill(chunk, "weights", rows, columns.weight)
         if self._options.weights and columns.capacity is not None:

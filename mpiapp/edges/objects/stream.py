@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeStream, VertexChunk, in_two_spaces
+from mpiapp.edges.chunks import Chunk, EdgeStream, in_two_spaces, numbered_vertices
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.columns.text import to_arrow
 from mpiapp.edges.objects.arrays import on_rank
@@ -17,8 +17,6 @@ from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.reading import reading_of
 from mpiapp.edges.symmetry import imbalance
 from mpiapp.errors import InputError
-
-_ROWS_A_CHUNK = 1 << 20
 
 
 def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream:
@@ -58,12 +56,12 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
         symmetric = True
         chunks = [half for chunk in chunks for half in in_two_spaces(chunk, True)] if bipartite else chunks
     reading = replace(reading_of(all_roles), left_out=maker.finish(world, name), symmetric=symmetric)
+    reading.square = range(shape[0] if shape else 0)
     files = world.on_root(lambda: _read_vertex_table(replace(options, bipartite=bipartite), chunks))
 
     def with_rows_and_columns() -> Iterator[Chunk]:
         for side, count in enumerate(shape[: 1 + bipartite] if shape else ()):
-            for start in range(world.rank * _ROWS_A_CHUNK, count, world.size * _ROWS_A_CHUNK):
-                yield VertexChunk(np.arange(start, min(start + _ROWS_A_CHUNK, count)), side)
+            yield from numbered_vertices(range(count)[world.rank :: world.size], side)
         yield from chunks
 
     text_ids = options.ids == "text"

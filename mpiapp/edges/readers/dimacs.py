@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mpiapp.edges.chunks import EdgeChunk
+from mpiapp.edges.chunks import EdgeChunk, some_rows
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on, labels
+from mpiapp.edges.readers.numbered import Numbered, counts_on, has_unequal_mirrors, labels, tally_mirrors
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
+from mpiapp.edges.symmetry import PAIRED_ARCS
 from mpiapp.errors import InputError
 
 _TERMINAL = re.compile(rb"\s*n\s+(\d{1,30})\s+([stST])\s*")
@@ -23,9 +24,40 @@ _LINE = re.compile(rb"[^\r\n]*")
 class Dimacs(Numbered):
     #: The terminals named right after the problem line, as ("s" or "t", vertex).
     named: list[tuple[str, int]]
+    #: The comment, if there is one, which says that the arcs come in pairs that are undirected records.
+    paired: Line | None
+
+    def survey(self, piece: Piece) -> int:
+        """The piece's arcs that belong to pairs."""
+        chunks = self._listed(Piece(piece.start, piece.end), ChunkMaker(ReadOptions(weights=False)))
+        return sum(int((chunk.tails != chunk.heads).sum()) for chunk in chunks) if self.paired else 0
 
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
-        letter, form = ("e", "e FROM TO") if self.symmetric else ("a", "a FROM TO VALUE")
+        passed = sum(piece.before)
+        for chunk in self._listed(piece, maker):
+            if self.paired:
+                apart = chunk.tails != chunk.heads
+                second = apart & ((passed + np.cumsum(apart)) % 2 == 0)
+                passed += int(apart.sum())
+                tally_mirrors(piece.tally, chunk)
+                # The first arcs of the pairs must also be the same edges as the second ones. The large factor
+                # keeps a fault of this kind from cancelling one of the other.
+                low, high = np.minimum(chunk.tails, chunk.heads), np.maximum(chunk.tails, chunk.heads)
+                low[second], high[second] = high[second], low[second]
+                tally_mirrors(piece.tally, replace(chunk, tails=low, heads=high), times=2**32 + 1)
+                chunk = some_rows(chunk, np.flatnonzero(~second))
+            yield chunk
+
+    def check(self, tally: Counter) -> None:
+        super().check(tally)
+        if self.paired and (tally["unpaired"] % 2**64 or has_unequal_mirrors(tally)):
+            raise InputError(
+                f"{self.source.name}, line {self.paired.number}: the arcs are not in the pairs that this "
+                "comment declares; remove it to read them as directed"
+            )
+
+    def _listed(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
+        letter, form = ("e", "e FROM TO") if self.columns.simple else ("a", "a FROM TO VALUE")
         columns = self.columns
         for block in self.blocks(*self.line_range(piece)):
             tokens, rows = tokenize_columns(block, columns.used, comment="c")
@@ -48,7 +80,7 @@ class Dimacs(Numbered):
             yield terminal
 
     def terminals(self, tally: Counter) -> tuple[set[int], set[int]]:
-        named = [*self.named, *(entry for entry in tally if entry != "records")]
+        named = [*self.named, *(entry for entry in tally if isinstance(entry, tuple))]
         return {vertex for role, vertex in named if role == "s"}, {v for role, v in named if role == "t"}
 
 
@@ -86,18 +118,21 @@ def read_dimacs_header(head: Head, options: ReadOptions) -> Dimacs:
             break
         named.append(terminal)
         last = line
-    symmetric = problem[1] not in ("max", "sp")
-    weight = 3 if options.weights and not symmetric else None
+    simple = problem[1] not in ("max", "sp")
+    comments = [] if simple else head.lines[: header.number]
+    paired = next((line for line in comments if line.text in PAIRED_ARCS), None)
+    weight = 3 if options.weights and not simple else None
     names = labels("tail", "head", "arc value" if weight else None)
     return Dimacs(
-        columns=EdgeColumns(1, 2, weight, undirected=symmetric, simple=symmetric, labels=names),
+        columns=EdgeColumns(1, 2, weight, undirected=simple or bool(paired), simple=simple, labels=names),
         source=head.source,
         first=head.after(last),
         bipartite=bool(options.bipartite),
         declared=(sizes[0],) * (1 + bool(options.bipartite)),
         header=header,
         records=sizes[1],
-        noun="edges" if symmetric else "arcs",
-        symmetric=symmetric,
+        noun="edges" if simple else "arcs",
+        symmetric=simple or (paired is not None and paired.text == PAIRED_ARCS[1]),
+        paired=paired,
         named=named,
     )

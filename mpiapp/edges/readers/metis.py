@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpiapp.edges.chunks import INFINITE, EdgeChunk, some_rows
+from mpiapp.edges.chunks import EdgeChunk, some_rows
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on, labels
+from mpiapp.edges.readers.numbered import Numbered, counts_on, has_unequal_mirrors, labels, tally_mirrors
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_all
-from mpiapp.edges.symmetry import imbalance
 from mpiapp.errors import InputError
 
 
@@ -38,12 +37,7 @@ class Metis(Numbered):
             piece.tally.update(
                 lines=len(tokens.counts), records=len(tails), loops=int((tails == heads).sum())
             )
-            piece.tally["unpaired"] += imbalance(tails, heads)
-            if chunk.weights is None:
-                piece.tally["unweighted"] += 1
-            else:
-                floats = np.where(chunk.weights == INFINITE, np.inf, chunk.weights)  # chunks differ in type
-                piece.tally["unequal"] += imbalance(tails, heads, floats)
+            tally_mirrors(piece.tally, chunk)
             yield some_rows(chunk, np.flatnonzero(tails <= heads))
 
     def _entries(self, tokens: Tokens, fields: np.ndarray, passed: int, columns: EdgeColumns) -> Rows:
@@ -78,7 +72,7 @@ class Metis(Numbered):
             raise InputError(
                 f"{self.source.name}: some edge is not listed from both of its ends, as METIS requires"
             )
-        if tally["unequal"] % 2**64 and not tally["unweighted"]:
+        if has_unequal_mirrors(tally):
             raise InputError(f"{self.source.name}: some edge has another weight at each of its ends")
 
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
+from mpiapp.edges.chunks import Chunk, EdgeChunk, numbered_vertices
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, to_ids
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.edges.readers.layout import Layout, Line, Piece
+from mpiapp.edges.symmetry import imbalance
 from mpiapp.errors import InputError
 
 VERTICES_A_RANK, VERTICES_IN_ALL = 2**31 - 1, 2**32 - 2
 BYTES_A_VERTEX = 40
-_VERTICES_A_CHUNK = 1 << 20
 
 
 def counts_on(line: Line, skip: int = 0) -> list[int] | None:
@@ -27,6 +28,21 @@ def counts_on(line: Line, skip: int = 0) -> list[int] | None:
 def labels(tail: str, head: str, weight: str | None) -> dict[str, str]:
     """`EdgeColumns.labels`, in the format's own words."""
     return {"from": tail, "to": head} | ({"weight": weight} if weight else {})
+
+
+def tally_mirrors(tally: Counter, chunk: EdgeChunk, times: int = 1) -> None:
+    """For a file that lists each edge from both ends: add the sums that cancel if the listings agree."""
+    tally["unpaired"] += times * imbalance(chunk.tails, chunk.heads)
+    if chunk.weights is None or chunk.weight_fault:
+        tally["unweighted"] += 1
+    else:  # Chunks differ in the type of their weights.
+        floats = np.where(chunk.weights == INFINITE, np.inf, chunk.weights)
+        tally["unequal"] += times * imbalance(chunk.tails, chunk.heads, floats)
+
+
+def has_unequal_mirrors(tally: Counter) -> bool:
+    """If some weight is unusable, its own fault says more, and stops only the commands that need weights."""
+    return bool(tally["unequal"] % 2**64) and not tally["unweighted"]
 
 
 def check_declared(layout: Layout, ranks: int, memory_limit: int | None) -> None:
@@ -65,8 +81,7 @@ class Numbered(Layout):
         size = self.source.size or 1
         for side, count in enumerate(self.declared):
             first, last = count * (piece.start or 0) // size, count * (piece.end or size) // size
-            for start in range(first, last, _VERTICES_A_CHUNK):
-                yield VertexChunk(np.arange(start + 1, min(last, start + _VERTICES_A_CHUNK) + 1), side)
+            yield from numbered_vertices(range(first + 1, last + 1), side)
 
     def check(self, tally: Counter) -> None:
         if tally["records"] != self.records:

@@ -30,7 +30,8 @@ def joint_reading(layouts: list[Layout]) -> Reading:
         if any(ends_in(end, f"id name {AMOUNTS} {REMARKS}") for end in ends):
             raise InputError(
                 f"{name} has the columns {' and '.join(map(repr, ends))}, unlike {other}, and seems to hold "
-                "no edges; if it lists vertices, give it as --vertices, or else name only the files to read"
+                "no edges; if it lists vertices, give it as --vertices, or else name only the files to read. "
+                "If it does hold edges, give --from-column 1 --to-column 2"
             )
         if ends and ends[::-1] in kinds:
             raise InputError(
@@ -41,6 +42,7 @@ def joint_reading(layouts: list[Layout]) -> Reading:
     reading.symmetric = bool(parts) and all(
         layout.symmetric for layout in layouts if layout.source.name in parts
     )
+    reading.square = range(1, 1 + max(count for layout in layouts for count in (0, *layout.declared)))
     return reading
 
 

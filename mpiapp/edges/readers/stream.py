@@ -55,12 +55,13 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
                     yield chunk
 
     def checked(chunks: Iterator[Chunk], layout: Layout) -> Iterator[Chunk]:
-        for chunk in filter(len, chunks):
+        for chunk in chunks:
             if isinstance(chunk, VertexChunk):
                 yield chunk
                 continue
-            chunk.weight_fault = chunk.weight_fault or weightless.get(layout.source.name)
-            yield from filter(len, in_two_spaces(chunk, layout.symmetric)) if bipartite else [chunk]
+            if len(chunk):
+                chunk.weight_fault = chunk.weight_fault or weightless.get(layout.source.name)
+            yield from in_two_spaces(chunk, layout.symmetric) if bipartite else [chunk]
 
     def read_comments(layout: Layout, comments: list[Comment]) -> Iterator[Chunk]:
         return checked(layout.read_comments(comments, maker), layout)

@@ -19,8 +19,9 @@ class EdgeList(TextWriter):
         self.require_three_fields()
         self.note_terminals()
         self.header_is_late = self.layout.directions
-        # The line also tells readers that no header row follows, and that a third field is no id or time.
-        if self.stream.bipartite or self.layout.text_ids or self.layout.weights:
+        # With text ids, the line tells readers that no header row follows. Integer ids go without it, so
+        # that NumPy and NetworkX read the file as it is.
+        if self.stream.bipartite or self.layout.text_ids:
             self._name_structure("bip" if self.stream.bipartite else "asym")
 
     def _name_structure(self, structure: str) -> None:

@@ -9,7 +9,8 @@ from mpiapp.bsp import World
 from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, Ids, VertexChunk
 from mpiapp.edges.numbers import INFINITE, MISSING
-from mpiapp.edges.writers.text import AS_ARCS, TextWriter, spelled, spelled_weights, word
+from mpiapp.edges.symmetry import PAIRED_ARCS
+from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
 from mpiapp.errors import InputError
 
 #: Programs that read these formats index with 32 bits. It bounds the set of the ids in use at 384 MiB.
@@ -104,17 +105,25 @@ class Dimacs(_Numbered):
         self._count(np.array(terminals, np.int64), 0)
 
     def encode(self, chunk: EdgeChunk) -> bytes:
-        if np.any(chunk.undirected):  # Two arcs would double its weight in weighted cores.
-            raise self.refusal("undirected records", option=AS_ARCS)
-        weights = np.ones(len(chunk), np.int64) if chunk.weights is None else chunk.weights
         self.count_records(chunk)
-        return self.lines([word("a"), spelled(chunk.tails), spelled(chunk.heads), spelled_weights(weights)])
+        self.count_directions(chunk)
+        tails, heads = chunk.tails, chunk.heads
+        weights = np.ones(len(chunk), np.int64) if chunk.weights is None else chunk.weights
+        if np.any(chunk.undirected):
+            arcs = np.column_stack([np.ones(len(chunk), np.bool_), (tails != heads) & chunk.undirected])
+            tails, heads = np.column_stack([tails, heads])[arcs], np.column_stack([heads, tails])[arcs]
+            weights = np.repeat(weights, arcs.sum(axis=1))
+            self.records += len(tails) - len(chunk)
+        return self.lines([word("a"), spelled(tails), spelled(heads), spelled_weights(weights)])
 
     def end(self) -> None:
         (vertices,) = self.declared_sizes()
-        ends = [f"n {name} s\n" for name in self.stream.sources] + [
-            f"n {name} t\n" for name in self.stream.sinks
-        ]
-        self.header = (
-            f"p {'max' if ends else 'sp'} {vertices} {self.world.total(self.records)}\n{''.join(ends)}"
-        )
+        ends = [f"n {name} s\n" for name in self.stream.sources]
+        ends += [f"n {name} t\n" for name in self.stream.sinks]
+        directed, undirected = self.world.any(self._directed), self.world.any(self._undirected)
+        if directed and undirected:
+            self.notes.append("each undirected record became two arcs, which weighted cores count twice")
+        elif undirected:
+            self.header = PAIRED_ARCS[self.stream.reading.symmetric] + "\n"
+        self.header += f"p {'max' if ends else 'sp'} {vertices} {self.world.total(self.records)}\n"
+        self.header += "".join(ends)

@@ -24,8 +24,6 @@ _COMPRESSORS: dict[str, Callable[[Any], bytes]] = {
     ".bz2": bz2.compress,
     ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
 }
-#: The way on where a format cannot mark a record as undirected.
-AS_ARCS = "`convert --arcs` to write each undirected record as two arcs"
 
 
 def word(text: str) -> Any:
@@ -81,7 +79,7 @@ class TextWriter(Writer):
         """Whether to set that flag. Collective."""
         directed, undirected = self.world.any(self._directed), self.world.any(self._undirected)
         if directed and undirected:
-            raise self.refusal("both directed and undirected records", option=AS_ARCS)
+            raise self.refusal("both directed and undirected records")
         return undirected
 
     def lines(self, fields: Sequence[Any], delimiter: str = " ") -> bytes:
