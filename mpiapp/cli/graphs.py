@@ -91,15 +91,13 @@ def _family_command(name: str, family: Family) -> click.Command:
     if name == "marketplace":
         command = click.option("--truth", metavar="FILE.csv", help="[default: NAME.truth.csv]")(command)
     for key, parameter in reversed(family.parameters.items()):
-        shape = (
-            {"is_flag": True} if parameter.kind is bool else {"type": parameter.kind, "show_default": True}
-        )
+        shape: dict = {"is_flag": True} if parameter.kind is bool else {"type": parameter.kind}
         flag = f"--{key.replace('_', '-')}"
-        command = click.option(flag, default=parameter.default, help=parameter.help, **shape)(command)
+        shape |= {"default": parameter.default, "show_default": parameter.kind is not bool}
+        command = click.option(flag, help=parameter.help, **shape)(command)
     command = graph_output(click.option("--seed", type=int, default=1, show_default=True)(command))
-    return click.command(name, help=f"{family.help}\n\n\b\nExample:\n  mpiapp generate {name} -o graph.h5")(
-        command
-    )
+    example = f"\b\nExample:\n  mpiapp generate {name} -o graph.h5"
+    return click.command(name, help=f"{family.help}\n\n{example}")(command)
 
 
 for _name, _family in FAMILIES.items():

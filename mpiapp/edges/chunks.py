@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from operator import itemgetter, methodcaller
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -23,6 +24,8 @@ _VERTICES_A_CHUNK = 1 << 20
 @dataclass
 class EdgeChunk:
     """A bounded run of edge records. Whoever takes a chunk may keep its arrays, but not change them."""
+
+    id_fields: ClassVar = ("tails", "heads")
 
     tails: Ids
     heads: Ids
@@ -51,6 +54,8 @@ class EdgeChunk:
 class VertexChunk:
     """Vertices that a format or a vertex table declares, whether or not an edge names them."""
 
+    id_fields: ClassVar = ("ids",)
+
     ids: Ids
     #: With two id spaces, 0 or 1. None means whichever space has the id (the first, if neither has).
     side: int | None = 0
@@ -69,12 +74,20 @@ Chunk = EdgeChunk | VertexChunk
 C = TypeVar("C", bound=Chunk)
 
 
+def row_fields(chunk: Chunk) -> dict[str, Any]:
+    """The fields that have a value for each row, by name. The ids come first."""
+    return {name: column for name, column in vars(chunk).items() if hasattr(column, "take")}
+
+
+def text_ids_of(chunk: Chunk) -> list[Ids]:
+    columns = (getattr(chunk, name) for name in chunk.id_fields)
+    return [ids for ids in columns if len(ids) and not isinstance(ids, np.ndarray)]
+
+
 def some_rows(chunk: C, rows: np.ndarray | slice) -> C:
     """The chunk with only the rows of a slice, or those whose numbers are given."""
-    columns = {name: column for name, column in vars(chunk).items() if hasattr(column, "take")}
-    for name, column in columns.items():
-        columns[name] = column[rows] if isinstance(rows, slice) else column.take(rows)
-    return replace(chunk, **columns)
+    pick = itemgetter(rows) if isinstance(rows, slice) else methodcaller("take", rows)
+    return replace(chunk, **{name: pick(column) for name, column in row_fields(chunk).items()})
 
 
 def numbered_vertices(ids: range, side: int) -> Iterator[VertexChunk]:
@@ -91,11 +104,10 @@ def with_own_faults(chunk: C) -> C:
             continue
         if getattr(chunk, fault) and is_usable(amounts):
             setattr(chunk, fault, None)
-        floats = amounts.dtype.kind == "f"
-        if name in chunk.inexact and not (
-            is_missing(amounts).any() if floats else len(inexact_rows(amounts))
-        ):
-            del chunk.inexact[name]
+        if name in chunk.inexact:
+            rows = np.flatnonzero(is_missing(amounts)) if amounts.dtype.kind == "f" else inexact_rows(amounts)
+            if not len(rows):
+                del chunk.inexact[name]
     return chunk
 
 
@@ -129,7 +141,7 @@ class EdgeStream:
     bipartite: bool = False
     #: Only rank 0 has chunks, which the loader scatters.
     master: bool = False
-    #: Ids stay text even if all of them are whole numbers.
+    #: Ids stay text even if all of them are integers.
     text_ids: bool = False
     #: The terminals that the input itself names.
     sources: tuple[int | str, ...] = ()

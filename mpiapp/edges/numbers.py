@@ -1,7 +1,7 @@
 """How a column of amounts, that is, of weights or capacities, holds its numbers.
 
-It is int64 if every number is whole and fits, and else float64. No integer is ever rounded: one that the
-column cannot hold is missing from it. A column with a missing or negative amount comes with a fault.
+It is int64 if every number is an integer that fits, and else float64. No integer is ever rounded: one that
+the column cannot hold is missing from it. A column with a missing or negative amount comes with a fault.
 """
 
 import numpy as np

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_
 from mpiapp.edges.columns import whole_numbers
 from mpiapp.edges.columns.text import is_empty
 from mpiapp.edges.numbers import as_floats
-from mpiapp.errors import InputError, MpiappError
+from mpiapp.errors import InputError
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.amounts import AmountColumn
 from mpiapp.shards.attributes import TypeCodes, VertexRows, attach_capacities, attach_types
@@ -50,20 +51,14 @@ def load_graph(
 def _take_in_step(world: World, chunks: Iterator[Chunk], intake: "_Intake", control: Control) -> None:
     """Ranks compare notes every few chunks, so that a fault or a signal on one soon stops them all."""
     while True:
-        failure, finished = None, False
-        try:
-            for _ in range(1 if intake.stream.master else 8):
-                if (chunk := next(chunks, None)) is None:
-                    finished = True
-                    break
+        # Taking a scattered chunk is collective. They go one at a time, so no rank that fails skips one.
+        wanted, taken = 1 if intake.stream.master else 8, 0
+        with world.agree():
+            for chunk in islice(chunks, wanted):
                 intake.add(chunk)
-        except MpiappError as error:
-            failure = error
-        notes = world.allgather((failure, finished, control.wants_pause(), intake.records))
-        failures, finishes, pauses, records = zip(*notes, strict=True)
-        for met in failures:
-            if met is not None:
-                raise met
+                taken += 1
+        notes = world.allgather((taken < wanted, control.wants_pause(), intake.records))
+        finishes, pauses, records = zip(*notes, strict=True)
         control.advance(sum(records))
         if any(pauses):
             control.pause("load", None)
@@ -99,9 +94,8 @@ class _Intake:
                 self._add_vertices(chunk)
         if self.memory_limit is not None:
             held = self.held_bytes + self.numbering.table_bytes
-            refuse_unless_fits(
-                held, self.memory_limit, f"reading the first {self.records:,} records of a rank"
-            )
+            step = f"reading the first {self.records:,} records of a rank"
+            refuse_unless_fits(held, self.memory_limit, step)
 
     def _add_edges(self, chunk: EdgeChunk) -> None:
         self.weights.see(chunk)
@@ -170,9 +164,8 @@ class _Intake:
         arcs, vertices = self.capacities if self.capacities.dtype else self.weights, self.vertex_capacities
         if arcs.fault or None in (arcs.dtype, vertices.dtype) or arcs.dtype is vertices.dtype:
             return arcs.fault
-        return (
-            arcs.find_inexact(blocks) if arcs.dtype is np.int64 else vertices.find_inexact(self.vertex_rows)
-        )
+        integers, rows = (arcs, blocks) if arcs.dtype is np.int64 else (vertices, self.vertex_rows)
+        return integers.find_inexact(rows)
 
     def _declared(self, directory: Directory) -> np.ndarray | None:
         if not self.world.any(bool(self.vertex_rows)):
@@ -186,7 +179,7 @@ class _Intake:
         """Put each row of a vertex table that names no id space in the one that has its id."""
         ids = id_columns.join([np.empty(0, np.int64), *(chunk.ids for chunk in self.sideless)])
         if id_columns.is_text(ids) and not id_columns.is_text(directory.ids):
-            ids = ids if (whole := whole_numbers(ids)) is None else whole
+            ids = ids if (integers := whole_numbers(ids)) is None else integers
         left, right = (positions_of(directory, ids, side) >= 0 for side in (0, 1))
         with self.world.agree():
             for chunk in self.sideless:

@@ -49,9 +49,8 @@ def own_members(directory: Directory, members: NumberSet) -> np.ndarray:
 def links_within(graph: Graph, member: np.ndarray) -> list[Links]:
     """This rank's records that have both ends among the members. Collective."""
     members = as_set(graph.directory, member)
-    return [
-        b.take(np.flatnonzero(members.contains(b.tails) & members.contains(b.heads))) for b in graph.blocks
-    ]
+    within = (members.contains(block.tails) & members.contains(block.heads) for block in graph.blocks)
+    return [block.take(np.flatnonzero(rows)) for block, rows in zip(graph.blocks, within, strict=True)]
 
 
 def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:

@@ -90,7 +90,7 @@ def test_large_numbers_stay_exact(world):
         (([1, 2], [1, 2], np.array([1, -1])), r"weights\[1\].*negative"),
         (([1], [1], [np.nan]), "empty"),
         (([1, None], [1, 2]), r"tails\[1\].*empty"),
-        ((np.array([1.5]), [1]), "whole number"),
+        ((np.array([1.5]), [1]), "exact integer"),
         ((np.ones((2, 2)), [1, 2]), "one dimension"),
         ((np.array(1), [1]), "one dimension"),
         (("ab", "cd"), "array or a list"),

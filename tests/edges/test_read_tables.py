@@ -8,7 +8,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from mpiapp.edges.columns import ChunkMaker, to_ids, to_weights, whole_numbers
+from mpiapp.edges.columns import ChunkMaker
+from mpiapp.edges.columns.ids import to_ids, whole_numbers
+from mpiapp.edges.columns.weights import to_weights
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import table_chunks
 from mpiapp.errors import InputError

@@ -32,7 +32,7 @@ ALL = [*TABLES, "txt", "mtx", "max"]
 
 GRAPHS = {
     "unweighted": (EdgeChunk(TAILS, HEADS), [*TABLES, "txt", "mtx"]),
-    "whole": (EdgeChunk(TAILS, HEADS, np.array([0, 2**62 + 1, INFINITE, 1250, 7])), ALL),
+    "integers": (EdgeChunk(TAILS, HEADS, np.array([0, 2**62 + 1, INFINITE, 1250, 7])), ALL),
     "floats": (EdgeChunk(TAILS, HEADS, np.array([0.1, 5e-324, np.inf, 1e300, 1 / 3])), ALL),
     "like-thousands": (EdgeChunk(TAILS, HEADS, np.full(5, 1.125)), ALL),
     "compressed": (EdgeChunk(TAILS, HEADS, TAILS), ["txt.gz", "csv.bz2", "mtx.zst", "max.gz"]),
@@ -156,7 +156,7 @@ def test_no_input_is_replaced(world, shared_tmp):
 
 def test_terminals(world, shared_tmp):
     for extension in ("max", "h5", "csv"):
-        stream = stream_of(world, GRAPHS["whole"][0], sources=(1, 2), sinks=(4,))
+        stream = stream_of(world, GRAPHS["integers"][0], sources=(1, 2), sinks=(4,))
         notes = write_graph(world, stream, shared_tmp / f"g.{extension}")["notes"]
         back = read(world, shared_tmp / f"g.{extension}")
         if extension == "csv":

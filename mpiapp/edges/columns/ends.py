@@ -56,12 +56,10 @@ def _named_pairs(columns: list[Column], given: Column | None) -> dict[Pair, str]
 
 def _possible(free: list[Column], given: Column | None) -> list[Column]:
     """The columns that could hold ids. Remarks, such as currencies, could only if no two others do."""
-    has_hosts = any(names.ends_in(column.name, "ip addr") for column in free)
+    measures = names.AMOUNTS + " port" * any(names.ends_in(column.name, "ip addr") for column in free)
 
     def is_measure(column: Column) -> bool:
-        by_name = names.ends_in(column.name, names.AMOUNTS + " port" * has_hosts) or names.has_word(
-            column.name, names.TIMES
-        )
+        by_name = names.ends_in(column.name, measures) or names.has_word(column.name, names.TIMES)
         return by_name or names.key(column.name) in ("id", "index", "no") or column.has_fractions_or_dates()
 
     found = [column for column in free if column is given or not is_measure(column)]
@@ -74,9 +72,7 @@ def _doubts(
 ) -> Iterator[tuple[str, Sequence[Column]]]:
     """What counts against a guess, each with the likelier ends if it points to some."""
     tail, head = ends
-    others = [
-        column for column in possible if column not in ends and column.values and not column.is_constant
-    ]
+    others = [c for c in possible if c not in ends and c.values and not c.is_constant]
     if not given and _is_matrix(table):
         yield "it looks like an adjacency matrix, which must be saved as an edge list", ()
     yield from (("another pair could be meant", pair) for pair in named if pair != ends)
@@ -85,25 +81,24 @@ def _doubts(
         if end is not given and others and (rival := _rival_of_running(table, end, kept, others)):
             yield f"{end} holds {end.running()}", rival
     ids, text = tail.values | head.values, [column for column in others if column.is_text()]
-    if named.get(ends, "kinds") != "kinds":  # the names vouch for the ends, unless finer ids stand beside
-        for pair in combinations(text, 2):
-            if pair[0].overlap(pair[1]) > 0.5 and len(pair[0].values) > len(ids):
-                yield "another pair could be meant", pair
+    if named.get(ends, "kinds") != "kinds":  # The names vouch for the ends, unless finer ids stand beside.
+        finer = (pair for pair in combinations(text, 2) if len(pair[0].values) > len(ids))
+        yield from (("another pair could be meant", pair) for pair in finer if _overlap(pair) > 0.5)
         return
     for other in others:
-        if tail.name or head.name:  # a number beside two columns of names is taken for a measure
-            could = (
-                other in text or not (tail.is_text() and head.is_text()) or names.has_word(other.name, "id")
-            )
-        else:  # more than a few words are no link types: a name with a space in it may have split
-            could = (
-                other in text and not tail.overlap(head) and bool(ids & other.values or len(other.values) > 8)
-            )
+        if tail.name or head.name:  # A number beside two columns of names is taken for a measure.
+            is_measure = other not in text and tail.is_text() and head.is_text()
+            could = not is_measure or names.has_word(other.name, "id")
+        else:  # More than a few words are no link types: a name with a space in it may have split.
+            is_varied = bool(ids & other.values) or len(other.values) > 8
+            could = other in text and is_varied and not _overlap(ends)
         if could and not names.ends_in(other.name, names.REMARKS):
-            yield (
-                f"{other} could hold ids too",
-                max([ends, (tail, other), (head, other)], key=lambda p: p[0].overlap(p[1])),
-            )
+            yield f"{other} could hold ids too", max([ends, (tail, other), (head, other)], key=_overlap)
+
+
+def _overlap(pair: Pair) -> float:
+    """The share of the larger set of values that both columns have."""
+    return len(pair[0].values & pair[1].values) / max(len(pair[0].values), len(pair[1].values), 1)
 
 
 def _is_matrix(table: Table) -> bool:
@@ -130,17 +125,13 @@ def _rival_of_running(table: Table, end: Column, kept: Column, others: list[Colu
         # Ids that two columns mostly share recur in a small sample too, in proportion. Where they do not,
         # this is an ordinary sorted list, which must not wait for a larger sample.
         is_sorted, seen = end.running() == "sorted numbers", min(len(end.cells) / MORE_ROWS, 1)
-        if is_sorted and all(one.overlap(other) < seen / 2 for one, other in combinations(rest, 2)):
+        if is_sorted and all(_overlap(pair) < seen / 2 for pair in combinations(rest, 2)):
             return None
     # In a sample of a large graph few ids recur. There it is enough that two columns of like size share some.
     most = 0.01 if seen > 0.5 and not is_sorted else 0.5
     for pair in combinations(rest, 2):
         small, large = sorted(len(column.values) for column in pair)
-        if (
-            (kept in pair or small > len(kept.values))
-            and 2 * small >= large
-            and pair[0].overlap(pair[1]) >= most
-        ):
+        if (kept in pair or small > len(kept.values)) and 2 * small >= large and _overlap(pair) >= most:
             return pair
     return None
 

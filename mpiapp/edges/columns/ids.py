@@ -42,38 +42,38 @@ def to_ids(column: Any, kind: str = "auto") -> Ids:
 
 
 def whole_numbers(text_ids: Any) -> np.ndarray | None:
-    """The values, if every id is a plain integer or a whole number below 2^53 spelled like 1.0 or 1e+05."""
-    if not _whole(text_ids[:_GLANCE])[1].all():
+    """The values, if every id is a plain integer or an integer below 2^53 spelled like 1.0 or 1e+05."""
+    if not _spelled_integers(text_ids[:_GLANCE])[1].all():
         return None
-    values, whole = _whole(text_ids)
-    return values if whole.all() else None
+    values, fits = _spelled_integers(text_ids)
+    return values if fits.all() else None
 
 
-def _whole(text: Any) -> tuple[np.ndarray, np.ndarray]:
-    values, whole = plain_integers(text)
-    if not whole.all():
+def _spelled_integers(text: Any) -> tuple[np.ndarray, np.ndarray]:
+    values, fits = plain_integers(text)
+    if not fits.all():
         rows = np.flatnonzero(matches(text, _AS_A_FLOAT))
         if len(rows):
             floats = text.take(rows).cast("float64").to_numpy()
             exact = _is_exact(floats)
-            values[rows[exact]], whole[rows[exact]] = floats[exact], True
-    return values, whole
+            values[rows[exact]], fits[rows[exact]] = floats[exact], True
+    return values, fits
 
 
 def _without_decimal_places(column: Any) -> Any:
-    """Databases store whole numbers as decimal(38,10), which Arrow would spell as 0E-10."""
+    """Databases store integers as decimal(38,10), which Arrow would spell as 0E-10."""
     import pyarrow as pa
 
     column = to_arrow(column)
     if not pa.types.is_decimal(column.type):
         return column
     if (row := first_refused(column, lambda part: part.cast(pa.decimal256(76, 0)))) is not None:
-        raise RowError(row, f"the id {column[row]} is not a whole number; store ids as integers or text")
+        raise RowError(row, f"the id {column[row]} is not an integer; store ids as integers or text")
     return column.cast(pa.decimal256(76, 0))
 
 
 def _is_exact(floats: np.ndarray) -> np.ndarray:
-    """Which floats are whole numbers that no other whole number rounds to."""
+    """Which floats are integers that no other integer rounds to."""
     return (np.abs(floats) < 2.0 ** (np.finfo(floats.dtype).nmant + 1)) & (np.floor(floats) == floats)
 
 
@@ -82,21 +82,19 @@ def _from_numbers(numbers: np.ndarray) -> np.ndarray:
         row = int(exact.argmin())
         if np.isnan(numbers[row]):
             raise RowError(row, "an id is empty (NaN)")
-        raise RowError(
-            row, f"the id {numbers[row]} is not an exact whole number; store ids as integers or text"
-        )
+        raise RowError(row, f"the id {numbers[row]} is not an exact integer; store ids as integers or text")
     return np.ascontiguousarray(numbers, np.int64)
 
 
 def _forced_integers(text: Any) -> np.ndarray:
     """Here 007 and +7 are 7."""
-    values, whole = plain_integers(text)
-    if not whole.all():
+    values, fits = plain_integers(text)
+    if not fits.all():
         import pyarrow.compute as pc
 
         bare = pc.replace_substring_regex(text, r"^(?:\+|(-?))0*([1-9].*)$|^[+-]?0*(0)$", r"\1\2\3")
-        values, whole = _whole(bare)
-    if not whole.all():
-        row = int(whole.argmin())
+        values, fits = _spelled_integers(bare)
+    if not fits.all():
+        row = int(fits.argmin())
         raise RowError(row, f"the id {shown(text[row])} is not a 64-bit integer")
     return values

@@ -48,9 +48,8 @@ def edge_roles(table: Table, options: ReadOptions) -> EdgeColumns:
 
 def _assign(table: Table, options: ReadOptions) -> tuple[dict[str, Column], str | None]:
     """The column of each role that has one, and why none can be taken for the weights."""
-    found = dict.fromkeys(("from", "to", "weight", "capacity", "type", "direction", "bipartite"))
-    for role in ("from", "to", "weight", "type"):
-        found[role] = table.find(getattr(options, f"{role}_column"), f"--{role}-column")
+    given_roles = ("from", "to", "weight", "type")
+    found = {role: table.find(getattr(options, f"{role}_column"), f"--{role}-column") for role in given_roles}
     found["type"] = found["type"] or table.first("linktype", *["type"] * bool(options.link_type))
     if options.link_type and not found["type"]:
         raise InputError("--link-type needs the column that holds the types; give --type-column")
@@ -82,9 +81,8 @@ def _assign(table: Table, options: ReadOptions) -> tuple[dict[str, Column], str 
 def _is_decoration(table: Table, column: Column) -> bool:
     """Row numbers, or the arrow in a -> b."""
     is_second = column.at == 1 < len(table.sample) - 1 and not (table.names or table.is_fixed)
-    return column.at in table.row_numbers or (
-        is_second and all(re.fullmatch("<?[-=]+>?", c) for c in column.cells)
-    )
+    is_arrow = is_second and all(re.fullmatch("<?[-=]+>?", cell) for cell in column.cells)
+    return is_arrow or column.at in table.row_numbers
 
 
 def _tells_direction(column: Column) -> bool:
@@ -98,13 +96,20 @@ def _tells_direction(column: Column) -> bool:
 def _amounts(table: Table, others: list[Column]) -> list[Column]:
     """The weights' column, and any separate one of capacities. With neither, each edge weighs 1."""
     own = [
-        c for c in table.columns if (c.name or c.values) and not (c.is_constant or c.at in table.row_numbers)
+        c
+        for c in table.columns
+        if not c.is_constant and c.at not in table.row_numbers and (c.name or c.values)
     ]
     third = own[2] if len(own) == 3 or (len(own) > 3 and table.is_fixed) else None
     found = [column for column in table.named("weight", "capacity") if column in others]
-    if found and third in others and third and not third.name:  # A folder's name is the rival of a column.
-        found.append(third)
-    elif len({names.key(column.name) for column in found}) == len(found) > 0:
+    if third and third in others and not third.name:
+        if found:  # With no names, only a folder's can have been found, and it is the rival of this column.
+            raise InputError(f"the weights or capacities could be in {found[0]}, {third}")
+        samples = table.ever_more_rows()
+        if not table.is_fixed and all(columns[third.at].has_clock_times() for columns in samples):
+            raise InputError(f"{third} seems to hold clock times, and no weights or capacities")
+        return [third]
+    if len({names.key(column.name) for column in found}) == len(found) > 0:
         return found
 
     def could_be(column: Column) -> bool:
@@ -112,12 +117,6 @@ def _amounts(table: Table, others: list[Column]) -> list[Column]:
         has_numbers = column in own and not is_serial and any(map(is_number, column.values))
         return has_numbers or names.has_word(column.name, names.AMOUNTS)
 
-    if not found and third in others and third and not third.name:
-        if not table.is_fixed and all(
-            columns[third.at].has_clock_times() for columns in table.ever_more_rows()
-        ):
-            raise InputError(f"{third} seems to hold clock times, and no weights or capacities")
-        return [third]
     found = found or list(filter(could_be, others))
     if len(found) == 1 and found[0] in own and len(own) <= 3:
         is_amount = found[0] is third or names.has_word(found[0].name, names.AMOUNTS)
@@ -133,6 +132,5 @@ def vertex_roles(table: Table) -> VertexColumns:
     if ids is None or ids.is_constant:
         raise InputError(f"{table.name}: a vertex table needs a column named id; {table.listing()}")
     types, capacities, sides = (column.at if column else None for column in rest)
-    return VertexColumns(
-        ids.at, types, capacities, sides, {c.at: c.cells[0] for c in rest if c and c.is_constant}
-    )
+    constants = {column.at: column.cells[0] for column in rest if column and column.is_constant}
+    return VertexColumns(ids.at, types, capacities, sides, constants)

@@ -1,18 +1,18 @@
 """Batches of a table's rows as chunks."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk, some_rows
-from mpiapp.edges.columns.amounts import Amounts
+from mpiapp.edges.chunks import FAULT_OF, Chunk, EdgeChunk, VertexChunk, some_rows
 from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.table import EdgeColumns, Rows, VertexColumns
 from mpiapp.edges.columns.text import RowError, is_empty, matches, shown, to_text
+from mpiapp.edges.columns.weights import parse_weights
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
 
@@ -39,19 +39,19 @@ def _with_constants(rows: Rows, constants: dict[int, str]) -> Rows:
 
 
 class ChunkMaker:
-    """Applies --link-type and --ids to one rank's rows."""
+    """Makes chunks of one rank's rows, as the options say."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
         self._types_seen: set[str] = set()
         self._filtered = 0
-        self._amounts = Amounts(options)
+        #: Finding a row's line takes time, so the first message of each kind stands for the later ones.
+        self._messages: dict[tuple, str] = {}
 
-    def chunks(self, rows: Rows, columns: EdgeColumns | VertexColumns) -> Iterator[Chunk]:
-        if isinstance(columns, VertexColumns):
-            yield from self._vertices(_with_constants(rows, columns.constants), columns)
-        else:
-            yield self.edges(rows, columns)
+    def chunks(self, rows: Rows, columns: EdgeColumns | VertexColumns) -> Iterable[Chunk]:
+        return (
+            [self.edges(rows, columns)] if isinstance(columns, EdgeColumns) else self._vertices(rows, columns)
+        )
 
     def edges(self, rows: Rows, columns: EdgeColumns) -> EdgeChunk:
         rows, type_at = _with_constants(rows, columns.constants), columns.link_type
@@ -60,13 +60,30 @@ class ChunkMaker:
             if self.options.link_type:
                 rows = rows.keep(self._wanted(rows.columns[type_at]))
         tails, heads = (rows.read(at, to_ids, self.options.ids) for at in (columns.tail, columns.head))
-        chunk = EdgeChunk(tails, heads, undirected=columns.undirected)
-        if type_at is not None:
-            chunk.link_types = rows.columns[type_at]
+        types = None if type_at is None else rows.columns[type_at]
+        fault = columns.weight_fault if len(rows) else None
+        chunk = EdgeChunk(tails, heads, None, types, columns.undirected, fault, simple=columns.simple)
         if columns.direction is not None:
             chunk.undirected = rows.read(columns.direction, _is_undirected, columns.directions)
-        self._amounts.fill_edges(chunk, rows, columns)
+        for name, at in (("weights", columns.weight), ("capacities", columns.capacity)):
+            if self.options.weights and at is not None:
+                self._add_amounts(chunk, name, rows, at)
         return chunk
+
+    def _add_amounts(self, chunk: Chunk, name: str, rows: Rows, at: int) -> None:
+        """Fill the chunk's field `name`, and give the reason if it cannot be used."""
+
+        def message(kind: str, error: RowError) -> str:
+            if (key := (type(chunk), name, kind)) not in self._messages:
+                self._messages[key] = str(rows.error(error.row, error.cause))
+            return self._messages[key]
+
+        parsed = parse_weights(rows.columns[at], rows.mark, isinstance(chunk, VertexChunk))
+        setattr(chunk, name, parsed.values)
+        if parsed.fault:
+            setattr(chunk, FAULT_OF[name], message("fault", parsed.fault))
+        if parsed.inexact:
+            chunk.inexact[name] = message("inexact", parsed.inexact)
 
     def refine(self, chunk: Chunk, name: str) -> Chunk:
         """Apply the options to a chunk that was not made from rows."""
@@ -76,7 +93,7 @@ class ChunkMaker:
                 wanted = self._wanted(to_text(chunk.link_types))
             chunk = some_rows(chunk, np.flatnonzero(wanted))
         if self.options.ids == "integer":
-            for field in ("tails", "heads") if isinstance(chunk, EdgeChunk) else ("ids",):
+            for field in chunk.id_fields:
                 ids = Rows({0: getattr(chunk, field)}, lambda row: name).read(0, to_ids, "integer")
                 chunk = replace(chunk, **{field: ids})
         return chunk
@@ -106,6 +123,7 @@ class ChunkMaker:
         return wanted.to_numpy(zero_copy_only=False)
 
     def _vertices(self, rows: Rows, columns: VertexColumns) -> Iterator[Chunk]:
+        rows = _with_constants(rows, columns.constants)
         parts: dict[int | None, Rows] = {None: rows}
         if columns.side is not None and self.options.bipartite:
             sides = rows.read(columns.side, to_text)
@@ -122,7 +140,6 @@ class ChunkMaker:
             chunk = VertexChunk(part.read(columns.id, to_ids, self.options.ids), side)
             if columns.type is not None:
                 chunk.types = part.read(columns.type, to_text)
-            if columns.weight is None:
-                yield chunk
-            else:
-                yield from self._amounts.fill_vertices(chunk, part, columns.weight)
+            if columns.weight is not None:  # Vertex capacities bind even where arcs count as units.
+                self._add_amounts(chunk, "capacities", part, columns.weight)
+            yield chunk

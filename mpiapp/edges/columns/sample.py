@@ -68,7 +68,3 @@ class Column:
         if count > 2 and sorted(numbers) in (numbers, numbers[::-1]):
             return "sorted numbers" if count < len(numbers) else "running numbers"
         return None
-
-    def overlap(self, other: "Column") -> float:
-        """The share of the larger set of values that both have."""
-        return len(self.values & other.values) / max(len(self.values), len(other.values), 1)

@@ -88,11 +88,8 @@ class Table:
     def listing(self) -> str:
         if not self.names:
             return f"there are {len(self.sample)} columns and no header"
-        return (
-            "the columns are "
-            + ", ".join(map(shown, self._as_given[:20]))
-            + ", ..." * (len(self.columns) > 20)
-        )
+        listed = ", ".join(map(shown, self._as_given[:20]))
+        return f"the columns are {listed}" + ", ..." * (len(self.columns) > 20)
 
     @property
     def _as_given(self) -> list[str]:
@@ -156,6 +153,11 @@ class EdgeColumns:
     def amounts(self) -> list[int]:
         """The columns that settle the table's decimal mark."""
         return [at for at in self.used if at in (self.weight, self.capacity)]
+
+
+def labels(tail: str, head: str, weight: str | None) -> dict[str, str]:
+    """`EdgeColumns.labels`, for a format that has its own words for them."""
+    return {"from": tail, "to": head} | ({"weight": weight} if weight else {})
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,8 @@ def to_text(column: Any) -> Any:
     if not used.all():
         row = np.searchsorted(offsets, offsets[0] + used.argmin(), "right") - 1
         raise RowError(int(row), "a value holds a NUL byte; if the text is not UTF-8, give its --encoding")
-    _require_utf8(column)
+    if (bad := first_refused(column, lambda part: part.validate(full=True))) is not None:
+        raise RowError(bad, "the text is not valid UTF-8; give its --encoding, such as cp1252 or gbk")
     firsts, lasts = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
     if not (_space_bytes(0).take(firsts).any() or _space_bytes(-1).take(lasts).any()):
         return column
@@ -108,12 +109,6 @@ def _spelled_uuids(stored: Any) -> Any:
     digits = np.frombuffer(raw[offsets[0] : offsets[-1]].data.hex().encode(), np.uint8).reshape(-1, 32)
     spelled = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
     return pc.if_else(stored.is_valid(), text_array(36 * np.arange(len(stored) + 1), spelled.ravel()), None)
-
-
-def _require_utf8(text: Any) -> None:
-    row = first_refused(text, lambda part: part.validate(full=True))
-    if row is not None:
-        raise RowError(row, "the text is not valid UTF-8; give its --encoding, such as cp1252 or gbk")
 
 
 def first_refused(column: Any, attempt: Any) -> int | None:

@@ -69,9 +69,9 @@ class Parsed(NamedTuple):
     inexact: RowError | None = None
 
 
-def to_weights(column: Any, mark: DecimalMark = mark_shown_by, empty_is_infinite: bool = False) -> np.ndarray:
+def to_weights(column: Any) -> np.ndarray:
     """A NumPy or Arrow column as `EdgeChunk.weights`. Raises RowError for a value that is no weight."""
-    values, fault, inexact = parse_weights(column, mark, empty_is_infinite)
+    values, fault, inexact = parse_weights(column, mark_shown_by, empty_is_infinite=False)
     if error := fault or (inexact if values.dtype.kind == "f" else None):
         raise error
     return values

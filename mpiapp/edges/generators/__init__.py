@@ -5,13 +5,13 @@ from typing import Any
 
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import EdgeStream
-from mpiapp.edges.generators.blocks import Arrays, Plan
+from mpiapp.edges.generators.blocks import Arrays, Recipe
 from mpiapp.edges.generators.families import FAMILIES, Family, Parameter, settings
 
 __all__ = ["FAMILIES", "Arrays", "Family", "Parameter", "generate", "ground_truth", "whole_graph"]
 
 
-def _plan(family: str, seed: int, parameters: dict[str, Any]) -> Plan:
+def _plan(family: str, seed: int, parameters: dict[str, Any]) -> Recipe:
     values = settings(family, seed, parameters)
     module, function = FAMILIES[family].planner.split(".")
     return getattr(import_module(f"{__name__}.{module}"), function)(**values)

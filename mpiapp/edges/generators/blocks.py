@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
 
 @dataclass
-class Plan:
+class Recipe:
     edges: Sequence[Part]
     vertices: Sequence[Part] = ()
     source: int | None = None

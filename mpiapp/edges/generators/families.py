@@ -30,7 +30,7 @@ class Parameter:
 @dataclass(frozen=True)
 class Family:
     help: str
-    #: `module.function` in this package, which takes the seed and the parameters and returns a Plan.
+    #: `module.function` in this package, which takes the seed and the parameters and returns a Recipe.
     planner: str
     #: By keyword name; the option has hyphens for underscores.
     parameters: dict[str, Parameter]

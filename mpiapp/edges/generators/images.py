@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mpiapp.edges.chunks import EdgeChunk
-from mpiapp.edges.generators.blocks import Arrays, Part, Plan, arcs, random
+from mpiapp.edges.generators.blocks import Arrays, Part, Recipe, arcs, random
 from mpiapp.errors import InputError
 
 #: The capacity of a data term that is as strong as the whole range of grey.
@@ -24,7 +24,7 @@ Grey = Callable[[int, int], np.ndarray]
 
 def image(
     seed: int, side: int | None, dimensions: int, noise: float, smoothness: float, picture: str | None
-) -> Plan:
+) -> Recipe:
     if picture is not None:
         try:
             pixels = np.lib.format.open_memmap(picture, "r")
@@ -43,7 +43,7 @@ def picture_graph(pixels: np.ndarray, smoothness: float = 1.0) -> Arrays:
     return _picture(np.asarray(pixels), smoothness, "the picture").arrays()
 
 
-def _picture(pixels: np.ndarray, smoothness: float, name: str) -> Plan:
+def _picture(pixels: np.ndarray, smoothness: float, name: str) -> Recipe:
     if pixels.ndim not in (2, 3) or pixels.dtype.kind not in "buif" or not pixels.size:
         raise InputError(
             f"{name} must be a 2-D or 3-D array of numbers, not {pixels.dtype} of {pixels.shape}"
@@ -78,7 +78,9 @@ def _noisy_blobs(seed: int, shape: tuple[int, ...], noise: float) -> Grey:
     return grey
 
 
-def _segmentation(shape: tuple[int, ...], grey: Grey, middle: float, edge: float, smoothness: float) -> Plan:
+def _segmentation(
+    shape: tuple[int, ...], grey: Grey, middle: float, edge: float, smoothness: float
+) -> Recipe:
     """Pixels lighter than `middle` lean to the source. Links weaken as a step in grey nears `edge`."""
     size = math.prod(shape)
     source, sink = size + 1, size + 2
@@ -98,4 +100,4 @@ def _segmentation(shape: tuple[int, ...], grey: Grey, middle: float, edge: float
                 groups += [(ids, ids + stride, capacities), (ids + stride, ids, capacities)]
         return arcs(*groups)
 
-    return Plan([Part(size, out_of, 2 * len(shape) + 1)], source=source, sink=sink)
+    return Recipe([Part(size, out_of, 2 * len(shape) + 1)], source=source, sink=sink)

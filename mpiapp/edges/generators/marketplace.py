@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mpiapp.edges.chunks import EdgeChunk, Ids, VertexChunk
-from mpiapp.edges.generators.blocks import Part, Plan, heavy_tailed, random
+from mpiapp.edges.generators.blocks import Part, Recipe, heavy_tailed, random
 from mpiapp.edges.generators.shuffle import Shuffle
 from mpiapp.errors import InputError
 
@@ -101,7 +101,7 @@ class _Market:
         }
 
 
-def marketplace(seed: int, users: int, fake_shops: int, rings: int, ring_size: int) -> Plan:
+def marketplace(seed: int, users: int, fake_shops: int, rings: int, ring_size: int) -> Recipe:
     market = _Market(seed, users, fake_shops, rings, ring_size)
     edges = [
         Part(ORDERS_A_USER * users, partial(market.trade, "order", "shop")),
@@ -113,4 +113,4 @@ def marketplace(seed: int, users: int, fake_shops: int, rings: int, ring_size: i
         Part(rings, market.collusion, ring_size**2),
     ]
     vertices = [Part(count, partial(market.vertices, kind)) for kind, count in market.counts.items()]
-    return Plan(edges, vertices, text_ids=True, truth=market.truth)
+    return Recipe(edges, vertices, text_ids=True, truth=market.truth)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mpiapp.edges.chunks import EdgeChunk
-from mpiapp.edges.generators.blocks import Part, Plan, arcs, distinct_draws, random
+from mpiapp.edges.chunks import EdgeChunk, some_rows
+from mpiapp.edges.generators.blocks import Part, Recipe, arcs, distinct_draws, random
 from mpiapp.errors import InputError
 
 
-def rmf(seed: int, side: int, frames: int, capacity: int) -> Plan:
+def rmf(seed: int, side: int, frames: int, capacity: int) -> Recipe:
     """Goldfarb and Grigoriadis: grids whose own arcs never limit the flow, from one corner to the far one."""
     area = side * side
 
@@ -24,18 +24,13 @@ def rmf(seed: int, side: int, frames: int, capacity: int) -> Plan:
         )
         tails = ids[ids <= (frames - 1) * area]
         capacities = random(seed, "capacities", start).integers(1, capacity + 1, len(tails))
-        return _by_tail(arcs(*within, (tails, onward[start % area :][: len(tails)], capacities)))
+        chunk = arcs(*within, (tails, onward[start % area :][: len(tails)], capacities))
+        return some_rows(chunk, np.argsort(chunk.tails, kind="stable"))
 
-    return Plan([Part(frames * area, out_of, 5)], source=1, sink=frames * area)
-
-
-def _by_tail(chunk: EdgeChunk) -> EdgeChunk:
-    assert chunk.weights is not None
-    order = np.argsort(chunk.tails, kind="stable")
-    return EdgeChunk(chunk.tails[order], chunk.heads[order], chunk.weights[order])
+    return Recipe([Part(frames * area, out_of, 5)], source=1, sink=frames * area)
 
 
-def level(seed: int, rows: int, levels: int, capacity: int) -> Plan:
+def level(seed: int, rows: int, levels: int, capacity: int) -> Recipe:
     """Each vertex feeds three of the next level. The terminals' arcs can carry all that three arcs can."""
     source, first, sink = 1, 2, rows * levels + 2
 
@@ -49,10 +44,10 @@ def level(seed: int, rows: int, levels: int, capacity: int) -> Plan:
         Part(rows * (levels - 1), onward, 3),
         Part(rows, lambda start, stop: arcs((sink - rows + np.arange(start, stop), sink, 3 * capacity))),
     ]
-    return Plan(parts, source=source, sink=sink)
+    return Recipe(parts, source=source, sink=sink)
 
 
-def matching(seed: int, side: int, degree: int) -> Plan:
+def matching(seed: int, side: int, degree: int) -> Recipe:
     """The left vertices are 1 to `side`, and the right ones follow."""
     if degree > side:
         raise InputError(f"--degree must be at most --side ({side}), not {degree}")
@@ -66,4 +61,4 @@ def matching(seed: int, side: int, degree: int) -> Plan:
         left = 1 + np.arange(start, stop)
         return arcs((source, left, 1), (left + side, sink, 1))
 
-    return Plan([Part(side, across, degree), Part(side, terminal, 2)], source=source, sink=sink)
+    return Recipe([Part(side, across, degree), Part(side, terminal, 2)], source=source, sink=sink)

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from mpiapp.edges.chunks import EdgeChunk, VertexChunk
-from mpiapp.edges.generators.blocks import Part, Plan, arcs, random
+from mpiapp.edges.generators.blocks import Part, Recipe, arcs, random
 from mpiapp.edges.generators.shuffle import Shuffle
 from mpiapp.jit import i64, kernel, u64
 
@@ -57,11 +57,11 @@ def _records(seed: int, scale: int, start: int, stop: int) -> EdgeChunk:
     return EdgeChunk(scramble(tails), scramble(heads))
 
 
-def rmat(seed: int, scale: int, edge_factor: int) -> Plan:
-    return Plan([Part(edge_factor << scale, lambda start, stop: _records(seed, scale, start, stop))])
+def rmat(seed: int, scale: int, edge_factor: int) -> Recipe:
+    return Recipe([Part(edge_factor << scale, lambda start, stop: _records(seed, scale, start, stop))])
 
 
-def rmat_flow(seed: int, scale: int, edge_factor: int, capacity: int, terminal_capacity: int) -> Plan:
+def rmat_flow(seed: int, scale: int, edge_factor: int, capacity: int, terminal_capacity: int) -> Recipe:
     size = 1 << scale
     source, sink = size + 1, size + 2
     pick = Shuffle(size, seed, "terminals")
@@ -77,4 +77,4 @@ def rmat_flow(seed: int, scale: int, edge_factor: int, capacity: int, terminal_c
 
     # Many ids are in no record. Declaring them makes this the same graph in DIMACS as in any other format.
     vertices = [Part(size, lambda start, stop: VertexChunk(np.arange(start, stop) + 1))]
-    return Plan([Part(edge_factor << scale, inner), Part(size // 10, terminal, 2)], vertices, source, sink)
+    return Recipe([Part(edge_factor << scale, inner), Part(size // 10, terminal, 2)], vertices, source, sink)

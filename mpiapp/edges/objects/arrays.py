@@ -1,14 +1,15 @@
 """Columns that a Python caller holds, as a stream."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import EdgeChunk, EdgeStream
-from mpiapp.edges.columns import Rows, to_ids, to_text, to_weights
+from mpiapp.edges.columns import Rows, to_text
+from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.text import to_arrow
+from mpiapp.edges.columns.weights import to_weights
 from mpiapp.errors import InputError
 
 
@@ -18,18 +19,12 @@ def to_column(values: Any, name: str) -> Any:
         raise InputError(f"{name} must be an array or a list, not {type(values).__name__}")
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked values")
-    if isinstance(getattr(values, "dtype", None), np.dtype):
-        column = np.asarray(values)
-    elif hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
+    is_numpy = isinstance(getattr(values, "dtype", None), np.dtype)
+    if not is_numpy and (hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__")):
         import pyarrow as pa
 
-        return to_arrow(
-            pa.array(values) if hasattr(values, "__arrow_c_array__") else pa.chunked_array(values)
-        )
-    elif hasattr(values, "__array__"):
-        column = np.asarray(values)
-    else:
-        column = _from_objects(list(values))
+        return to_arrow(pa.chunked_array(values))
+    column = np.asarray(values) if is_numpy or hasattr(values, "__array__") else _from_objects(list(values))
     if column.ndim != 1:
         raise InputError(f"{name} must have one dimension, not the shape {column.shape}")
     if column.dtype.kind not in "biufOSUT":
@@ -86,11 +81,12 @@ def array_stream(
     with world.agree():
         given = {"tails": tails, "heads": heads, "weights": weights, "link_types": link_types}
         chunk = _chunk(given, undirected, on_rank(world))
-    parts = world.allgather(None if chunk is None else (chunk.weights is not None, bool(bipartite)))
-    kinds = {part for part in parts if part is not None}
+    own = (chunk.weights is not None, bool(bipartite)) if chunk else None
+    kinds = set(filter(None, world.allgather(own)))
     if len(kinds) > 1:
         raise InputError(
             "the ranks that pass records must agree on whether there are weights, and on `bipartite`"
         )
-    chunks: Iterator[EdgeChunk] = iter([] if chunk is None else [chunk])
-    return EdgeStream(chunks, "the arrays", bipartite=any(two_spaces for _, two_spaces in kinds))
+    return EdgeStream(
+        iter([chunk] if chunk else []), "the arrays", any(two_spaces for _, two_spaces in kinds)
+    )

@@ -1,22 +1,16 @@
 """NetworkX and igraph graphs, as lists of vertices and of edges with their attributes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mpiapp.edges.chunks import Chunk, Ids
-from mpiapp.edges.columns import (
-    ChunkMaker,
-    EdgeColumns,
-    Rows,
-    Table,
-    VertexColumns,
-    edge_roles,
-    to_ids,
-    whole_numbers,
-)
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, Table, VertexColumns
+from mpiapp.edges.columns.ids import to_ids, whole_numbers
 from mpiapp.edges.columns.names import key
+from mpiapp.edges.columns.roles import edge_roles
 from mpiapp.edges.columns.table import FIRST_ROWS
 from mpiapp.edges.objects.arrays import to_column
 from mpiapp.errors import InputError
@@ -60,7 +54,11 @@ def graph_chunks(graph: Attributed, maker: ChunkMaker, name: str) -> tuple[EdgeC
     """The roles of the edges' attributes, and the graph's chunks."""
     if not graph.names:
         return EdgeColumns(), []
-    ids, ends = _ids(graph.names, maker.options.ids, name), graph.ends
+
+    def where(row: int) -> str:
+        return f"{name}, vertex {graph.names[row]!r}"
+
+    ids, ends = _ids(graph.names, maker.options.ids, name, where), graph.ends
     columns = {0: ids}
     for at, attribute in enumerate(("type", "capacity"), 1):
         if attribute in graph.vertex_attributes:
@@ -68,7 +66,7 @@ def graph_chunks(graph: Attributed, maker: ChunkMaker, name: str) -> tuple[EdgeC
     sides = _sides(graph, name) if maker.options.bipartite else None
     if sides is not None:
         columns[3], ends = sides, np.where(sides[ends[:, :1]] == 1, ends[:, ::-1], ends)
-    vertices = Rows(columns, lambda row: f"{name}, vertex {graph.names[row]!r}")
+    vertices = Rows(columns, where)
     chunks = [*maker.chunks(vertices, VertexColumns(0, *(at if at in columns else None for at in (1, 2, 3))))]  # type: ignore[arg-type]
     if not len(ends):
         return EdgeColumns(), chunks
@@ -76,17 +74,13 @@ def graph_chunks(graph: Attributed, maker: ChunkMaker, name: str) -> tuple[EdgeC
     return roles, [*chunks, maker.edges(rows, roles)]
 
 
-def _ids(names: list, kind: str, name: str) -> Ids:
+def _ids(names: list, kind: str, name: str, where: Callable[[int], str]) -> Ids:
     """Names that are neither integers nor text, such as tuples, are spelled by `str`."""
-    plain = [
-        vertex if vertex is None or isinstance(vertex, int | np.integer) else str(vertex) for vertex in names
-    ]
-    ids = Rows({0: to_column(plain, name)}, lambda row: f"{name}, vertex {names[row]!r}").read(
-        0, to_ids, kind
-    )
-    whole = None if isinstance(ids, np.ndarray) or kind == "text" else whole_numbers(ids)
+    plain = [node if node is None or isinstance(node, int | np.integer) else str(node) for node in names]
+    ids = Rows({0: to_column(plain, "the vertices")}, where).read(0, to_ids, kind)
+    integers = None if isinstance(ids, np.ndarray) or kind == "text" else whole_numbers(ids)
     first: dict[Any, int] = {}
-    for place, spelling in enumerate((ids if whole is None else whole).tolist()):
+    for place, spelling in enumerate((ids if integers is None else integers).tolist()):
         if (earlier := first.setdefault(spelling, place)) != place:
             raise InputError(f"{name}: the vertices {names[earlier]!r} and {names[place]!r} have the same id")
     return ids
@@ -122,6 +116,5 @@ def _edges(
     labels = {role: label for role, label in roles.labels.items() if role in ("weight", "capacity", "type")}
     roles = replace(roles, direction=None, undirected=not graph.directed, labels=labels)
     columns = {0: tails, 1: heads, **{at: to_column(values[at], names[at]) for at in roles.used[2:]}}
-    return roles, Rows(
-        columns, lambda row: f"{name}, edge {tuple(graph.names[end] for end in graph.ends[row])}"
-    )
+    ends = graph.ends
+    return roles, Rows(columns, lambda row: f"{name}, edge {tuple(graph.names[end] for end in ends[row])}")

@@ -10,6 +10,7 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import Chunk, EdgeStream, in_two_spaces, numbered_vertices
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
+from mpiapp.edges.columns.table import labels
 from mpiapp.edges.columns.text import to_arrow
 from mpiapp.edges.objects.arrays import on_rank
 from mpiapp.edges.objects.graphs import from_igraph, from_networkx, graph_chunks
@@ -26,15 +27,14 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
     """
     with world.agree():
         kind = _kind(source)
-    parts = set(world.allgather((kind, source.shape if kind == "matrix" else None) if kind else None)) - {
-        None
-    }
+    own = (kind, source.shape if kind == "matrix" else None) if kind else None
+    parts = set(filter(None, world.allgather(own)))
     if len(parts) > 1:
         raise InputError("the ranks' parts must be of one kind and, if they are matrices, of one shape")
-    whole, shape = (parts.pop() if parts else None) or ("graph", None)
+    noun, shape = parts.pop() if parts else ("graph", None)
     if shape and shape[0] != shape[1]:
         options = replace(options, bipartite=True)
-    name, maker = f"the {whole}", ChunkMaker(options)
+    name, maker = f"the {noun}", ChunkMaker(options)
     part = name + on_rank(world)
     stored = source.tocoo() if kind == "matrix" else None
     symmetric = bool(shape) and not options.bipartite and _is_symmetric(world, stored)
@@ -69,8 +69,8 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
 
 
 def _is_a(source: Any, library: str, name: str) -> bool:
-    return any(
-        (kind.__module__.split(".")[0], kind.__name__) == (library, name) for kind in type(source).__mro__
+    return (library, name) in (
+        (kind.__module__.split(".")[0], kind.__name__) for kind in type(source).__mro__
     )
 
 
@@ -83,9 +83,8 @@ def _kind(source: Any) -> str | None:
         return "NetworkX graph"
     if _is_a(source, "igraph", "Graph"):
         return "igraph graph"
-    if _is_a(source, "pandas", "DataFrame") or (
-        hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
-    ):
+    is_arrow = hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
+    if is_arrow or _is_a(source, "pandas", "DataFrame"):
         return "table"
     raise InputError(
         f"cannot take a {type(source).__name__} for a graph; pass a SciPy sparse matrix, a NetworkX or "
@@ -95,9 +94,7 @@ def _kind(source: Any) -> str | None:
 
 def _is_symmetric(world: World, stored: Any) -> bool:
     """Of the matrix that the ranks' parts make up. Collective."""
-    rows, columns = (
-        np.asarray(() if stored is None else getattr(stored, axis), np.int64) for axis in ("row", "col")
-    )
+    rows, columns = (np.asarray(getattr(stored, axis, ()), np.int64) for axis in ("row", "col"))
     if world.total(rows.sum() - columns.sum()):
         return False
     values = np.empty(0) if stored is None else stored.data.real
@@ -109,9 +106,7 @@ def _entries(stored: Any, symmetric: bool, maker: ChunkMaker, name: str) -> tupl
     """A symmetric matrix is an undirected graph that has each edge twice, so half of it is taken."""
     columns = {0: stored.row, 1: stored.col, 2: stored.data}
     rows = Rows(columns, lambda at: f"{name}, entry ({stored.row[at]}, {stored.col[at]})")
-    roles = EdgeColumns(
-        weight=2, undirected=symmetric, labels={"from": "row", "to": "column", "weight": "value"}
-    )
+    roles = EdgeColumns(weight=2, undirected=symmetric, labels=labels("row", "column", "value"))
     rows = rows.keep(stored.row >= stored.col) if symmetric else rows
     return roles, [maker.refine(maker.edges(rows, roles), name)]
 
@@ -120,11 +115,8 @@ def _arrow_table(source: Any) -> Any:
     import pyarrow as pa
 
     if _is_a(source, "pandas", "DataFrame"):
-        columns = [
-            to_arrow(np.asarray(c) if isinstance(c.dtype, np.dtype) else pa.array(c))
-            for _, c in source.items()
-        ]
-        return pa.table(columns, names=list(map(str, source.columns)))
+        arrays = (np.asarray(c) if isinstance(c.dtype, np.dtype) else pa.array(c) for _, c in source.items())
+        return pa.table(list(map(to_arrow, arrays)), names=list(map(str, source.columns)))
     table = pa.table(source)
     kinds = [pa.large_string() if kind == pa.string_view() else kind for kind in table.schema.types]
     return table.cast(pa.schema(zip(table.schema.names, kinds, strict=True)))

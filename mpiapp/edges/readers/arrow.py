@@ -10,22 +10,14 @@ from typing import Any
 import numpy as np
 
 from mpiapp.edges.chunks import Chunk
-from mpiapp.edges.columns import (
-    ChunkMaker,
-    EdgeColumns,
-    RowError,
-    Rows,
-    Table,
-    VertexColumns,
-    edge_roles,
-    vertex_roles,
-)
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, Table, VertexColumns
+from mpiapp.edges.columns.roles import edge_roles, vertex_roles
 from mpiapp.edges.columns.table import FIRST_ROWS, MORE_ROWS, Sample
-from mpiapp.edges.columns.text import to_arrow, to_numbers, to_text
+from mpiapp.edges.columns.text import RowError, to_arrow, to_numbers, to_text
 from mpiapp.edges.columns.weights import DecimalMark, mark_shown_by
 from mpiapp.edges.options import ReadOptions
-from mpiapp.edges.readers.layout import Layout, Piece
-from mpiapp.edges.readers.sources import Source
+from mpiapp.edges.readers.layout import FileLayout, Piece
+from mpiapp.edges.readers.sources import InputFile
 from mpiapp.errors import InputError
 
 ROWS_A_CHUNK = 1 << 19
@@ -40,11 +32,11 @@ def table_chunks(table: Any, name: str, maker: ChunkMaker) -> tuple[EdgeColumns,
 
     columns = edge_roles(Table(name, table.schema.names, _sample(table[:FIRST_ROWS]), more), maker.options)
     mark = _mark_of(lambda: table.select(columns.amounts)[:ROWS_A_CHUNK])
-    parts = ((start, table.slice(start, ROWS_A_CHUNK)) for start in range(0, len(table), ROWS_A_CHUNK))
-    return columns, [
-        maker.edges(_rows({at: part.column(at) for at in columns.used}, name, start, mark), columns)
-        for start, part in parts
-    ]
+    chunks: list[Chunk] = []
+    for start in range(0, len(table), ROWS_A_CHUNK):
+        part = {at: table.column(at).slice(start, ROWS_A_CHUNK) for at in columns.used}
+        chunks.append(maker.edges(_rows(part, name, start, mark), columns))
+    return columns, chunks
 
 
 def _sample(table: Any) -> Sample:
@@ -75,7 +67,7 @@ def _rows(columns: dict[int, Any], name: str, before: int, mark: DecimalMark) ->
 
 
 @dataclass(kw_only=True)
-class Parquet(Layout):
+class ParquetTable(FileLayout):
     columns: EdgeColumns | VertexColumns
     groups: int
 
@@ -93,9 +85,8 @@ class Parquet(Layout):
             amounts = [file.schema_arrow.names[at] for at in self.columns.amounts]
             mark = _mark_of(lambda: next(file.iter_batches(ROWS_A_CHUNK, None, amounts, use_threads=False)))
             for group, count in enumerate(counts):
-                if count and (piece.start or 0) <= size * (passed + count // 2) // total < (
-                    piece.end or size
-                ):
+                middle = size * (passed + count // 2) // max(total, 1)
+                if count and (piece.start or 0) <= middle < (piece.end or size):
                     before = passed
                     for batch in file.iter_batches(ROWS_A_CHUNK, [group], names, use_threads=False):
                         columns = {at: batch.column(name) for at, name in zip(used, names, strict=True)}
@@ -104,7 +95,7 @@ class Parquet(Layout):
                 passed += count
 
 
-def read_parquet_footer(source: Source, options: ReadOptions, vertices: bool) -> Parquet:
+def read_parquet_footer(source: InputFile, options: ReadOptions, vertices: bool) -> ParquetTable:
     if source.size is None or source.compression:
         raise InputError(
             f"{source.name}: Parquet cannot be read from a pipe or an archive; save it as a file"
@@ -127,11 +118,11 @@ def read_parquet_footer(source: Source, options: ReadOptions, vertices: bool) ->
         columns = vertex_roles(table) if vertices else edge_roles(table, options)
         if any(names.count(names[at]) > 1 for at in columns.used):
             raise InputError(f"{source.name}: several columns have the same name")
-        return Parquet(source=source, columns=columns, groups=file.num_row_groups)
+        return ParquetTable(source=source, columns=columns, groups=file.num_row_groups)
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[Any]:
+def _opened(source: InputFile) -> Iterator[Any]:
     import pyarrow as pa
     from pyarrow import parquet
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from mpiapp.edges.chunks import Chunk
-from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Table, edge_roles
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Table
+from mpiapp.edges.columns.roles import edge_roles
 from mpiapp.edges.columns.text import buffers, matches, text_array, to_text
 from mpiapp.edges.options import ReadOptions
-from mpiapp.edges.readers.layout import Head, Layout, Piece
+from mpiapp.edges.readers.layout import FileLayout, Head, Piece
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
 
 _LINE = re.compile(r"\s*(\S+\t\S+\t|[^\s{]+ [^\t{]+ )\{(\}|'.*\})\s*")
@@ -21,11 +22,11 @@ _WEIGHT_KEY = "'(?i:weight|capacity)': "
 
 
 def has_attributes(head: Head) -> bool:
-    return all(_LINE.fullmatch(line.text) for line in head.records)
+    return bool(head.records) and all(_LINE.fullmatch(line.text) for line in head.records)
 
 
 @dataclass(kw_only=True)
-class AttributeList(Layout):
+class AttributeList(FileLayout):
     columns: EdgeColumns
     #: Of the two ids, and then of the keys that the first lines have.
     names: list[str]
@@ -33,7 +34,7 @@ class AttributeList(Layout):
     def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
         columns = self.columns
         weightless = maker.options.weights and columns.weight is None and not columns.weight_fault
-        for block in self.blocks(*self.line_range(piece)):
+        for block in self.blocks_of(piece):
             tokens, rows = tokenize_columns(block, (0, 1, 2))
             tokens.require(tokens.counts > 2, "two ids and a dictionary")
             offsets, data = buffers(rows.read(2, to_text))
@@ -67,10 +68,8 @@ def read_attribute_names(head: Head, options: ReadOptions) -> AttributeList:
     keys = list(dict.fromkeys(key for entry in entries for key in entry))
     sample = [[""], [""], *([entry.get(key, "").strip("'") for entry in entries] for key in keys)]
     names = ["source", "target", *keys]
+    source, bipartite = head.source, bool(options.bipartite)
+    columns = edge_roles(Table(source.name, names, sample, constants=source.constants), options)
     return AttributeList(
-        source=head.source,
-        first=head.records[0],
-        bipartite=bool(options.bipartite),
-        columns=edge_roles(Table(head.source.name, names, sample, constants=head.source.constants), options),
-        names=names,
+        source=source, first=head.records[0], bipartite=bipartite, columns=columns, names=names
     )

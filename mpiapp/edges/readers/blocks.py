@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpiapp.edges.readers.sources import Source
+from mpiapp.edges.readers.sources import InputFile
 from mpiapp.errors import InputError
 from mpiapp.jit import kernel, u32, u64
 
@@ -22,7 +22,7 @@ LF, CR = 10, 13
 
 
 @dataclass
-class Block:
+class TextBlock:
     """`buffer[:size]` holds whole lines, each with its line end, until the next block is taken."""
 
     buffer: bytearray
@@ -38,26 +38,28 @@ class Block:
     def holds(self, *marks: bytes) -> bool:
         return any(self.buffer.find(mark, 0, self.size) >= 0 for mark in marks)
 
-    def replaced(self, pattern: re.Pattern[bytes], by: bytes | Callable[[re.Match[bytes]], bytes]) -> "Block":
+    def replaced(
+        self, pattern: re.Pattern[bytes], by: bytes | Callable[[re.Match[bytes]], bytes]
+    ) -> "TextBlock":
         return self.with_text(pattern.sub(by, memoryview(self.buffer)[: self.size]))
 
     def split(self) -> list[bytes]:
         return bytes(memoryview(self.buffer)[: self.size]).splitlines(keepends=True)
 
-    def with_text(self, text: bytes) -> "Block":
+    def with_text(self, text: bytes) -> "TextBlock":
         """The block with other content on the same lines."""
-        return Block(bytearray(text) + bytes(SLACK), len(text), self.lines, self.where)
+        return TextBlock(bytearray(text) + bytes(SLACK), len(text), self.lines, self.where)
 
 
 def read_blocks(
-    source: Source,
+    source: InputFile,
     start: int = 0,
     end: int | None = None,
     line: int | None = None,
     *,
     small: bool = False,
     whole_records: Callable[[bytearray, int], int] | None = None,
-) -> Generator[Block, None, None]:
+) -> Generator[TextBlock, None, None]:
     """The lines from `start`, where one begins, to `end`, where one ends.
 
     `line` is the number of lines before `start`, if known; else they are counted when a message needs it.
@@ -90,7 +92,7 @@ def read_blocks(
                 size = whole_records(buffer, size)
             if size:
                 lines = count_lines(np.frombuffer(buffer, np.uint8), size)
-                yield Block(buffer, size, lines, places(passed))
+                yield TextBlock(buffer, size, lines, places(passed))
                 buffer[: held - size] = buffer[size:held]
                 held, passed = held - size, passed + lines
             if ended and held:
@@ -105,7 +107,7 @@ def read_blocks(
                 buffer = buffer[:held] + bytes(room + SLACK - held)
 
 
-def next_line_start(source: Source, offset: int) -> int:
+def next_line_start(source: InputFile, offset: int) -> int:
     """The first offset from `offset` (above 0) at which a line begins; the size, if there is none."""
     with closing(read_blocks(source, offset - 1, small=True)) as blocks:
         rest = next((block.split()[0] for block in blocks), b"")

@@ -8,9 +8,9 @@ import numpy as np
 
 from mpiapp.edges.columns import EdgeColumns, Rows, VertexColumns, to_text
 from mpiapp.edges.columns.text import is_empty
-from mpiapp.edges.readers.blocks import Block
+from mpiapp.edges.readers.blocks import TextBlock
 from mpiapp.edges.readers.dialect import split_records
-from mpiapp.edges.readers.layout import Layout
+from mpiapp.edges.readers.layout import FileLayout
 from mpiapp.edges.readers.quotes import scan_quotes
 from mpiapp.errors import InputError
 
@@ -28,7 +28,7 @@ class Dialect:
         return size if buffer.find(b'"', 0, size) < 0 else scan_quotes(buffer, size, self.delimiter).last_end
 
 
-def survey_quotes(layout: Layout, start: int, end: int | None, dialect: Dialect) -> tuple[bool, bool]:
+def survey_quotes(layout: FileLayout, start: int, end: int | None, dialect: Dialect) -> tuple[bool, bool]:
     """Whether the lines end inside quotes if they begin outside, and if they begin inside."""
     states = (False, start > layout.first.offset)
     for block in layout.blocks(start, end):
@@ -41,7 +41,7 @@ def survey_quotes(layout: Layout, start: int, end: int | None, dialect: Dialect)
     return states
 
 
-def record_start(layout: Layout, offset: int, dialect: Dialect) -> int:
+def record_start(layout: FileLayout, offset: int, dialect: Dialect) -> int:
     """Where the next record begins, after a line start that lies inside quotes."""
     inside = True
     for block in layout.blocks(offset, None, small=True):
@@ -52,7 +52,7 @@ def record_start(layout: Layout, offset: int, dialect: Dialect) -> int:
     return offset
 
 
-def parse_block(block: Block, dialect: Dialect, columns: EdgeColumns | VertexColumns) -> Rows:
+def parse_block(block: TextBlock, dialect: Dialect, columns: EdgeColumns | VertexColumns) -> Rows:
     """Empty rows are left out."""
     import pyarrow as pa
 
@@ -74,7 +74,7 @@ def parse_block(block: Block, dialect: Dialect, columns: EdgeColumns | VertexCol
     return rows.keep(~empty)
 
 
-def _parse(block: Block, dialect: Dialect, used: list[int]) -> Rows:
+def _parse(block: TextBlock, dialect: Dialect, used: list[int]) -> Rows:
     import pyarrow as pa
     from pyarrow import csv
 
@@ -97,11 +97,11 @@ def _parse(block: Block, dialect: Dialect, used: list[int]) -> Rows:
     return Rows(dict(zip(used, table.columns, strict=True)), where)
 
 
-def _lines(block: Block) -> list[str]:
+def _lines(block: TextBlock) -> list[str]:
     return [line.decode(errors="surrogateescape") for line in block.split()]
 
 
-def _without_misfits(block: Block, dialect: Dialect) -> Block:
+def _without_misfits(block: TextBlock, dialect: Dialect) -> TextBlock:
     """The slow way, for a block that Arrow balks at. A misfit row is refused, unless it is empty."""
     lines = _lines(block)
     for first, after, cells in split_records(lines.copy(), dialect.delimiter):

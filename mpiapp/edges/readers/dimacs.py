@@ -9,9 +9,10 @@ import numpy as np
 
 from mpiapp.edges.chunks import EdgeChunk, some_rows
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns
+from mpiapp.edges.columns.table import labels
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on, has_unequal_mirrors, labels, tally_mirrors
+from mpiapp.edges.readers.numbered import Numbered, counts_on, has_unequal_mirrors, tally_mirrors
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
 from mpiapp.edges.symmetry import PAIRED_ARCS
 from mpiapp.errors import InputError
@@ -21,7 +22,7 @@ _LINE = re.compile(rb"[^\r\n]*")
 
 
 @dataclass(kw_only=True)
-class Dimacs(Numbered):
+class DimacsFile(Numbered):
     #: The terminals named right after the problem line, as ("s" or "t", vertex).
     named: list[tuple[str, int]]
     #: The comment, if there is one, which says that the arcs come in pairs that are undirected records.
@@ -58,9 +59,8 @@ class Dimacs(Numbered):
 
     def _listed(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
         letter, form = ("e", "e FROM TO") if self.columns.simple else ("a", "a FROM TO VALUE")
-        columns = self.columns
-        for block in self.blocks(*self.line_range(piece)):
-            tokens, rows = tokenize_columns(block, columns.used, comment="c")
+        for block in self.blocks_of(piece):
+            tokens, rows = tokenize_columns(block, self.columns.used, comment="c")
             text = block.text
             is_edge = (text[tokens.starts] == ord(letter)) & (text[1:][tokens.starts] <= ord(" "))
             piece.tally.update(self._late_terminals(tokens, np.flatnonzero(~is_edge), form))
@@ -69,7 +69,7 @@ class Dimacs(Numbered):
             rows = rows.keep(is_edge)
             self.require_vertices(rows, 1, 2)
             piece.tally["records"] += len(rows)
-            yield maker.edges(rows, columns)
+            yield maker.edges(rows, self.columns)
 
     def _late_terminals(self, tokens: Tokens, rows: np.ndarray, form: str) -> Iterator[tuple[str, int]]:
         for row in rows:
@@ -98,14 +98,11 @@ def is_dimacs(head: Head) -> bool:
     statements = _statements(head)
     if statements and re.match(r"\s*p\s+(max|sp|edges?|col|min|asn)\s+\S+\s+\S", statements[0].text, re.I):
         return True
-    return head.source.suffix in (".max", ".dmx", ".dimacs", ".gr") and bool(
-        re.search(
-            r"^n \d+ [st]$|^p (max|sp)\b", "\n".join(" ".join(line.text.split()) for line in statements), re.M
-        )
-    )
+    typical = (re.match(r"n \d+ [st]$|p (max|sp)\b", " ".join(line.text.split())) for line in statements)
+    return head.source.suffix in (".max", ".dmx", ".dimacs", ".gr") and any(typical)
 
 
-def read_dimacs_header(head: Head, options: ReadOptions) -> Dimacs:
+def read_dimacs_header(head: Head, options: ReadOptions) -> DimacsFile:
     header, *rest = _statements(head) or [head.end]
     problem, sizes = header.text.lower().split()[:2], counts_on(header, skip=2)
     if not sizes or len(sizes) != 2 or problem[0] != "p":
@@ -123,11 +120,10 @@ def read_dimacs_header(head: Head, options: ReadOptions) -> Dimacs:
     paired = next((line for line in comments if line.text in PAIRED_ARCS), None)
     weight = 3 if options.weights and not simple else None
     names = labels("tail", "head", "arc value" if weight else None)
-    return Dimacs(
+    return DimacsFile(
         columns=EdgeColumns(1, 2, weight, undirected=simple or bool(paired), simple=simple, labels=names),
         source=head.source,
         first=head.after(last),
-        bipartite=bool(options.bipartite),
         declared=(sizes[0],) * (1 + bool(options.bipartite)),
         header=header,
         records=sizes[1],

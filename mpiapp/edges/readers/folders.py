@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mpiapp.disk.files import extension, is_hidden
-from mpiapp.edges.readers.sources import Source, cannot_read
+from mpiapp.edges.readers.sources import InputFile, cannot_read
 from mpiapp.errors import InputError
 
 #: Backups, files that are still being written, and the tables that stand beside a written graph.
@@ -22,10 +22,10 @@ _COPY = re.compile(r"(?i)^ copy of |( \(\d+\)|[ ._(-]+(copy( \d+)?|bak|backup|ol
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json*": "Iceberg"}
 
 
-def find_sources(path: str, encoding: str) -> list[Source]:
+def find_sources(path: str, encoding: str) -> list[InputFile]:
     """The file, or the parts in the folder and below it."""
     if path == "-":
-        return [Source(path, encoding, None)]
+        return [InputFile(path, encoding, None)]
     try:
         if not os.path.isdir(path):
             return [_source(path, encoding)]
@@ -46,11 +46,11 @@ def find_sources(path: str, encoding: str) -> list[Source]:
     return sources
 
 
-def _source(path: str, encoding: str) -> Source:
+def _source(path: str, encoding: str) -> InputFile:
     status = os.stat(path)
     size = status.st_size if stat.S_ISREG(status.st_mode) else None
     identity = (status.st_dev, status.st_ino) if status.st_nlink > 1 else os.path.realpath(path)
-    return Source(path, encoding, size, status.st_mtime_ns, identity)
+    return InputFile(path, encoding, size, status.st_mtime_ns, identity)
 
 
 def _parts(folder: str, above: tuple[str, ...]) -> Iterator[str]:
@@ -90,7 +90,7 @@ def _refuse_logged_table(folder: Path, given: str) -> None:
                 )
 
 
-def _refuse_copies(parts: list[Source]) -> None:
+def _refuse_copies(parts: list[InputFile]) -> None:
     """As `a copy.csv`, `a.csv.gz`, `a.parquet` or `backup/a.csv` beside `a.csv`."""
     seen: dict[tuple[str, ...], str] = {}
     for part in parts:

@@ -7,23 +7,14 @@ from dataclasses import dataclass
 from itertools import islice, permutations
 from typing import NamedTuple
 
-from mpiapp.edges.columns.names import (
-    AMOUNTS,
-    REMARKS,
-    TIMES,
-    are_two_kinds,
-    ends_in,
-    key,
-    pairing,
-    usual_ends,
-)
+from mpiapp.edges.columns.names import DESCRIBING, MEASURES, are_two_kinds, ends_in, key, pairing, usual_ends
 from mpiapp.edges.columns.sample import is_number
 from mpiapp.edges.columns.table import is_position
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.blocks import LINE_LIMIT, read_blocks
 from mpiapp.edges.readers.dialect import BLANKS, delimiter_line, split_records
 from mpiapp.edges.readers.layout import Head, Line
-from mpiapp.edges.readers.sources import Source
+from mpiapp.edges.readers.sources import InputFile
 
 _MOST_TITLES = 30
 _MISSING = re.compile(r"|-|#.*[!?]|#?n/?a|null|none", re.IGNORECASE)
@@ -48,7 +39,7 @@ class Shape:
 
 
 def find_shape(
-    head: Head, delimiter: str, comments: bool, options: ReadOptions, others: Sequence[Source]
+    head: Head, delimiter: str, comments: bool, options: ReadOptions, others: Sequence[InputFile]
 ) -> Shape:
     """`comments` says whether they may follow the first record. `others` are the other parts of the graph."""
     rows = _rows(head, delimiter, comments)
@@ -64,15 +55,9 @@ def find_shape(
     by_name = [column for column in asked if column is not None and not is_position(column)]
     commented = _commented_names(head, rows[0].line, delimiter, width, by_name)
     top, *below = rows[_count_titles(rows, width, by_name, options.header) :]
-    if options.header is not None:
-        is_header = options.header
-    elif commented:
-        is_header = False
-    elif by_name:
-        is_header = True
-    else:
-        ends = [int(column or default) - 1 for column, default in zip(asked, (1, 2), strict=False)]
-        is_header = _is_header(head, top, below, ends, delimiter, others)
+    is_header = options.header
+    if is_header is None and not commented:
+        is_header = bool(by_name) or _is_header(head, top, below, asked, delimiter, others)
     if not is_header:
         return Shape(width, top.line, commented, _columns([top, *below], width))
     while below and below[0].line.is_comment and len(below[0].cells) != len(top.cells):
@@ -96,7 +81,7 @@ def _rows(head: Head, delimiter: str, comments: bool) -> list[Row]:
         if any(cells) and (rows or not lines[first].is_comment):
             rows.append(Row(cells, lines[first], set_apart))
         set_apart = not any(cells)
-    return rows if head.whole or len(rows) < 2 else rows[:-1]  # the last may be cut inside its quotes
+    return rows if head.is_complete or len(rows) < 2 else rows[:-1]  # the last may be cut inside its quotes
 
 
 def _columns(rows: list[Row], width: int) -> list[list[str]]:
@@ -124,62 +109,63 @@ def _count_titles(rows: list[Row], width: int, by_name: list, header: bool | Non
     """Rows are passed over only where they cannot be edges."""
 
     def is_full(row: Row) -> bool:
-        return (
-            len(row.cells) == width and sum(map(bool, row.cells)) >= min(2, width) and not row.line.is_comment
-        )
+        filled = sum(map(bool, row.cells))
+        return len(row.cells) == width and filled >= min(2, width) and not row.line.is_comment
 
     def is_named(row: Row) -> bool:
-        wanted = bool(by_name) and set(map(key, by_name)) <= set(map(key, row.cells))
-        return wanted or (not _has_number(row) and usual_ends(row.cells) is not None)
+        return _has_all(row.cells, by_name) or (not _has_number(row) and usual_ends(row.cells) is not None)
+
+    def could_be_edge(row: Row) -> bool:
+        return is_full(row) and (all(row.cells[:2]) or _has_number(row))
 
     top = rows[:_MOST_TITLES]
-    for at, row in enumerate(top if header is not False else ()):
-        if is_named(row):
-            loose = all(
-                not is_full(title) or not (all(title.cells[:2]) or _has_number(title)) for title in top[:at]
-            )
-            worded = not any(is_number(title.cells[0]) for title in top[:at])
-            if loose or (row.set_apart and worded and at < len(rows) / 2):
-                return at
-            break
+    first_number = next((at for at, row in enumerate(top) if is_number(row.cells[0])), len(top))
+    if (
+        header is not False
+        and (at := next((at for at, row in enumerate(top) if is_named(row)), None)) is not None
+    ):
+        is_apart = top[at].set_apart and at <= first_number and at < len(rows) / 2
+        if is_apart or not any(map(could_be_edge, top[:at])):
+            return at
     at = next((at for at, row in enumerate(top) if is_full(row)), 0)
-    if not at or any(is_number(title.cells[0]) for title in top[:at]):
+    if not 0 < at <= first_number:
         return 0
-    if top[at].set_apart or (not _has_number(top[at]) and _is_above_numbers(top[at], rows[at + 1 :])):
-        return at
-    return 0
+    is_header = not _has_number(top[at]) and _is_above_numbers(top[at], rows[at + 1 :])
+    return at if top[at].set_apart or is_header else 0
+
+
+def _has_all(cells: list[str], wanted: list) -> bool:
+    """Whether options name some columns, and the cells have all those names."""
+    return bool(wanted) and set(map(key, wanted)) <= set(map(key, cells))
 
 
 def _commented_names(head: Head, first: Line, delimiter: str, width: int, by_name: list) -> list[str] | None:
     """The last comment is a header if the options need it, or if it names a pair of ends."""
     comments = [line.text for line in head.lines[: first.number - 1] if line.is_comment]
     for _, _, names in split_records([text.lstrip("#% ") for text in comments[-1:]], delimiter):
-        is_wanted = bool(by_name) and set(map(key, by_name)) <= set(map(key, names))
-        words = [name for name in names[:20] if not re.search(r"\d", name)]  # user2 may be an id
-        pairs = ([*pair] for pair in permutations(words, 2) if pairing(*pair) or are_two_kinds(*pair))
+        plain = [name for name in names[:20] if not re.search(r"\d", name)]  # user2 may be an id
+        pairs = ([*pair] for pair in permutations(plain, 2) if pairing(*pair) or are_two_kinds(*pair))
         ends = [names[at] for at in usual_ends(names) or ()] or next(pairs, [])
         others = (name for name in names if name not in ends)
-        is_prose = delimiter == BLANKS and not all(ends_in(name, f"{AMOUNTS} {TIMES} id") for name in others)
-        if len(names) == width and (is_wanted or (ends and not is_prose)):
+        is_prose = delimiter == BLANKS and not all(ends_in(name, f"{MEASURES} id") for name in others)
+        if len(names) == width and (_has_all(names, by_name) or (ends and not is_prose)):
             return names
     return None
 
 
 def _is_header(
-    head: Head, top: Row, below: list[Row], ends: list[int], delimiter: str, others: Sequence[Source]
+    head: Head, top: Row, below: list[Row], asked: list, delimiter: str, others: Sequence[InputFile]
 ) -> bool:
     if not top.cells[0] and len(top.cells) > 2 and _counts_rows([row.cells[0] for row in below]):
         return True  # pandas leaves its row numbers without a name, and numbers the columns that have none
     if _has_number(top):
         return False
-    if (
-        usual_ends(top.cells)
-        or usual_ends([*top.cells, *head.source.constants])
-        or _is_above_numbers(top, below)
-    ):
+    has_ends = usual_ends(top.cells) or usual_ends([*top.cells, *head.source.constants])
+    if has_ends or _is_above_numbers(top, below):
         return True
     if len(top.cells) < 2 or any(len(row.cells) != len(top.cells) for row in below[:1]):
         return False  # reading it as an edge names what is wrong
+    ends = int(asked[0] or 1) - 1, int(asked[1] or 2) - 1
     ids = {top.cells[at] for at in ends if 0 <= at < len(top.cells)} - {""}
 
     def names_one(cells: list[str]) -> bool:
@@ -187,7 +173,7 @@ def _is_header(
 
     if any(names_one(row.cells) for row in below):
         return False
-    if key(top.cells[0]) == "id" and ends_in(top.cells[1], f"name {REMARKS}"):
+    if key(top.cells[0]) == "id" and ends_in(top.cells[1], DESCRIBING):
         return True  # of a table of vertices
     for pair in permutations(top.cells[:20], 2):
         if pairing(*pair) == "directions" or (pairing(*pair) == "roles" and set(pair) == set(top.cells[:2])):
@@ -202,7 +188,7 @@ def _is_header(
     )
 
 
-def _rows_holding(source: Source, ids: set[str], delimiter: str) -> Iterator[list[str]]:
+def _rows_holding(source: InputFile, ids: set[str], delimiter: str) -> Iterator[list[str]]:
     """The lines of a whole file on which one of `ids` may be a cell. Of a pipe, only those of its start."""
     end = rf'"? *[\r\n{re.escape(delimiter or " ")}\t]'
     patterns = [re.compile((re.escape(id[-200:]) + end).encode(errors="surrogateescape")) for id in ids]

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, VertexColumns
 from mpiapp.edges.columns.table import FIRST_ROWS
-from mpiapp.edges.readers.blocks import LINE_LIMIT, Block, next_line_start, read_blocks
+from mpiapp.edges.readers.blocks import LINE_LIMIT, TextBlock, next_line_start, read_blocks
 from mpiapp.edges.readers.comments import Comment
-from mpiapp.edges.readers.sources import Source
+from mpiapp.edges.readers.sources import InputFile
 from mpiapp.errors import InputError
 
 #: The most lines, blank or comments, that may come before the first record.
@@ -38,16 +38,16 @@ class Line(NamedTuple):
 class Head:
     """The first few hundred lines of a file, and all comments among them."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self.source = source
         self.lines: list[Line] = []
         #: Whether the file ends with these lines.
-        self.whole = True
+        self.is_complete = True
         offset = records = record_bytes = 0
         for raw in (raw for block in read_blocks(source, line=0, small=True) for raw in block.split()):
             enough = records >= FIRST_ROWS or (records > 2 and record_bytes > _HEAD_BYTES)
             if enough or len(self.lines) >= COMMENT_LIMIT or offset > LINE_LIMIT:
-                self.whole = False
+                self.is_complete = False
                 break
             mark = len(_BOM) if not offset and raw.startswith(_BOM) else 0
             text = raw[mark:].rstrip(b"\r\n").decode(errors="surrogateescape")
@@ -75,17 +75,17 @@ class Piece:
     #: The surveys of the file's earlier pieces, in order, and that of this one.
     before: list[Any] = field(default_factory=list)
     survey: Any = None
-    #: What reading found. The sum over a file's pieces goes to `Layout.check`.
+    #: What reading found. The sum over a file's pieces goes to `FileLayout.check`.
     tally: Counter = field(default_factory=Counter)
     #: The comments that may yet turn out to be records.
     comments: list[Comment] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
-class Layout:
+class FileLayout:
     """How to read one file. It is made on one rank and sent to the others."""
 
-    source: Source
+    source: InputFile
     #: Where the records begin.
     first: Line = Line("", 1, 0)  # noqa: RUF009
     #: None for a file with no records.
@@ -109,10 +109,6 @@ class Layout:
         """This class itself stands for a file with no records."""
         return iter(())
 
-    def read_comments(self, comments: list[Comment], maker: ChunkMaker) -> Iterator[Chunk]:
-        """Some of a piece's `comments`, as records."""
-        raise NotImplementedError
-
     def check(self, tally: Counter) -> None:
         """Refuse a file that, as a whole, is not what it declared."""
 
@@ -122,14 +118,15 @@ class Layout:
 
     def line_range(self, piece: Piece) -> tuple[int, int | None]:
         """The piece's bounds, each moved on to the start of a line."""
-        start, end = (
-            self.first.offset
-            if cut is None or cut <= self.first.offset
-            else next_line_start(self.source, cut)
-            for cut in (piece.start, piece.end)
-        )
-        return start, None if piece.end is None else end
 
-    def blocks(self, start: int, end: int | None, **options: Any) -> Iterator[Block]:
+        def moved(cut: int) -> int:
+            return self.first.offset if cut <= self.first.offset else next_line_start(self.source, cut)
+
+        return moved(piece.start or 0), None if piece.end is None else moved(piece.end)
+
+    def blocks_of(self, piece: Piece) -> Iterator[TextBlock]:
+        return self.blocks(*self.line_range(piece))
+
+    def blocks(self, start: int, end: int | None, **options: Any) -> Iterator[TextBlock]:
         line = self.first.number - 1 if start == self.first.offset else None
         return read_blocks(self.source, start, end, line, **options)

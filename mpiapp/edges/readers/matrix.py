@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from mpiapp.edges.chunks import EdgeChunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns
+from mpiapp.edges.columns.table import labels
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on, labels
+from mpiapp.edges.readers.numbered import Numbered, counts_on
 from mpiapp.edges.readers.tokenizer import tokenize_columns
 
 
@@ -17,7 +18,7 @@ class Matrix(Numbered):
     width: int
 
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
-        for block in self.blocks(*self.line_range(piece)):
+        for block in self.blocks_of(piece):
             tokens, rows = tokenize_columns(block, self.columns.used)
             tokens.require(tokens.counts == self.width, str(self.width))
             self.require_vertices(rows, 0, 1)
@@ -35,13 +36,12 @@ def is_matrix(head: Head) -> bool:
     found = banner(head)
     if found and found.text.lstrip().startswith("%%"):
         return True
-    sizes, *entries = [
-        counts_on(line._replace(text=" ".join(line.text.split()[:3]))) for line in head.records
-    ]
+    first, *entries = head.records
+    sizes = counts_on(first._replace(text=" ".join(first.text.split()[:3])))
     if not sizes or len(sizes) != 3:
         return False
-    widths = {len(line.text.split()) for line in head.records[1:]}
-    fits = sizes[2] == len(entries) if head.whole else sizes[2] >= len(entries)
+    widths = {len(line.text.split()) for line in entries}
+    fits = sizes[2] == len(entries) if head.is_complete else sizes[2] >= len(entries)
     return (bool(found) or head.source.suffix == ".mtx") and (fits or widths == {2})
 
 
@@ -68,20 +68,15 @@ def read_matrix_header(head: Head, options: ReadOptions) -> Matrix:
     weight = 2 if width == 3 and options.weights and not fault else None
     marked = any(line.text.split() == ["%", "bipartite"] for line in head.lines[: header.number])
     bipartite = options.bipartite or marked or height != length
+    names = labels("row", "column", "value" if weight else None)
     return Matrix(
         source=head.source,
         first=head.after(header),
-        bipartite=bipartite,
         declared=(height, length) if bipartite else (height,),
         header=header,
         records=entries,
         noun="entries",
         symmetric=symmetric,
         width=width,
-        columns=EdgeColumns(
-            weight=weight,
-            undirected=symmetric,
-            weight_fault=fault,
-            labels=labels("row", "column", "value" if weight else None),
-        ),
+        columns=EdgeColumns(weight=weight, undirected=symmetric, weight_fault=fault, labels=names),
     )

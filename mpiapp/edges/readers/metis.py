@@ -8,9 +8,10 @@ import numpy as np
 
 from mpiapp.edges.chunks import EdgeChunk, some_rows
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
+from mpiapp.edges.columns.table import labels
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.layout import Head, Line, Piece
-from mpiapp.edges.readers.numbered import Numbered, counts_on, has_unequal_mirrors, labels, tally_mirrors
+from mpiapp.edges.readers.numbered import Numbered, counts_on, has_unequal_mirrors, tally_mirrors
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_all
 from mpiapp.errors import InputError
 
@@ -23,31 +24,29 @@ class Metis(Numbered):
 
     def survey(self, piece: Piece) -> int:
         """The piece's vertices."""
-        return sum(len(tokenize_all(block)[0].counts) for block in self.blocks(*self.line_range(piece)))
+        return sum(len(tokenize_all(block)[0].counts) for block in self.blocks_of(piece))
 
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
-        passed, columns = sum(piece.before), self.columns
-        for block in self.blocks(*self.line_range(piece)):
+        passed = sum(piece.before)
+        for block in self.blocks_of(piece):
             tokens, fields = tokenize_all(block)
-            rows = self._entries(tokens, fields, passed, columns)
+            rows = self._entries(tokens, fields, passed)
             self.require_vertices(rows, 1)
-            chunk = maker.edges(rows, columns)
+            chunk = maker.edges(rows, self.columns)
             passed += len(tokens.counts)
             tails, heads = chunk.tails, chunk.heads
-            piece.tally.update(
-                lines=len(tokens.counts), records=len(tails), loops=int((tails == heads).sum())
-            )
+            loops = int((tails == heads).sum())
+            piece.tally.update(lines=len(tokens.counts), records=len(tails), loops=loops)
             tally_mirrors(piece.tally, chunk)
             yield some_rows(chunk, np.flatnonzero(tails <= heads))
 
-    def _entries(self, tokens: Tokens, fields: np.ndarray, passed: int, columns: EdgeColumns) -> Rows:
+    def _entries(self, tokens: Tokens, fields: np.ndarray, passed: int) -> Rows:
         """A row for each neighbour on these lines, of which the first is vertex `passed + 1`."""
         counts, vertices = tokens.counts, self.declared[0]
         ids = np.arange(passed + 1, passed + 1 + len(counts))
         if (surplus := (ids > vertices) & (counts > 0)).any():
-            raise InputError(
-                f"{tokens.where(surplus.argmax())}: the header declares only {vertices} vertices"
-            )
+            place = tokens.where(surplus.argmax())
+            raise InputError(f"{place}: the header declares only {vertices} vertices")
         degrees, left_over = np.divmod(np.maximum(counts - self.leading, 0), self.step)
         form = f"{self.leading} for the vertex and then {self.step} for each neighbour"
         tokens.require(((counts >= self.leading) & (left_over == 0)) | (ids > vertices), form)
@@ -57,17 +56,15 @@ class Metis(Numbered):
             skipped = np.cumsum(counts) - np.cumsum(degrees) * self.step
             places = np.arange(len(tails)) * self.step + np.repeat(skipped, degrees)
             entries[1] = fields.take(places)
-            if columns.weight:
-                entries[columns.weight] = fields.take(places + 1)
+            if self.columns.weight:
+                entries[self.columns.weight] = fields.take(places + 1)
         return Rows(entries, lambda row: tokens.where(tails[row] - passed - 1))
 
     def check(self, tally: Counter) -> None:
         if tally["lines"] < self.declared[0] - 1:  # an empty last line with no end is not seen
-            raise self.miscount(self.declared[0], "vertices", f"has lines for {tally['lines']}")
+            raise self.miscount(f"has lines for {tally['lines']}", f"{self.declared[0]} vertices")
         if 2 * self.records not in (tally["records"], tally["records"] + tally["loops"]):
-            raise self.miscount(
-                self.records, self.noun, f"lists {tally['records']} neighbours, not twice that"
-            )
+            raise self.miscount(f"lists {tally['records']} neighbours, not twice that")
         if tally["unpaired"] % 2**64:
             raise InputError(
                 f"{self.source.name}: some edge is not listed from both of its ends, as METIS requires"
@@ -100,7 +97,11 @@ def is_metis(head: Head) -> bool:
         return named
     lines = [line for line in head.lines[head.records[0].number :] if not line.is_comment]
     lists = [counts_on(line._replace(text=" ".join(line.text.split()[leading::step]))) for line in lines]
-    if None in lists or any(lists[vertices:]) or (not named and head.whole and len(lists) < vertices - 1):
+    if (
+        None in lists
+        or any(lists[vertices:])
+        or (not named and head.is_complete and len(lists) < vertices - 1)
+    ):
         return False
     entries = {(tail, other) for tail, found in enumerate(lists, 1) for other in found or ()}
     seen = {(tail, other) for tail, other in entries if other <= len(lists)}
@@ -123,7 +124,6 @@ def read_metis_header(head: Head, options: ReadOptions) -> Metis:
         columns=EdgeColumns(weight=weight, undirected=True, labels=names),
         source=head.source,
         first=head.after(line),
-        bipartite=bool(options.bipartite),
         declared=(vertices,) * (1 + bool(options.bipartite)),
         header=line,
         records=edges,

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpiapp.edges.chunks import Chunk, EdgeChunk, numbered_vertices
-from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, to_ids
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
+from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.numbers import INFINITE
-from mpiapp.edges.readers.layout import Layout, Line, Piece
+from mpiapp.edges.readers.layout import FileLayout, Line, Piece
 from mpiapp.edges.symmetry import imbalance
 from mpiapp.errors import InputError
 
@@ -23,11 +24,6 @@ def counts_on(line: Line, skip: int = 0) -> list[int] | None:
     if all(field.isascii() and field.isdigit() and len(field) < 40 for field in fields):
         return list(map(int, fields))
     return None
-
-
-def labels(tail: str, head: str, weight: str | None) -> dict[str, str]:
-    """`EdgeColumns.labels`, in the format's own words."""
-    return {"from": tail, "to": head} | ({"weight": weight} if weight else {})
 
 
 def tally_mirrors(tally: Counter, chunk: EdgeChunk, times: int = 1) -> None:
@@ -45,7 +41,7 @@ def has_unequal_mirrors(tally: Counter) -> bool:
     return bool(tally["unequal"] % 2**64) and not tally["unweighted"]
 
 
-def check_declared(layout: Layout, ranks: int, memory_limit: int | None) -> None:
+def check_declared(layout: FileLayout, ranks: int, memory_limit: int | None) -> None:
     vertices = sum(layout.declared)
     claim = f"{layout.source.name} declares {vertices} vertices"
     if vertices > VERTICES_IN_ALL:
@@ -60,7 +56,7 @@ def check_declared(layout: Layout, ranks: int, memory_limit: int | None) -> None
 
 
 @dataclass(kw_only=True)
-class Numbered(Layout):
+class Numbered(FileLayout):
     header: Line
     #: The number of records that the header declares, and what the format calls them.
     records: int
@@ -68,9 +64,10 @@ class Numbered(Layout):
     columns: EdgeColumns
 
     def __post_init__(self) -> None:
+        self.bipartite = len(self.declared) > 1
         size = self.source.size
         if self.source.seekable and size is not None and self.records > max(size, 1 << 16):
-            raise self.miscount(self.records, self.noun, f"is only {size} bytes long")
+            raise self.miscount(f"is only {size} bytes long")
 
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
         """Also counts the records, in `piece.tally["records"]`."""
@@ -85,11 +82,11 @@ class Numbered(Layout):
 
     def check(self, tally: Counter) -> None:
         if tally["records"] != self.records:
-            raise self.miscount(self.records, self.noun, f"holds {tally['records']}")
+            raise self.miscount(f"holds {tally['records']}")
 
-    def miscount(self, count: int, noun: str, found: str) -> InputError:
-        place = f"{self.source.name}, line {self.header.number}"
-        return InputError(f"{place}: the header declares {count} {noun}, but the file {found}")
+    def miscount(self, found: str, declared: str = "") -> InputError:
+        claim = f"line {self.header.number}: the header declares {declared or f'{self.records} {self.noun}'}"
+        return InputError(f"{self.source.name}, {claim}, but the file {found}")
 
     def require_vertices(self, rows: Rows, *columns: int) -> None:
         """Make the columns integers, and refuse one that is no vertex. The second is in the last id space."""

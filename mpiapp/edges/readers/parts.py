@@ -1,18 +1,18 @@
 """What the parts of one graph must agree on, and how they were read, taken together."""
 
 from mpiapp.edges.columns import EdgeColumns
-from mpiapp.edges.columns.names import AMOUNTS, REMARKS, ends_in
+from mpiapp.edges.columns.names import AMOUNTS, DESCRIBING, ends_in
 from mpiapp.edges.options import ReadOptions
-from mpiapp.edges.readers.layout import Layout
+from mpiapp.edges.readers.layout import FileLayout
 from mpiapp.edges.reading import Reading, reading_of
 from mpiapp.errors import InputError
 
 
-def _edge_parts(layouts: list[Layout]) -> dict[str, EdgeColumns]:
+def _edge_parts(layouts: list[FileLayout]) -> dict[str, EdgeColumns]:
     return {part.source.name: part.columns for part in layouts if isinstance(part.columns, EdgeColumns)}
 
 
-def has_two_id_spaces(layouts: list[Layout], options: ReadOptions) -> bool:
+def has_two_id_spaces(layouts: list[FileLayout], options: ReadOptions) -> bool:
     kinds = {layout.bipartite: layout.source.name for layout in layouts}
     if True in kinds and False in kinds and not options.bipartite:
         raise InputError(
@@ -21,13 +21,13 @@ def has_two_id_spaces(layouts: list[Layout], options: ReadOptions) -> bool:
     return options.bipartite or True in kinds
 
 
-def joint_reading(layouts: list[Layout]) -> Reading:
+def joint_reading(layouts: list[FileLayout]) -> Reading:
     """Refuse a part that seems to be another kind of table than the rest."""
     parts = _edge_parts(layouts)
     kinds = {columns.assumed: name for name, columns in parts.items()}
     for ends, name in kinds.items() if len(kinds) > 1 else ():
         other = next(part for kind, part in kinds.items() if kind != ends)
-        if any(ends_in(end, f"id name {AMOUNTS} {REMARKS}") for end in ends):
+        if any(ends_in(end, f"id {AMOUNTS} {DESCRIBING}") for end in ends):
             raise InputError(
                 f"{name} has the columns {' and '.join(map(repr, ends))}, unlike {other}, and seems to hold "
                 "no edges; if it lists vertices, give it as --vertices, or else name only the files to read. "
@@ -39,14 +39,13 @@ def joint_reading(layouts: list[Layout]) -> Reading:
                 "give --from-column and --to-column"
             )
     reading = reading_of(parts.values())
-    reading.symmetric = bool(parts) and all(
-        layout.symmetric for layout in layouts if layout.source.name in parts
-    )
+    halves = [layout.symmetric for layout in layouts if layout.source.name in parts]
+    reading.symmetric = bool(halves) and all(halves)
     reading.square = range(1, 1 + max(count for layout in layouts for count in (0, *layout.declared)))
     return reading
 
 
-def lacking_weights(layouts: list[Layout]) -> dict[str, str]:
+def lacking_weights(layouts: list[FileLayout]) -> dict[str, str]:
     """A weight fault for each part that has no weights though another has: its edges do not weigh 1."""
     parts = _edge_parts(layouts)
     weighted = next((name for name, columns in parts.items() if columns.weight is not None), None)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mpiapp.edges.columns import EdgeColumns, Table, VertexColumns, edge_roles, vertex_roles
+from mpiapp.edges.columns import EdgeColumns, Table, VertexColumns
+from mpiapp.edges.columns.roles import edge_roles, vertex_roles
 from mpiapp.edges.columns.sample import is_number
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.arrow import read_parquet_footer
@@ -15,11 +16,11 @@ from mpiapp.edges.readers.delimited import Dialect
 from mpiapp.edges.readers.dialect import BLANKS, find_delimiter, is_csv
 from mpiapp.edges.readers.dimacs import is_dimacs, read_dimacs_header
 from mpiapp.edges.readers.header import Shape, find_shape
-from mpiapp.edges.readers.layout import Head, Layout
+from mpiapp.edges.readers.layout import FileLayout, Head
 from mpiapp.edges.readers.matrix import banner, is_matrix, read_matrix_header
 from mpiapp.edges.readers.metis import is_metis, read_metis_header
 from mpiapp.edges.readers.samples import more_samples
-from mpiapp.edges.readers.sources import Source
+from mpiapp.edges.readers.sources import InputFile
 from mpiapp.edges.readers.tables import DelimitedTable, SpacedTable
 from mpiapp.edges.readers.tokenizer import MOST_FIELDS
 from mpiapp.errors import InputError
@@ -58,24 +59,18 @@ _NUMBERED = {
 }
 
 
-def is_native(source: Source, options: ReadOptions) -> bool:
+def is_native(source: InputFile, options: ReadOptions) -> bool:
     return options.format == "h5" or source.signature.startswith(b"\x89HDF\r\n\x1a\n")
 
 
-def recognise_edges(source: Source, options: ReadOptions, others: Sequence[Source]) -> Layout:
+def recognise_edges(source: InputFile, options: ReadOptions, others: Sequence[InputFile]) -> FileLayout:
     if _is_parquet(source, options):
         layout = read_parquet_footer(source, options, vertices=False)
         assert isinstance(layout.columns, EdgeColumns)
         return replace(layout, bipartite=layout.columns.bipartite, symmetric=layout.columns.symmetric)
     head = _text_head(source)
-    form = options.format
-    if form is None and not head.records:
-        form = "mtx" if banner(head) else None
-    elif form is None and _konect_words(head):
-        form = "konect"
-    elif form is None:
-        form = next((name for name, (fits, _) in _NUMBERED.items() if fits(head)), None)
-    if form in (None, "edgelist") and _is_attribute_list(head, options):
+    form = options.format or _format_of(head)
+    if form in (None, "edgelist") and options.delimiter in (None, " ") and has_attributes(head):
         return read_attribute_names(head, options)
     if form not in _NUMBERED:
         return _text_table(head, replace(options, format=form), others)
@@ -87,7 +82,15 @@ def recognise_edges(source: Source, options: ReadOptions, others: Sequence[Sourc
     return _NUMBERED[form][1](head, options)
 
 
-def recognise_vertices(source: Source, options: ReadOptions) -> Layout:
+def _format_of(head: Head) -> str | None:
+    """None for a plain table."""
+    if not head.records:
+        return "mtx" if banner(head) else None
+    numbered = (name for name, (fits, _) in _NUMBERED.items() if fits(head))
+    return "konect" if _konect_words(head) else next(numbered, None)
+
+
+def recognise_vertices(source: InputFile, options: ReadOptions) -> FileLayout:
     """The options that describe the edges' layout do not describe this file's."""
     own = ReadOptions(encoding=options.encoding, weights=options.weights)
     if _is_parquet(source, own):
@@ -103,12 +106,12 @@ def recognise_vertices(source: Source, options: ReadOptions) -> Layout:
     return _layout(head, shape, columns, Dialect(delimiter, shape.width, delimiter == BLANKS))
 
 
-def _is_parquet(source: Source, options: ReadOptions) -> bool:
+def _is_parquet(source: InputFile, options: ReadOptions) -> bool:
     magic = source.signature.startswith((b"PAR1\x15", b"PAR1\x00")) or source.signature == b"PAR1"
     return options.format == "parquet" or (options.format is None and magic)
 
 
-def _text_head(source: Source) -> Head:
+def _text_head(source: InputFile) -> Head:
     start = bytearray(512)
     with source.open() as stream:
         del start[stream.readinto(memoryview(start)) :]
@@ -118,10 +121,6 @@ def _text_head(source: Source) -> Head:
     return Head(source)
 
 
-def _is_attribute_list(head: Head, options: ReadOptions) -> bool:
-    return bool(head.records) and options.delimiter in (None, " ") and has_attributes(head)
-
-
 def _konect_words(head: Head) -> list[str]:
     """KONECT's first line: the structure, and then the kind of weights."""
     first = next((line.text for line in head.lines if line.text.strip()), "")
@@ -129,11 +128,12 @@ def _konect_words(head: Head) -> list[str]:
     return found[1].split() if found else []
 
 
-def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> Layout:
+def _text_table(head: Head, options: ReadOptions, others: Sequence[InputFile]) -> FileLayout:
+    source, declared = head.source, _konect_words(head)
     if not head.records:
-        if not head.whole:
+        if not head.is_complete:
             raise head.error(head.end, "the comments before the first record are past the limit")
-        return Layout(source=head.source, bipartite="bip" in _konect_words(head) or None)
+        return FileLayout(source=source, bipartite="bip" in declared or None)
     delimiter = find_delimiter(head, options)
     konect = options.format == "konect"
     if konect:
@@ -141,19 +141,16 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> L
     comments = delimiter in (BLANKS, " ") or (delimiter == "\t" and not is_csv(head, options))
     shape = find_shape(head, delimiter, comments, options, others)
     if not shape.width:
-        return Layout(source=head.source)
-    source = head.source
+        return FileLayout(source=source)
     if shape.width < 2 and not (shape.names and source.constants):
         raise head.error(
             shape.first, "an edge needs two fields; if they were not told apart, give --delimiter"
         )
     dialect = Dialect(delimiter, shape.width, comments and not (shape.has_header and delimiter == "\t"))
     more = partial(more_samples, head, shape.first, dialect)
-    columns = edge_roles(
-        Table(source.name, shape.names, shape.sample, more, source.constants, konect), options
-    )
-    declared, found = _konect_words(head), banner(head)
-    if "sym" in declared or (found and "symmetric" in found.text.lower().split()):
+    table = Table(source.name, shape.names, shape.sample, more, source.constants, konect)
+    columns = edge_roles(table, options)
+    if "sym" in declared or ((found := banner(head)) and "symmetric" in found.text.lower().split()):
         columns = replace(columns, undirected=True)
     layout = _layout(head, shape, columns, dialect)
     if isinstance(layout, SpacedTable):
@@ -163,7 +160,7 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[Source]) -> L
     return layout
 
 
-def _layout(head: Head, shape: Shape, columns: EdgeColumns | VertexColumns, dialect: Dialect) -> Layout:
+def _layout(head: Head, shape: Shape, columns: EdgeColumns | VertexColumns, dialect: Dialect) -> FileLayout:
     common: dict[str, Any] = {
         "source": head.source,
         "first": shape.first,

@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import islice
 
 from mpiapp.edges.columns.table import MORE_ROWS, Sample
-from mpiapp.edges.readers.blocks import BLOCK_BYTES, LINE_LIMIT, Block, next_line_start, read_blocks
+from mpiapp.edges.readers.blocks import BLOCK_BYTES, LINE_LIMIT, TextBlock, next_line_start, read_blocks
 from mpiapp.edges.readers.delimited import Dialect
 from mpiapp.edges.readers.dialect import split_records
 from mpiapp.edges.readers.layout import Head, Line
@@ -18,12 +18,12 @@ def more_samples(head: Head, first: Line, dialect: Dialect) -> Iterator[Sample]:
 
     Those span the file. If it cannot seek, as a pipe or an archive cannot, they span its first 32 MiB.
     """
-    if head.whole:
+    if head.is_complete:
         return
     source = head.source
     span = (source.size or 0) - first.offset if source.seekable else LINE_LIMIT // 2
 
-    def blocks() -> Iterator[Block]:
+    def blocks() -> Iterator[TextBlock]:
         if not source.seekable or span <= BLOCK_BYTES:
             yield from islice(read_blocks(source, first.offset), _PLACES)
             return

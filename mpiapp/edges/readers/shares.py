@@ -8,8 +8,8 @@ from typing import NamedTuple
 from mpiapp.bsp import World
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.folders import find_sources
-from mpiapp.edges.readers.layout import Layout, Piece
-from mpiapp.edges.readers.sources import Source, stamp
+from mpiapp.edges.readers.layout import FileLayout, Piece
+from mpiapp.edges.readers.sources import InputFile, stamp
 from mpiapp.errors import InputError
 
 #: From this many bytes, `auto` has every rank read.
@@ -18,7 +18,7 @@ _RANK = re.compile(r"\{rank(?::(0?\d{0,2}d?))?\}")
 
 
 class Input(NamedTuple):
-    source: Source
+    source: InputFile
     #: The only rank that can read it; None if all can.
     reader: int | None
     is_vertex_table: bool
@@ -68,7 +68,7 @@ def _own_part(pattern: str, world: World) -> str:
     return own
 
 
-def _in_parallel(world: World, sources: list[Source], options: ReadOptions) -> bool:
+def _in_parallel(world: World, sources: list[InputFile], options: ReadOptions) -> bool:
     """Hosts may have different files of one name and size, so `auto` also compares their times."""
     forced = options.load == "parallel"
     if not forced and (
@@ -76,7 +76,7 @@ def _in_parallel(world: World, sources: list[Source], options: ReadOptions) -> b
     ):
         return False
 
-    def is_visible(source: Source) -> bool:
+    def is_visible(source: InputFile) -> bool:
         size, modified = stamp(source.path) or (None, 0)
         if forced:
             source.modified = modified  # this rank's own copy may not change either
@@ -89,7 +89,7 @@ def _in_parallel(world: World, sources: list[Source], options: ReadOptions) -> b
     return not any(unseen)
 
 
-def divide(inputs: list[Input], layouts: list[Layout], ranks: int) -> list[dict[int, Piece]]:
+def divide(inputs: list[Input], layouts: list[FileLayout], ranks: int) -> list[dict[int, Piece]]:
     """Each rank's pieces, by file. The shared files are laid end to end and cut into equal runs."""
     shares: list[dict[int, Piece]] = [{} for _ in range(ranks)]
     total = sum(entry.source.size or 0 for entry in inputs if entry.reader is None)

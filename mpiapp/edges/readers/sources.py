@@ -83,7 +83,7 @@ def _unpacked(file: Any, codec: str) -> Any:
 class _Recoded(io.RawIOBase):
     """A stream in another encoding, as UTF-8."""
 
-    def __init__(self, stream: Any, source: "Source") -> None:
+    def __init__(self, stream: Any, source: "InputFile") -> None:
         self._stream, self._source = stream, source
         self._decoder = codecs.getincrementaldecoder(source.encoding)()
         self._ready, self._line = memoryview(b""), 1
@@ -97,13 +97,10 @@ class _Recoded(io.RawIOBase):
             except UnicodeError as error:
                 if isinstance(error, UnicodeDecodeError):
                     good = error.object[: error.start]
-                    self._line += good.decode(error.encoding.replace("charmap", "latin-1"), "ignore").count(
-                        "\n"
-                    )
-                place = f"{self._source.name}, line {self._line}"
-                raise InputError(
-                    f"{place}: the text is not {self._source.encoding}; check --encoding"
-                ) from None
+                    encoding = error.encoding.replace("charmap", "latin-1")
+                    self._line += good.decode(encoding, "ignore").count("\n")
+                cause = f"the text is not {self._source.encoding}; check --encoding"
+                raise InputError(f"{self._source.name}, line {self._line}: {cause}") from None
             self._line += text.count("\n")
             if not raw:
                 break
@@ -113,7 +110,7 @@ class _Recoded(io.RawIOBase):
 
 
 @dataclass
-class Source:
+class InputFile:
     """One input file. Offsets into it count the bytes that `open` gives."""
 
     path: str

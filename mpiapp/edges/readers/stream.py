@@ -2,16 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeStream, VertexChunk, in_two_spaces
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, in_two_spaces
 from mpiapp.edges.columns import ChunkMaker
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.comments import Comment, marked_ids, records_among
-from mpiapp.edges.readers.layout import Layout, Piece
+from mpiapp.edges.readers.layout import FileLayout, Piece
 from mpiapp.edges.readers.numbered import check_declared
 from mpiapp.edges.readers.parts import has_two_id_spaces, joint_reading, lacking_weights
 from mpiapp.edges.readers.recognise import is_native, recognise_edges, recognise_vertices
@@ -32,10 +31,10 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     reading = native.reading if native else joint_reading(layouts)
     reading.folders = world.broadcast(tuple(map(os.path.abspath, filter(os.path.isdir, paths))))
     weightless = lacking_weights(layouts)
-    has_comments = any(
-        isinstance(part, TextTable) and (part.dialect.comments or part.opening) for part in layouts
-    )
+    tables = {index: layout for index, layout in enumerate(layouts) if isinstance(layout, TextTable)}
+    has_comments = any(table.dialect.comments or table.opening for table in tables.values())
     marked: set[str] = set()
+    tallies: list[Counter] = [Counter() for _ in layouts]
     maker = ChunkMaker(replace(options, bipartite=bipartite))
     for layout in layouts:
         check_declared(layout, world.size, options.memory_limit)
@@ -49,42 +48,37 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
             source = layouts[index].source
             source.read_once_more()
             with source.unchanged():
-                for chunk in checked(layouts[index].read(piece, maker), layouts[index]):
-                    if has_comments:
-                        marked.update(marked_ids(chunk))
-                    yield chunk
+                yield from checked(layouts[index].read(piece, maker), layouts[index])
 
-    def checked(chunks: Iterator[Chunk], layout: Layout) -> Iterator[Chunk]:
+    def checked(chunks: Iterable[Chunk], layout: FileLayout) -> Iterator[Chunk]:
         for chunk in chunks:
-            if isinstance(chunk, VertexChunk):
-                yield chunk
-                continue
-            if len(chunk):
+            if has_comments:
+                marked.update(marked_ids(chunk))
+            if isinstance(chunk, EdgeChunk) and len(chunk):
                 chunk.weight_fault = chunk.weight_fault or weightless.get(layout.source.name)
-            yield from in_two_spaces(chunk, layout.symmetric) if bipartite else [chunk]
+            splits = bipartite and isinstance(chunk, EdgeChunk)
+            yield from in_two_spaces(chunk, layout.symmetric) if splits else [chunk]
 
-    def read_comments(layout: Layout, comments: list[Comment]) -> Iterator[Chunk]:
-        return checked(layout.read_comments(comments, maker), layout)
+    def read_comments(index: int, comments: list[Comment]) -> Iterator[Chunk]:
+        return checked(tables[index].read_comments(comments, maker), tables[index])
 
     def finish() -> list[Chunk]:
-        tallies: list[Counter] = [Counter() for _ in layouts]
         for found in world.allgather({index: piece.tally for index, piece in pieces.items() if piece.tally}):
             for index, tally in found.items():
                 tallies[index].update(tally)
         for layout, tally in zip(layouts, tallies, strict=True):
             layout.check(tally)
-        set_aside = [
-            (piece.comments, partial(read_comments, layouts[index])) for index, piece in pieces.items()
-        ]
-        late = records_among(world, set_aside, marked)
+        late = records_among(
+            world, {at: piece.comments for at, piece in pieces.items()}, read_comments, marked
+        )
         if native:
             native.finish()
         else:
             reading.left_out = maker.finish(world, name)
-        name_terminals(tallies)
+        name_terminals()
         return late
 
-    def name_terminals(tallies: list[Counter]) -> None:
+    def name_terminals() -> None:
         named = [layout.terminals(tally) for layout, tally in zip(layouts, tallies, strict=True)]
         sources, sinks = (tuple(sorted(set().union(*ends))) for ends in zip(*named, strict=True))
         stream.sources, stream.sinks = (native.sources, native.sinks) if native else (sources, sinks)
@@ -94,20 +88,20 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     stream = EdgeStream(
         chunks(), name, bipartite, master, text_ids, files=files, finish=finish, reading=reading
     )
-    name_terminals([Counter() for _ in layouts])
+    name_terminals()
     return stream
 
 
-class _Native(Layout):
+class _Native(FileLayout):
     """Stands for a file that the native reader takes."""
 
 
-def _recognise(world: World, inputs: list[Input], options: ReadOptions) -> list[Layout]:
-    """Each file is looked at by one rank. All keep their own `Source`, which may hold an open pipe."""
+def _recognise(world: World, inputs: list[Input], options: ReadOptions) -> list[FileLayout]:
+    """Each file is looked at by one rank. All keep their own `InputFile`, which may hold an open pipe."""
     others = [
         entry.source for entry in inputs if entry.reader in (None, world.rank) and not entry.is_vertex_table
     ]
-    own: dict[int, Layout] = {}
+    own: dict[int, FileLayout] = {}
     with world.agree():
         for index, (source, reader, is_vertex_table) in enumerate(inputs):
             if world.rank == (index * world.size // len(inputs) if reader is None else reader):
@@ -126,10 +120,9 @@ def _recognise(world: World, inputs: list[Input], options: ReadOptions) -> list[
 
 
 def _open_native(
-    world: World, inputs: list[Input], layouts: list[Layout], options: ReadOptions
+    world: World, inputs: list[Input], layouts: list[FileLayout], options: ReadOptions
 ) -> EdgeStream | None:
-    sources = [layout.source for layout in layouts if isinstance(layout, _Native)]
-    if not sources:
+    if not (sources := [layout.source for layout in layouts if isinstance(layout, _Native)]):
         return None
     if len(sources) < sum(not entry.is_vertex_table for entry in inputs):
         raise InputError(
@@ -143,7 +136,7 @@ def _open_native(
     return read_native(world, [source.path for source in sources], options)
 
 
-def _survey(world: World, layouts: list[Layout], pieces: dict[int, Piece]) -> None:
+def _survey(world: World, layouts: list[FileLayout], pieces: dict[int, Piece]) -> None:
     """Tell each piece what it must know of those before it in its file."""
     with world.agree():
         cut = {index: piece for index, piece in pieces.items() if piece.end is not None}

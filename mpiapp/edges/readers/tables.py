@@ -1,7 +1,7 @@
 """Text tables: edge lists, KONECT, CSV and its kin, and vertex tables."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,11 +12,11 @@ from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, VertexColumns, to_text
 from mpiapp.edges.columns.text import rows_equal_to, text_array
 from mpiapp.edges.columns.weights import mark_shown_by
-from mpiapp.edges.readers.blocks import Block, count_lines
+from mpiapp.edges.readers.blocks import TextBlock, count_lines
 from mpiapp.edges.readers.comments import Comment
 from mpiapp.edges.readers.delimited import Dialect, parse_block, record_start, survey_quotes
 from mpiapp.edges.readers.dialect import split_records
-from mpiapp.edges.readers.layout import Layout, Line, Piece
+from mpiapp.edges.readers.layout import FileLayout, Line, Piece
 from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
 from mpiapp.errors import InputError
 
@@ -28,7 +28,7 @@ _TABBED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\r\n\t]*\t")
 
 
 @dataclass(kw_only=True)
-class TextTable(Layout):
+class TextTable(FileLayout):
     columns: EdgeColumns | VertexColumns
     dialect: Dialect
     #: Of a header row, which may recur where files were joined.
@@ -39,35 +39,29 @@ class TextTable(Layout):
     #: The decimal mark, once it has been looked for.
     _mark: tuple[str | None, ...] = ()
 
-    def rows(self, piece: Piece) -> Iterator[Rows]:
-        raise NotImplementedError
-
-    def parse(self, block: Block) -> Rows:
+    def parse(self, block: TextBlock) -> Rows:
         raise NotImplementedError
 
     def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
         for line in self.opening if piece.start is None else ():
             place = partial(str, f"{self.source.name}, line {line.number}")
             self._set_aside(piece, line.text.encode(errors="surrogateescape"), place)
-        for rows in self.rows(piece):
+        for block in self.blocks_of(piece):
+            rows = self.parse(block)
+            if self.dialect.comments and len(rows) < block.lines and block.holds(b"#", b"%"):
+                for number, text in enumerate(block.split()):
+                    if text.lstrip(b" \t").startswith((b"#", b"%")):
+                        self._set_aside(piece, text, partial(block.where, number))
             yield from self._chunks(rows, maker)
 
-    def read_comments(self, comments: list[Comment], maker: ChunkMaker) -> Iterator[Chunk]:
+    def read_comments(self, comments: list[Comment], maker: ChunkMaker) -> Iterable[Chunk]:
         """A byte-order mark keeps each line from opening a comment again, and is trimmed from its id."""
         text = b"".join("\ufeff".encode() + comment.line.strip(b" \t\r\n") + b"\n" for comment in comments)
-        block = Block(bytearray(), 0, len(comments), lambda line: comments[line].where()).with_text(text)
+        block = TextBlock(bytearray(), 0, len(comments), lambda line: comments[line].where()).with_text(text)
         return self._chunks(self.parse(block), maker)
 
-    def _chunks(self, rows: Rows, maker: ChunkMaker) -> Iterator[Chunk]:
+    def _chunks(self, rows: Rows, maker: ChunkMaker) -> Iterable[Chunk]:
         return maker.chunks(replace(self._without_headers(rows), mark=self._decimal_mark), self.columns)
-
-    def parse_noting_comments(self, block: Block, piece: Piece) -> Rows:
-        rows = self.parse(block)
-        if self.dialect.comments and len(rows) < block.lines and block.holds(b"#", b"%"):
-            for number, line in enumerate(block.split()):
-                if line.lstrip(b" \t").startswith((b"#", b"%")):
-                    self._set_aside(piece, line, partial(block.where, number))
-        return rows
 
     def _set_aside(self, piece: Piece, line: bytes, where: Callable[[], str]) -> None:
         for _, _, cells in split_records([line.decode(errors="surrogateescape")], self.dialect.delimiter):
@@ -105,7 +99,7 @@ class TextTable(Layout):
         if self.source.size is None:
             yield current
         elif self.columns.amounts:
-            for rows in self.rows(Piece()):
+            for rows in map(self.parse, self.blocks_of(Piece())):
                 spelled = [at for at in self.columns.amounts if not isinstance(rows.columns[at], np.ndarray)]
                 yield from (rows.read(at, to_text) for at in spelled)
 
@@ -118,7 +112,7 @@ class DelimitedTable(TextTable):
     def survey(self, piece: Piece) -> tuple[bool, bool]:
         return survey_quotes(self, *self.line_range(piece), self.dialect)
 
-    def rows(self, piece: Piece) -> Iterator[Rows]:
+    def blocks_of(self, piece: Piece) -> Iterator[TextBlock]:
         start, end = self.line_range(piece)
         inside = False
         for survey in piece.before:
@@ -127,14 +121,13 @@ class DelimitedTable(TextTable):
             start = record_start(self, start, self.dialect)
         if end is not None and piece.survey[inside]:
             end = record_start(self, end, self.dialect)
-        for block in self.blocks(start, end, whole_records=self.dialect.whole_records):
-            yield self.parse_noting_comments(block, piece)
+        return self.blocks(start, end, whole_records=self.dialect.whole_records)
 
-    def parse(self, block: Block) -> Rows:
+    def parse(self, block: TextBlock) -> Rows:
         rows = self._numbers(block) if self.numeric and not block.holds(b'"') else None
         return parse_block(block, self.dialect, self.columns) if rows is None else rows
 
-    def _numbers(self, block: Block) -> Rows | None:
+    def _numbers(self, block: TextBlock) -> Rows | None:
         """None unless the ids are integers and the tokenizer sees the rows that Arrow would."""
         commented = not self.dialect.comments and block.holds(b"#", b"%")
         if commented and _TABBED_COMMENT.search(block.buffer, 0, block.size):
@@ -153,11 +146,7 @@ class SpacedTable(TextTable):
     #: KONECT's logs of events, in which a third field of -1 removes an edge.
     dynamic: bool = False
 
-    def rows(self, piece: Piece) -> Iterator[Rows]:
-        for block in self.blocks(*self.line_range(piece)):
-            yield self.parse_noting_comments(block, piece)
-
-    def parse(self, block: Block) -> Rows:
+    def parse(self, block: TextBlock) -> Rows:
         if self.dynamic and (removal := _REMOVAL.search(block.buffer, 0, block.size)):
             place = block.where(count_lines(block.text, removal.start()))
             raise InputError(
@@ -165,9 +154,8 @@ class SpacedTable(TextTable):
                 "save the edges that stand at the time you want"
             )
         quoted = not self.konect and block.holds(b'"')
-        tokens, rows = tokenize_columns(
-            block.replaced(_QUOTED, _masked) if quoted else block, self.columns.used
-        )
+        block = block.replaced(_QUOTED, _masked) if quoted else block
+        tokens, rows = tokenize_columns(block, self.columns.used)
         if self.konect and self.dialect.width > 2:
             tokens.require(tokens.counts > max(self.columns.ids), f"{max(self.columns.ids) + 1} or more")
             _empty_what_lacks(tokens, rows)

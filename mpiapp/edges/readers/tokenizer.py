@@ -8,7 +8,7 @@ import numpy as np
 
 from mpiapp.edges.columns import Rows
 from mpiapp.edges.columns.text import plain_integer, text_array
-from mpiapp.edges.readers.blocks import CR, LF, Block, count_lines
+from mpiapp.edges.readers.blocks import CR, LF, TextBlock, count_lines
 from mpiapp.errors import InputError
 from mpiapp.jit import i64, inline, kernel, load_word, trailing_zeros, u64
 
@@ -22,7 +22,7 @@ _POWERS_OF_TEN = 10 ** np.arange(8, dtype=np.uint64)
 class Tokens:
     """A row for each line that is not a comment."""
 
-    block: Block
+    block: TextBlock
     #: The number of fields on the row's line, and the offset of the first.
     counts: np.ndarray
     starts: np.ndarray
@@ -38,7 +38,7 @@ class Tokens:
             raise InputError(f"{self.where(row)}: found {found}, expected {expected}")
 
 
-def tokenize_columns(block: Block, fields: Sequence[int], comment: str = "#") -> tuple[Tokens, Rows]:
+def tokenize_columns(block: TextBlock, fields: Sequence[int], comment: str = "#") -> tuple[Tokens, Rows]:
     """The given fields (ascending) of each line that is not blank. `comment` opens one, as # and % do.
 
     A column is int64 if it holds only plain integers, and else text. What a short line lacks is undefined.
@@ -70,7 +70,7 @@ def tokenize_columns(block: Block, fields: Sequence[int], comment: str = "#") ->
     return tokens, Rows(columns, tokens.where)
 
 
-def tokenize_all(block: Block) -> tuple[Tokens, Any]:
+def tokenize_all(block: TextBlock) -> tuple[Tokens, Any]:
     """All fields of all lines, blank ones too, as one column."""
     tokens = Tokens(block, np.empty(block.lines, np.int32), np.empty(block.lines, np.int32))
     values = np.empty(block.size // 2, np.int64)
@@ -85,7 +85,7 @@ def tokenize_all(block: Block) -> tuple[Tokens, Any]:
     return tokens, _spelled(block, values) if spelled else values
 
 
-def _spelled(block: Block, spans: np.ndarray) -> Any:
+def _spelled(block: TextBlock, spans: np.ndarray) -> Any:
     offsets, data = np.empty(len(spans) + 1, np.int64), np.empty(block.size, np.uint8)
     _gather(block.text, spans, offsets, data)
     return text_array(offsets, data[: offsets[-1]])

@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import Chunk, EdgeStream, VertexChunk
+from mpiapp.edges.chunks import Chunk, EdgeStream, VertexChunk, text_ids_of
 from mpiapp.errors import InputError
 
 
 @dataclass(frozen=True)
-class Layout:
+class Schema:
     """The columns that the chunks of one kind have, on any rank."""
 
     text_ids: bool = False
@@ -27,24 +27,17 @@ class Layout:
     capacities: str = ""
 
     @staticmethod
-    def of(chunk: Chunk) -> "Layout":
+    def of(chunk: Chunk) -> "Schema":
         def kind(amounts: np.ndarray | None) -> str:
             return "" if amounts is None else amounts.dtype.kind
 
         if isinstance(chunk, VertexChunk):
-            return Layout(
-                not isinstance(chunk.ids, np.ndarray), kind(chunk.capacities), chunk.types is not None
-            )
-        return Layout(
-            not isinstance(chunk.tails, np.ndarray),
-            kind(chunk.weights),
-            chunk.link_types is not None,
-            chunk.undirected is not False,
-            kind(chunk.capacities),
-        )
+            return Schema(bool(text_ids_of(chunk)), kind(chunk.capacities), chunk.types is not None)
+        has = chunk.link_types is not None, chunk.undirected is not False
+        return Schema(bool(text_ids_of(chunk)), kind(chunk.weights), *has, kind(chunk.capacities))
 
-    def __or__(self, other: "Layout") -> "Layout":
-        return Layout(*(a or b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+    def __or__(self, other: "Schema") -> "Schema":
+        return Schema(*(a or b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
 class Writer:
@@ -58,11 +51,11 @@ class Writer:
 
     def __init__(self, world: World, stream: EdgeStream, path: Path) -> None:
         self.world, self.stream, self.path = world, stream, path
-        self.layout = Layout()
+        self.layout = Schema()
         #: What the file does not say about the graph. The same on every rank.
         self.notes: list[str] = []
 
-    def declare(self, chunk: Chunk) -> None:
+    def declare(self, chunk: VertexChunk) -> None:
         """See a chunk of vertices, which the vertex table holds if need be. Local."""
 
     def begin(self) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from mpiapp.bsp import World
 from mpiapp.disk.files import check_output
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
-from mpiapp.edges.writers.base import Layout, Writer
+from mpiapp.edges.writers.base import Schema, Writer
 from mpiapp.edges.writers.beside import SideTables
 from mpiapp.edges.writers.formats import output_format, writer_class
 from mpiapp.edges.writers.output import Output
@@ -33,7 +33,7 @@ def write_graph(
     on what the graph file does not say. `renumbered_ok` lets formats whose ids start at 1 renumber them.
     `truth` holds the columns of a further table to write beside the graph.
 
-    On each rank the vertex chunks come first. The chunks of each kind agree on their `Layout`.
+    On each rank the vertex chunks come first. The chunks of each kind agree on their `Schema`.
     """
     path, format = Path(path), output_format(path, format)
     world.on_root(lambda: check_output(path, stream.files))
@@ -53,7 +53,7 @@ def write_graph(
         graph = stack.enter_context(closing(Output(world, path, writer.open)))
 
         vertex_layout = source.layout(VertexChunk)
-        writer.layout = vertex_layout or Layout()
+        writer.layout = vertex_layout or Schema()
         if writer.holds_vertices:
             graph.write(_blocks(writer, source.take(VertexChunk)))
         elif vertex_layout and (vertex_layout.types or vertex_layout.weights or not writer.holds_isolated):
@@ -69,7 +69,7 @@ def write_graph(
         if truth is not None:
             tables.append(stack.enter_context(closing(plain_table(world, table_path("truth"), truth))))
 
-        writer.layout = source.layout(EdgeChunk) or Layout(writer.layout.text_ids)
+        writer.layout = source.layout(EdgeChunk) or Schema(writer.layout.text_ids)
         writer.begin()
         graph.write(_blocks(writer, source.take(EdgeChunk)))
         stream.finish()
@@ -102,15 +102,9 @@ def plain_table(world: World, path: Path, columns: dict[str, list]) -> Output:
 
 def _blocks(writer: Writer, chunks: Iterator[Chunk]) -> Iterator[Any]:
     for chunk in chunks:
-        if writer.holds_vertices:
-            yield writer.encode(chunk)
-        elif len(chunk):
-            assert Layout.of(chunk) | writer.layout == writer.layout, (
-                "a chunk has a column that the first lacked"
-            )
-            yield writer.encode(chunk)
-        else:
-            yield b""
+        if not writer.holds_vertices and len(chunk):
+            assert Schema.of(chunk) | writer.layout == writer.layout, "the first chunk lacked a column"
+        yield writer.encode(chunk) if writer.holds_vertices or len(chunk) else b""
 
 
 def _renumber(world: World, stream: EdgeStream, path: Path, stack: ExitStack) -> tuple[EdgeStream, Output]:
@@ -128,17 +122,15 @@ def _write_vertex_table(source: Source, writer: Writer, path: Path, stack: ExitS
     """Show the vertices to the writer, and put them in a table beside its file. Collective."""
     from mpiapp.edges.writers.tables import VertexTable
 
-    world, layout = writer.world, writer.layout
-
     def declared() -> Iterator[Chunk]:
         for chunk in source.take(VertexChunk):
             writer.declare(chunk)
             yield chunk
 
-    table = VertexTable(world, writer.stream, path)
-    table.layout = layout
+    table = VertexTable(writer.world, writer.stream, path)
+    table.layout = writer.layout
     table.begin()
-    output = stack.enter_context(closing(Output(world, path, table.open)))
+    output = stack.enter_context(closing(Output(writer.world, path, table.open)))
     output.write(_blocks(table, declared()))
     table.end()
     return output

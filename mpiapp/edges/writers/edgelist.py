@@ -1,6 +1,6 @@
 """Whitespace edge lists. A first line as in KONECT says whatever a reader would otherwise have to guess."""
 
-from mpiapp.edges.chunks import Chunk, EdgeChunk, VertexChunk
+from mpiapp.edges.chunks import EdgeChunk, VertexChunk
 from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights
 
 #: The id % would make a record of the first line. The rest are blanks, of ASCII or of Unicode.
@@ -10,8 +10,7 @@ _NO_WORD = r"^%$|\s|^[\pZ\x1c-\x1f\x85]+$"
 class EdgeList(TextWriter):
     title = "an edge list"
 
-    def declare(self, chunk: Chunk) -> None:
-        assert isinstance(chunk, VertexChunk)
+    def declare(self, chunk: VertexChunk) -> None:
         if self.layout.text_ids:
             self.require_none(chunk.ids, "^%$", instead=".csv, .parquet or .h5")
 

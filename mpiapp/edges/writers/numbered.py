@@ -1,13 +1,12 @@
 """Matrix Market and DIMACS: a header with the counts, then records whose ids run from 1."""
 
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from mpiapp.bsp import World
 from mpiapp.bsp.numberset import NumberSet
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, Ids, VertexChunk
+from mpiapp.edges.chunks import EdgeChunk, Ids, VertexChunk
 from mpiapp.edges.numbers import INFINITE, MISSING
 from mpiapp.edges.symmetry import PAIRED_ARCS
 from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
@@ -19,17 +18,16 @@ LARGEST_ID = 2**31 - 1
 
 class _Numbered(TextWriter):
     holds_isolated = header_is_late = True
+    records = 0
 
-    def __init__(self, world: World, stream: EdgeStream, path: Path) -> None:
-        super().__init__(world, stream, path)
-        self.records = 0
-        self._used = [NumberSet(0) for _ in range(1 + stream.bipartite)]
+    @cached_property
+    def _used(self) -> list[NumberSet]:
+        return [NumberSet(0) for _ in range(1 + self.stream.bipartite)]
 
     def begin(self) -> None:
         self.require_three_fields()
 
-    def declare(self, chunk: Chunk) -> None:
-        assert isinstance(chunk, VertexChunk)
+    def declare(self, chunk: VertexChunk) -> None:
         self._count(chunk.ids, chunk.side or 0)
 
     def _count(self, ids: Ids, side: int) -> None:
@@ -53,6 +51,7 @@ class _Numbered(TextWriter):
         self._count(chunk.tails, 0)
         self._count(chunk.heads, 1)
         self.records += len(chunk)
+        self.count_directions(chunk)
 
     def declared_sizes(self) -> list[int]:
         """The size of each id space. A gap in one would be read as an isolated vertex. Collective."""
@@ -70,14 +69,12 @@ class MatrixMarket(_Numbered):
     def encode(self, chunk: EdgeChunk) -> bytes:
         self.count_records(chunk)
         rows, columns = chunk.tails, chunk.heads
-        self.count_directions(chunk)
         if np.any(chunk.undirected):  # the lower triangle stands for both
             rows, columns = np.maximum(rows, columns), np.minimum(rows, columns)
         fields = [spelled(rows), spelled(columns)]
         if chunk.weights is not None:
-            self._real |= chunk.weights.dtype.kind == "f" or bool(
-                np.isin(chunk.weights, (INFINITE, MISSING)).any()
-            )
+            weights = chunk.weights
+            self._real |= weights.dtype.kind == "f" or bool(np.isin(weights, (INFINITE, MISSING)).any())
             fields.append(spelled_weights(chunk.weights))
         return self.lines(fields)
 
@@ -106,7 +103,6 @@ class Dimacs(_Numbered):
 
     def encode(self, chunk: EdgeChunk) -> bytes:
         self.count_records(chunk)
-        self.count_directions(chunk)
         tails, heads = chunk.tails, chunk.heads
         weights = np.ones(len(chunk), np.int64) if chunk.weights is None else chunk.weights
         if np.any(chunk.undirected):

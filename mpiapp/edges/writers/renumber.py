@@ -82,9 +82,8 @@ class Renumbering(TextWriter):
 
 def _id_fields(chunk: Chunk) -> list[tuple[str, int]]:
     """The fields that hold ids, each with its id space: the first or the last."""
-    if not len(chunk):
-        return []
-    return [("tails", 0), ("heads", -1)] if isinstance(chunk, EdgeChunk) else [("ids", -bool(chunk.side))]
+    sides = (0, -1) if isinstance(chunk, EdgeChunk) else (-bool(chunk.side),)
+    return list(zip(chunk.id_fields, sides, strict=True)) if len(chunk) else []
 
 
 def _replay(kept: IO[bytes]) -> Iterator[Chunk]:

@@ -7,9 +7,11 @@ from operator import or_
 
 import numpy as np
 
-from mpiapp.edges.chunks import FAULT_OF, Chunk, EdgeChunk, VertexChunk, some_rows
+from mpiapp.edges.chunks import FAULT_OF, C, Chunk, EdgeChunk, VertexChunk, some_rows, text_ids_of
+from mpiapp.edges.columns.ids import whole_numbers
+from mpiapp.edges.columns.text import plain_integers
 from mpiapp.edges.numbers import MISSING
-from mpiapp.edges.writers.base import Layout, Writer
+from mpiapp.edges.writers.base import Schema, Writer
 from mpiapp.errors import InputError
 
 #: Longer chunks are cut. Generated ones are shorter, or their order would depend on the rank count.
@@ -23,7 +25,7 @@ class Source:
         self.rows: dict[type, int] = {VertexChunk: 0, EdgeChunk: 0}
         self._chunks = map(self._with_amounts, writer.stream.chunks)
         self._ahead: list[Chunk] = []
-        self._layout = Layout()
+        self._layout = Schema()
         self._faults: list[str] = []
         #: Whether there are text ids, whether one is no number, and one that is a number spelled like 1.0.
         self._text = self._named = False
@@ -49,15 +51,15 @@ class Source:
             self._ahead.append(chunk)
         return next((chunk for chunk in self._ahead if isinstance(chunk, kind) and len(chunk)), None)
 
-    def layout(self, kind: type) -> Layout | None:
+    def layout(self, kind: type) -> Schema | None:
         """That of the chunks of this kind, which are next; None if they have no rows. Collective."""
         with self.world.agree():
             first = self._peek(kind)
-        layouts = [layout for layout in self.world.allgather(first and Layout.of(first)) if layout]
-        self._layout = reduce(or_, layouts, Layout())
+        layouts = [layout for layout in self.world.allgather(first and Schema.of(first)) if layout]
+        self._layout = reduce(or_, layouts, Schema())
         return self._layout if layouts else None
 
-    def take(self, kind: type) -> Iterator[Chunk]:
+    def take(self, kind: type[C]) -> Iterator[C]:
         """This rank's chunks of the kind whose `layout` was just asked for."""
         while (chunk := self._ahead.pop(0) if self._ahead else next(self._chunks, None)) is not None:
             if not isinstance(chunk, kind):
@@ -70,14 +72,11 @@ class Source:
 
     def _watch(self, chunk: Chunk) -> None:
         self.rows[type(chunk)] += len(chunk)
-        for ids in (chunk.tails, chunk.heads) if isinstance(chunk, EdgeChunk) else (chunk.ids,):
-            if len(ids) and not isinstance(ids, np.ndarray) and not self._named:
-                from mpiapp.edges.columns import whole_numbers
-                from mpiapp.edges.columns.text import plain_integers
-
+        for ids in text_ids_of(chunk):
+            if not self._named:
                 self._text, self._named = True, whole_numbers(ids) is None
-                if not self._named and not (plain := plain_integers(ids)[1]).all():
-                    self._respelled = ids[plain.argmin()].as_py()
+            if not self._named and not (plain := plain_integers(ids)[1]).all():
+                self._respelled = ids[plain.argmin()].as_py()
 
     def end(self) -> list[str]:
         """Refuse ids that would be read as others, and return notes on the rest. Collective."""
@@ -86,7 +85,7 @@ class Source:
         notes = [f"a command that needs the amounts will refuse it: {own[0]}" for own in faults if own][:1]
         if any(texts) and not any(names) and not self._writer.holds_vertices:
             if spelling := next(filter(None, respelled), None):
-                what = f"the text id {spelling!r} where all ids look like whole numbers"
+                what = f"the text id {spelling!r} where all ids look like integers"
                 raise self._writer.refusal(what, ".h5", "read the graph with --ids integer")
-            notes.append("the ids are text, but all are whole numbers; --ids text keeps their order as text")
+            notes.append("the ids are text, but all are integers; --ids text keeps their order as text")
         return notes

@@ -18,25 +18,29 @@ from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
 ENDPOINTS = ("source", "target")
 
 
-def _attributes(writer: Writer) -> list[str]:
-    """The columns after the endpoints. `type` is Gephi's: Directed or Undirected."""
-    layout = writer.layout
-    has = {"weight": layout.weights, "capacity": layout.capacities, "link_type": layout.types}
-    has["type"] = layout.directions
-    return [name for name in has if has[name]] + _marks(writer)
+def _attributes(writer: Writer) -> dict[str, Any]:
+    """The columns after the endpoints, with their types in Parquet.
+
+    `type` is Gephi's: Directed or Undirected. `bipartite` or `symmetric`, if there, is true in every row.
+    """
+    layout, stream, text = writer.layout, writer.stream, pa.large_string()
+    amounts = {"weight": layout.weights, "capacity": layout.capacities}
+    kinds = {name: pa.float64() if kind == "f" else pa.int64() for name, kind in amounts.items() if kind}
+    kinds |= {name: text for name, has in (("link_type", layout.types), ("type", layout.directions)) if has}
+    if stream.bipartite or stream.reading.symmetric:
+        kinds["bipartite" if stream.bipartite else "symmetric"] = pa.bool_()
+    return kinds
 
 
-def _marks(writer: Writer) -> list[str]:
-    """The last column, true in every row, if the ends are not simply in one id space."""
-    return ["bipartite"] if writer.stream.bipartite else ["symmetric"] * writer.stream.reading.symmetric
-
-
-def _amounts(chunk: EdgeChunk) -> list[np.ndarray]:
-    return [column for column in (chunk.weights, chunk.capacities) if column is not None]
-
-
-def _directions(chunk: EdgeChunk) -> Any:
-    return pc.if_else(np.full(len(chunk), chunk.undirected), word("Undirected"), word("Directed"))
+def _attribute_columns(writer: Writer, chunk: EdgeChunk, amounts: Callable, types: Callable) -> Iterator[Any]:
+    """The chunk's values of `_attributes`. The functions put amounts and link types in the file's form."""
+    yield from (amounts(column) for column in (chunk.weights, chunk.capacities) if column is not None)
+    if writer.layout.types:
+        yield types(chunk.link_types)
+    if writer.layout.directions:
+        yield pc.if_else(np.full(len(chunk), chunk.undirected), word("Undirected"), word("Directed"))
+    if writer.stream.bipartite or writer.stream.reading.symmetric:
+        yield pa.repeat(True, len(chunk))
 
 
 class _Table(TextWriter):
@@ -68,9 +72,8 @@ class _Table(TextWriter):
         # No quoting helps where Spark's \" would end the field, or a line of it begins like a comment.
         hopeless = rf'^[^"]*\\" *[{self.delimiter}\r\n]|[\r\n][ \t]*[#%]'
         self.require_none(text.filter(awkward), hopeless, "text")
-        quoted = pc.binary_join_element_wise(
-            word('"'), pc.replace_substring(text, '"', '""'), word('"'), word("")
-        )
+        doubled = pc.replace_substring(text, '"', '""')
+        quoted = pc.binary_join_element_wise(word('"'), doubled, word('"'), word(""))
         return pc.if_else(awkward, quoted, text)
 
     def rows(self, fields: list[Any]) -> bytes:
@@ -93,17 +96,11 @@ class Csv(_Table):
 
     def begin(self) -> None:
         self.note_terminals()
-        self.name_columns(_attributes(self))
+        self.name_columns(list(_attributes(self)))
 
     def encode(self, chunk: EdgeChunk) -> bytes:
-        fields = self.id_cells(chunk.tails, chunk.heads)
-        fields += map(spelled_weights, _amounts(chunk))
-        if self.layout.types:
-            fields.append(self.cells(chunk.link_types))
-        if self.layout.directions:
-            fields.append(_directions(chunk))
-        fields += [word("true") for _ in _marks(self)]
-        return self.rows(fields)
+        attributes = _attribute_columns(self, chunk, spelled_weights, self.cells)
+        return self.rows([*self.id_cells(chunk.tails, chunk.heads), *map(spelled, attributes)])
 
 
 class Tsv(Csv):
@@ -115,22 +112,14 @@ class Parquet(Writer):
 
     def begin(self) -> None:
         self.note_terminals()
-        text = pa.large_string()
-        amounts = {"weight": self.layout.weights, "capacity": self.layout.capacities}
-        kinds = {name: pa.float64() if kind == "f" else pa.int64() for name, kind in amounts.items()}
-        kinds |= dict.fromkeys(_marks(self), pa.bool_())
-        kinds |= dict.fromkeys(ENDPOINTS, text if self.layout.text_ids else pa.int64())
-        names = [*ENDPOINTS, *_attributes(self)]
-        self._schema = pa.schema([(name, kinds.get(name, text)) for name in names])
+        ends = dict.fromkeys(ENDPOINTS, pa.large_string() if self.layout.text_ids else pa.int64())
+        self._schema = pa.schema(ends | _attributes(self))
 
     def encode(self, chunk: EdgeChunk) -> Any:
-        columns = [chunk.tails, chunk.heads]
-        columns += [c if is_usable(c) else pa.array(c, mask=is_missing(c)) for c in _amounts(chunk)]
-        if self.layout.types:
-            columns.append(spelled(chunk.link_types))
-        if self.layout.directions:
-            columns.append(_directions(chunk))
-        columns += [pa.repeat(True, len(chunk)) for _ in _marks(self)]
+        def with_nulls(amounts: np.ndarray) -> Any:
+            return amounts if is_usable(amounts) else pa.array(amounts, mask=is_missing(amounts))
+
+        columns = [chunk.tails, chunk.heads, *_attribute_columns(self, chunk, with_nulls, spelled)]
         # Serialized, because a pickle of a slice holds all of the array that it was cut from.
         return pa.record_batch(columns, schema=self._schema).serialize()
 
