@@ -126,7 +126,7 @@ class Plan:
     """One step of a solve. Only a level of the `tree` leaves a smaller problem, which gets the next plan."""
 
     #: single, race or chains, on a graph that fits one rank; else tree or shards.
-    step: str
+    kind: str
     reason: str
     #: The bytes that the step needs on its fullest rank, and for what. Past the limit it is refused.
     need: int = 0
@@ -254,7 +254,7 @@ class Balance(NamedTuple):
     supply: int
     demand: int
     #: How many of their arcs can carry more than one unit.
-    wide_arcs: int
+    non_unit_arcs: int
 
 
 def choose_direction(balance: Balance) -> int:
@@ -265,4 +265,4 @@ def choose_direction(balance: Balance) -> int:
 def choose_algorithm(balance: Balance, settings: FlowSettings) -> str:
     if settings.kernel != "auto":
         return settings.kernel
-    return "pseudoflow" if balance.wide_arcs else "fifo"
+    return "pseudoflow" if balance.non_unit_arcs else "fifo"

@@ -14,7 +14,7 @@ from mpiapp.control import Control, State
 from mpiapp.errors import InputError
 from mpiapp.flow.common.instance import Instance, prepare
 from mpiapp.flow.common.sides import SOURCE, as_sides
-from mpiapp.flow.common.supersteps import Solver
+from mpiapp.flow.common.supersteps import Context
 from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.flows.recovery import recover_flows
 from mpiapp.flow.nested.balls import Chains
@@ -56,8 +56,8 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
     # Merge the sources into one vertex and the sinks into another, and reverse the arcs for `near-source`.
     direction = BACKWARD if settings.cut == "near-source" else FORWARD
     original = prepare(problem, partition, direction)
-    solver, instance = Solver.start(world, settings, control, partition, original, saved)
-    tree = Tree(solver, instance)
+    context, instance = Context.start(world, settings, control, partition, original, saved)
+    tree = Tree(context, instance)
 
     def plan_for(instance: Instance, earlier: Plan | None) -> Plan:
         lists = {
@@ -65,7 +65,7 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
         }
         statistics = measure(world, instance, tree.starts, sum(lists.values()), settings.memory_limit)
         return make_plan(
-            replace(statistics, is_resumed=solver.is_resumed, wants_flows=flows), settings, earlier
+            replace(statistics, is_resumed=context.is_resumed, wants_flows=flows), settings, earlier
         )
 
     plan = plan_for(instance, None)
@@ -73,52 +73,52 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
         return _solve(world, problem, replace(settings, partition="even"), control, flows)
 
     # Each level of the tree decides some vertices, and leaves a smaller problem on the others.
-    before_tree = instance, solver.sides
-    while plan.step == "tree":
-        _begin(solver, plan)
+    before_tree = instance, context.sides
+    while plan.kind == "tree":
+        _begin(context, plan)
         instance = tree.solve_level(instance)
         if not instance.vertices:
-            return _cut(problem, solver, direction, None)
+            return _cut(problem, context, direction, None)
         plan = plan_for(instance, plan)
     if plan.restarts:
-        instance, solver.sides = before_tree
+        instance, context.sides = before_tree
 
     # One last step decides all that is left.
-    _begin(solver, plan)
-    if plan.step == "shards":
-        shard = solve_sharded(solver, instance, plan.starts_inside)
+    _begin(context, plan)
+    if plan.kind == "shards":
+        shard = solve_sharded(context, instance, plan.starts_inside)
         side = as_sides(shard.source_side())
     else:
         tree.close()
-        chains = Chains(solver, instance, plan.places)
+        chains = Chains(context, instance, plan.places)
         side, winner, graph = chains.solve()
         side = side if world.rank == winner else side[:0]
         if flows:  # they are recovered from the winner's graph, as if it were the only shard
-            shard = Shard.on_one_rank(solver, instance, winner, graph, chains.algorithm)
+            shard = Shard.on_one_rank(context, instance, winner, graph, chains.algorithm)
     flow = recover_flows(shard, original, side == SOURCE) if flows else None
-    solver.sides = solver.sides.after(side)
-    return _cut(problem, solver, direction, flow)
+    context.sides = context.sides.after(side)
+    return _cut(problem, context, direction, flow)
 
 
-def _begin(solver: Solver, plan: Plan) -> None:
+def _begin(context: Context, plan: Plan) -> None:
     """Refuse a step that does not fit, and record one that does."""
     if plan.need == UNFIT:
         raise InputError(f"a rank can hold at most {MOST_ARCS:,} arcs of a flow network; use more ranks")
-    refuse_unless_fits(plan.need, solver.settings.memory_limit, plan.purpose)
-    solver.record.plans.append(plan)
+    refuse_unless_fits(plan.need, context.settings.memory_limit, plan.purpose)
+    context.record.plans.append(plan)
 
 
-def _cut(problem: FlowProblem, solver: Solver, direction: int, flow: np.ndarray | None) -> Cut:
-    world, sides, vertices = solver.world, solver.sides, int(problem.vertices)
+def _cut(problem: FlowProblem, context: Context, direction: int, flow: np.ndarray | None) -> Cut:
+    world, sides, vertices = context.world, context.sides, int(problem.vertices)
     source_side = sides.in_problem_order(sides.side) == SOURCE
     if direction == BACKWARD:
         source_side = ~source_side
     # The terminals had no arcs in any residual graph, so they are on whichever side ties go to.
     source_side |= marks(world, vertices, problem.sources)
     source_side &= ~marks(world, vertices, problem.sinks)
-    run = solver.record.values() | {"partition": sides.partition.name}
-    trace = solver.trace.as_json() if solver.trace and world.is_root else None
-    return Cut(source_side, run, solver.record.tables(world), flow, trace)
+    run = context.record.values() | {"partition": sides.partition.name}
+    trace = context.trace.as_json() if context.trace and world.is_root else None
+    return Cut(source_side, run, context.record.tables(world), flow, trace)
 
 
 def _state(world: World, problem: FlowProblem | None, cut: Cut) -> State:

@@ -20,13 +20,15 @@ def measure(world: World, instance: Instance, regions: np.ndarray, held: int, li
     weight = count / max(1, len(sample.tails))
     from_terminal, to_terminal = ((ends == instance.source) | (ends == instance.sink) for ends in sample[:2])
     inner, terminal = sample.take(~(from_terminal | to_terminal)), from_terminal != to_terminal
-    fed = np.where(from_terminal, sample.heads, sample.tails)[terminal]
+    terminal_ends = np.where(from_terminal, sample.heads, sample.tails)[terminal]
 
     def load_of(starts: np.ndarray) -> tuple[Load, np.ndarray]:
         """And which of the sample's inner arcs join two runs."""
-        tails, heads, terminal_ends = (owners_of(starts, ends) for ends in (inner.tails, inner.heads, fed))
+        tails, heads, terminals = (
+            owners_of(starts, ends) for ends in (inner.tails, inner.heads, terminal_ends)
+        )
         crossing = tails != heads
-        groups = tails[~crossing], np.concatenate([tails[crossing], heads[crossing]]), terminal_ends
+        groups = tails[~crossing], np.concatenate([tails[crossing], heads[crossing]]), terminals
         counts = np.array([np.bincount(owners, minlength=world.size) for owners in groups], float)
         leaving = counts.sum(axis=0) * (np.arange(world.size) != world.rank)
         return Load(np.diff(starts), *world.reduce(np.vstack([counts, leaving]) * weight)), crossing

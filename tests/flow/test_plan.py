@@ -13,17 +13,21 @@ from mpiapp.flow.problem import FlowSettings
 GIB = 1 << 30
 
 
-def statistics(ranks=2, vertices=10**6, degree=4, crossing=0.001, fed=1.0, **changes):
+def statistics(ranks=2, vertices=10**6, degree=4, crossing=0.001, terminal_ends=1.0, **changes):
     """A graph that is spread evenly, with all capacities 1.
 
-    `fed` is the share of vertices with a terminal arc.
+    `terminal_ends` is the share of vertices with a terminal arc.
     """
     each, inner = np.ones(ranks) / ranks, vertices * degree
     crossing *= inner * (ranks > 1)
-    load = Load(*(each * count for count in (vertices, inner - crossing, 2 * crossing, fed * vertices, 0)))
-    arcs = (each * (inner + fed * vertices)).astype(int)
+    load = Load(
+        *(each * count for count in (vertices, inner - crossing, 2 * crossing, terminal_ends * vertices, 0))
+    )
+    arcs = (each * (inner + terminal_ends * vertices)).astype(int)
     return replace(
-        Statistics(vertices, arcs, 16 * arcs, False, load, load, True, inner, crossing, fed * vertices),
+        Statistics(
+            vertices, arcs, 16 * arcs, False, load, load, True, inner, crossing, terminal_ends * vertices
+        ),
         **changes,
     )
 
@@ -36,12 +40,12 @@ def statistics(ranks=2, vertices=10**6, degree=4, crossing=0.001, fed=1.0, **cha
         (statistics(ranks=1, is_resumed=True), 4 * GIB, "nested", "single"),
         (statistics(), GIB, "auto", "tree"),
         (statistics(wants_flows=True), GIB, "auto", "race"),
-        (statistics(fed=0.001), GIB, "auto", "race"),
+        (statistics(terminal_ends=0.001), GIB, "auto", "race"),
         (statistics(crossing=0.5), GIB, "auto", "race"),
         (statistics(crossing=0.5, degree=16), 4 * GIB, "auto", "single"),
-        (statistics(ranks=4, fed=0.001), 4 * GIB, "auto", "chains"),
-        (statistics(ranks=4, fed=0.001), GIB // 2, "auto", "race"),
-        (statistics(ranks=4, fed=0.001), GIB // 8, "auto", "tree"),
+        (statistics(ranks=4, terminal_ends=0.001), 4 * GIB, "auto", "chains"),
+        (statistics(ranks=4, terminal_ends=0.001), GIB // 2, "auto", "race"),
+        (statistics(ranks=4, terminal_ends=0.001), GIB // 8, "auto", "tree"),
         (statistics(ranks=4, crossing=0.75), GIB // 4, "auto", "shards"),
         (statistics(ranks=4, wants_flows=True), GIB // 8, "auto", "shards"),
         (statistics(), GIB, "sharded", "shards"),
@@ -49,7 +53,7 @@ def statistics(ranks=2, vertices=10**6, degree=4, crossing=0.001, fed=1.0, **cha
 )
 def test_the_step_suits_the_graph_and_fits(graph, limit, method, step):
     plan = make_plan(graph, FlowSettings(limit, method))
-    assert plan.step == step
+    assert plan.kind == step
     assert plan.need <= limit and all(place.rank < len(graph.arcs) for place in plan.places)
 
 
@@ -73,7 +77,7 @@ def test_what_a_level_of_the_tree_leaves():
     halves = replace(large, regions=Load(*(4 * column for column in large.shards)))
     lopsided = replace(halves, shards=halves.regions)
     after = [make_plan(rest, settings, level) for rest in (statistics(4, 1000), large, halves, lopsided)]
-    assert [(plan.step, plan.level, plan.restarts) for plan in after] == [
+    assert [(plan.kind, plan.level, plan.restarts) for plan in after] == [
         ("chains", 0, False),
         ("tree", 2, False),
         ("shards", 0, False),

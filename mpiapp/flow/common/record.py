@@ -37,7 +37,7 @@ class Record:
     early_stop: bool = False
 
     def values(self) -> dict[str, Any]:
-        steps = [step for step, _ in groupby(plan.step for plan in self.plans)]
+        steps = [step for step, _ in groupby(plan.kind for plan in self.plans)]
         methods = [_METHODS[step] for step in steps if step in _METHODS] or steps
         return {
             "method": methods[-1],

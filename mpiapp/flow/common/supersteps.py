@@ -30,7 +30,7 @@ class Method(Protocol):
         """The labels and the excess of the instance's vertices."""
 
 
-class Solver:
+class Context:
     """A task is a generator that yields after each step of work.
 
     The solver runs it in slices, between votes.
@@ -56,8 +56,8 @@ class Solver:
         partition: Partition,
         instance: Instance,
         saved: State | None,
-    ) -> tuple["Solver", Instance]:
-        """A solver, and what is left to solve: all of `instance`, or what a checkpoint holds. Collective."""
+    ) -> tuple["Context", Instance]:
+        """A context, and what is left to solve: all of `instance`, or what a checkpoint holds. Collective."""
         side = np.zeros(len(own_vertices(world, instance.vertices)), np.uint8)
         if saved is not None:
             instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))

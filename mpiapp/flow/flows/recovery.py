@@ -20,7 +20,7 @@ from mpiapp.shards.locality import owners_of
 
 def recover_flows(shard: Shard, original: Instance, source_side: np.ndarray) -> np.ndarray:
     """The flow on each of this rank's arcs of `original`, which has the shards' vertices. Collective."""
-    graph, world, span = shard.graph, shard.solver.world, shard.ghosts.span
+    graph, world, span = shard.graph, shard.context.world, shard.ghosts.span
     shard.ghosts.apart = original.source, original.sink  # a resumed instance has other numbers for them
     supply = _supply(shard, original)
     for direction in (graph.direction, -graph.direction):
@@ -42,7 +42,7 @@ def recover_flows(shard: Shard, original: Instance, source_side: np.ndarray) -> 
 
 def _supply(shard: Shard, original: Instance) -> np.ndarray:
     """Each owned vertex's excess before any push."""
-    world, source, sink = shard.solver.world, original.source, original.sink
+    world, source, sink = shard.context.world, original.source, original.sink
     arcs = [b.take(np.flatnonzero((b.tails == source) | (b.heads == sink))) for b in original.blocks(world)]
     blocks = to_owners(world, Instance(original.vertices, join_arcs(arcs), source, sink), shard.starts)
     return build(blocks, original.run_of(shard.starts, world.rank))[0].excess
@@ -58,7 +58,7 @@ def _return_surplus(shard: Shard, supply: np.ndarray, side: np.ndarray) -> None:
         -np.where(side, np.maximum(supply, 0), excess[: graph.owned]), slice(graph.owned)
     )
     shard.solve_inside(~side)
-    if shard.solver.world.any((excess > 0).any()):
+    if shard.context.world.any((excess > 0).any()):
         shard.solve()
     graph.clear_boundary_excess()
 

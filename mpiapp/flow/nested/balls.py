@@ -15,7 +15,7 @@ from mpiapp.flow import plan
 from mpiapp.flow.common.instance import Instance, remainder, to_first_ranks
 from mpiapp.flow.common.record import SubgraphRow
 from mpiapp.flow.common.sides import SINK, SOURCE, UNDECIDED, as_sides, contraction, count_undecided
-from mpiapp.flow.common.supersteps import Solver
+from mpiapp.flow.common.supersteps import Context
 from mpiapp.flow.plan import Place
 from mpiapp.flow.problem import BACKWARD, empty_arcs
 from mpiapp.flow.residual.arrays import NONE
@@ -33,9 +33,9 @@ class Subgraph:
     """The whole graph at depth 0, or else a ball in it. No method is collective."""
 
     def __init__(
-        self, solver: Solver, whole: ResidualGraph, depth: int, direction: int, algorithm: str
+        self, context: Context, whole: ResidualGraph, depth: int, direction: int, algorithm: str
     ) -> None:
-        self._solver, self._depth, self._direction, self._algorithm = solver, depth, direction, algorithm
+        self._context, self._depth, self._direction, self._algorithm = context, depth, direction, algorithm
         #: The side into which the outside of a ball is merged.
         self._outside = SINK if direction == BACKWARD else SOURCE
         #: Which of the instance's vertices it holds.
@@ -44,7 +44,7 @@ class Subgraph:
         self.side = np.zeros(whole.owned, np.uint8)
         self.graph = self._ball(whole) if depth else whole
         self.vertices, self.contractions, self._undecided = self.graph.owned, 0, whole.owned
-        self.task = self._solve(solver.is_resumed)
+        self.task = self._solve(context.is_resumed)
 
     def _ball(self, whole: ResidualGraph) -> ResidualGraph:
         distance = np.empty(whole.owned, np.uint32)
@@ -57,7 +57,7 @@ class Subgraph:
         return _without_decided(whole, ~self.members * np.uint8(self._outside))
 
     def _solve(self, has_flow: bool) -> Generator[None, None, None]:
-        graph, step = self.graph, self._solver.step(self.graph)
+        graph, step = self.graph, self._context.step(self.graph)
         graph.set_direction(self._direction)
         stranded = (yield from graph.unreached(step)) if has_flow else None
         yield from graph.solve(self._algorithm, step, stranded)
@@ -79,18 +79,18 @@ class Subgraph:
 class Chains:
     """All methods are collective. Rank 0 always has a whole graph."""
 
-    def __init__(self, solver: Solver, instance: Instance, places: tuple[Place, ...]) -> None:
-        world = solver.world
-        self._solver, self._places, self._started = solver, places, solver.seconds()
+    def __init__(self, context: Context, instance: Instance, places: tuple[Place, ...]) -> None:
+        world = context.world
+        self._context, self._places, self._started = context, places, context.seconds()
         self._ranks, self._vertices = min(world.size, len(places)), instance.vertices
         blocks = to_first_ranks(world, instance, self._ranks)
         whole = ResidualGraph(build(blocks, instance.all_vertices())[0]) if blocks else None
-        algorithm, direction = solver.choose(whole if world.is_root else None)
+        algorithm, direction = context.choose(whole if world.is_root else None)
         self.algorithm = algorithm
-        solver.record.algorithms.append(algorithm)
+        context.record.algorithms.append(algorithm)
         #: This rank's subgraphs, by their index in `places`. A ball leaves once it is solved.
         self._subgraphs = {
-            index: Subgraph(solver, whole, place.depth, direction * place.direction, algorithm)
+            index: Subgraph(context, whole, place.depth, direction * place.direction, algorithm)
             for index, place in enumerate(places)
             if whole and place.rank == world.rank
         }
@@ -101,19 +101,19 @@ class Chains:
 
     def solve(self) -> tuple[np.ndarray, int, ResidualGraph | None]:
         """The sides, the rank that decided the last of them, and there its solved graph."""
-        solver, undecided, last = self._solver, self._vertices, 0
-        solver.take_snapshot(self)
+        context, undecided, last = self._context, self._vertices, 0
+        context.take_snapshot(self)
         while undecided:
-            solver.pause_if_wanted(self)
+            context.pause_if_wanted(self)
             ended = np.zeros(len(self._places), np.int64)
             if self._subgraphs:
                 smallest = self._subgraphs[index := max(self._subgraphs)]
                 smallest.contract(self._side, undecided)
-                ended[index] = solver.work(
-                    smallest.task, (solver.seconds() - self._started) * plan.RACE_SLICE_SHARE
+                ended[index] = context.work(
+                    smallest.task, (context.seconds() - self._started) * plan.RACE_SLICE_SHARE
                 )
-                solver.control.worked()
-            for index in np.flatnonzero(solver.end_superstep(self, ended)).tolist():
+                context.control.worked()
+            for index in np.flatnonzero(context.end_superstep(self, ended)).tolist():
                 if undecided:
                     undecided, last = undecided - self._announce(index), index
         graph = self._subgraphs[last].graph if last in self._subgraphs else None
@@ -124,7 +124,7 @@ class Chains:
 
     def _announce(self, index: int) -> int:
         """Tell the others what a finished subgraph found. Returns how many more vertices that decides."""
-        world, found = self._solver.world, self._side[:0]
+        world, found = self._context.world, self._side[:0]
         if index in self._subgraphs:
             found = self._subgraphs[index].side
             self._counts[index, 1] = np.count_nonzero(found) - np.count_nonzero(found & self._side)
@@ -139,7 +139,7 @@ class Chains:
         self._counts[index, [0, 2]] = subgraph.vertices, subgraph.contractions
 
     def _record(self, last: int) -> None:
-        record, counts = self._solver.record, self._solver.world.reduce(self._counts).tolist()
+        record, counts = self._context.record, self._context.world.reduce(self._counts).tolist()
         record.early_stop, first = self._places[last].depth > 0, len(record.subgraphs)
         for index, (place, (vertices, decided, contractions)) in enumerate(
             zip(self._places, counts, strict=True)
@@ -150,7 +150,7 @@ class Chains:
 
     def remainder(self) -> tuple[np.ndarray, Instance]:
         """Only the flow of rank 0's whole graph is kept."""
-        total = self._solver.world.broadcast(count_undecided(self._side))
+        total = self._context.world.broadcast(count_undecided(self._side))
         if (whole := self._subgraphs.get(0)) is None:
             return self._side[:0], remainder(total, empty_arcs(0))
         number = contraction(self._side[whole.members], 0, total)
@@ -158,9 +158,9 @@ class Chains:
 
     def trace_state(self) -> tuple[np.ndarray, np.ndarray]:
         """Rank 0's present subgraph, amid what is decided."""
-        side = self._side if self._solver.world.is_root else self._side[:0]
+        side = self._side if self._context.world.is_root else self._side[:0]
         label, excess = np.where(side == SOURCE, np.uint32(NONE), np.uint32(0)), np.zeros(len(side), np.int64)
-        if self._solver.world.is_root:
+        if self._context.world.is_root:
             shown = self._subgraphs[max(self._subgraphs)]
             label[shown.members], excess[shown.members] = shown.graph.label, shown.graph.arrays.excess
         return label, excess

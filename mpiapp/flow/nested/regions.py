@@ -15,7 +15,7 @@ from mpiapp.bsp import Route
 from mpiapp.flow.common.instance import Instance, remainder, to_owners
 from mpiapp.flow.common.record import SubgraphRow
 from mpiapp.flow.common.sides import SINK, SOURCE, contraction, count_undecided
-from mpiapp.flow.common.supersteps import Solver
+from mpiapp.flow.common.supersteps import Context
 from mpiapp.flow.problem import BACKWARD, Arcs, join_arcs
 from mpiapp.flow.residual.build import build
 from mpiapp.flow.residual.graph import ResidualGraph
@@ -25,44 +25,48 @@ from mpiapp.shards.locality import owners_of
 class Tree:
     """All methods are collective."""
 
-    def __init__(self, solver: Solver, instance: Instance) -> None:
-        self._solver = solver
+    def __init__(self, context: Context, instance: Instance) -> None:
+        self._context = context
         #: In the next level, rank r has the vertices from `starts[r]` up to `starts[r + 1]`. Only the first
         #: of each `span` ranks has any.
-        self.starts, self._span = instance.even_runs(solver.world), 1
+        self.starts, self._ranks_a_region = instance.even_runs(context.world), 1
         #: The rows of the last level in the run's record, which are still without a parent.
         self._children: list[SubgraphRow] = []
 
     def solve_level(self, instance: Instance) -> Instance:
         """Enter what the regions decide in the solver's sides, and return the problem that they leave."""
-        solver, world = self._solver, self._solver.world
-        region = Region(solver, instance, self.starts)
-        algorithm, direction = solver.choose(region.graph)
-        solver.record.algorithms.append(algorithm)
-        solver.take_snapshot(region)
-        solver.control.worked()
-        solver.finish(region, region.decide(algorithm, direction))
+        context, world = self._context, self._context.world
+        region = Region(context, instance, self.starts)
+        algorithm, direction = context.choose(region.graph)
+        context.record.algorithms.append(algorithm)
+        context.take_snapshot(region)
+        context.control.worked()
+        context.finish(region, region.decide(algorithm, direction))
         side, rest = region.remainder()
-        solver.sides = solver.sides.after(side)
+        context.sides = context.sides.after(side)
 
         left = world.allgather(count_undecided(side))
         self._record_level(left)
-        self._span *= 2
-        leaders = np.minimum(-(-np.arange(world.size + 1) // self._span) * self._span, world.size)
+        self._ranks_a_region *= 2
+        leaders = np.minimum(
+            -(-np.arange(world.size + 1) // self._ranks_a_region) * self._ranks_a_region, world.size
+        )
         self.starts = np.concatenate([[0], np.cumsum(left)])[leaders]
         return rest
 
     def close(self) -> None:
         """Say that the next subgraph to be recorded is the root."""
         for child in self._children:
-            child.parent = len(self._solver.record.subgraphs)
+            child.parent = len(self._context.record.subgraphs)
 
     def _record_level(self, left: list[int]) -> None:
-        rows, children, self._children = self._solver.record.subgraphs, self._children, []
+        rows, children, self._children = self._context.record.subgraphs, self._children, []
         for rank, size in enumerate(np.diff(self.starts).tolist()):
             if size:
                 for child in children:
-                    child.parent = len(rows) if rank <= child.rank < rank + self._span else child.parent
+                    child.parent = (
+                        len(rows) if rank <= child.rank < rank + self._ranks_a_region else child.parent
+                    )
                 rows.append(SubgraphRow(rank, size, size - left[rank]))
                 self._children.append(rows[-1])
 
@@ -70,10 +74,10 @@ class Tree:
 class Region:
     """This rank's run of vertices, which may be empty. Making one is collective."""
 
-    def __init__(self, solver: Solver, instance: Instance, starts: np.ndarray) -> None:
-        self._solver, self._starts = solver, starts
-        own = instance.run_of(starts, solver.world.rank)
-        arrays, border = build(to_owners(solver.world, instance, starts), own)
+    def __init__(self, context: Context, instance: Instance, starts: np.ndarray) -> None:
+        self._context, self._starts = context, starts
+        own = instance.run_of(starts, context.world.rank)
+        arrays, border = build(to_owners(context.world, instance, starts), own)
         self.graph, self._low = ResidualGraph(arrays), np.uint32(own.low)
         leaves = (own.low <= border.tails) & (border.tails < own.high)
         self._leaving, self._entering = border.take(leaves), border.take(~leaves)
@@ -81,7 +85,7 @@ class Region:
 
     def decide(self, algorithm: str, direction: int) -> Iterator[None]:
         """The two solves. In the backward direction the source and the sink swap their parts."""
-        graph, step = self.graph, self._solver.step(self.graph)
+        graph, step = self.graph, self._context.step(self.graph)
         graph.set_direction(direction)
         outward, inward = self._leaving, self._entering.facing(BACKWARD)
         excess_side, deficit_side = SOURCE, SINK
@@ -94,7 +98,7 @@ class Region:
 
         # The outside takes all that the border can carry. What still keeps its excess is decided.
         graph.set_boundary_excess(-self._capacity_by_tail(outward))
-        stranded = (yield from graph.unreached(step)) if self._solver.is_resumed else None
+        stranded = (yield from graph.unreached(step)) if self._context.is_resumed else None
         yield from graph.solve(algorithm, step, stranded)
         stranded = yield from with_the_excess()
         self._side = stranded * np.uint8(excess_side)
@@ -113,7 +117,7 @@ class Region:
         return totals
 
     def remainder(self) -> tuple[np.ndarray, Instance]:
-        world, leaving = self._solver.world, self._leaving
+        world, leaving = self._context.world, self._leaving
         counts = world.allgather(count_undecided(self._side))
         total = sum(counts)
         number = contraction(self._side, sum(counts[: world.rank]), total)

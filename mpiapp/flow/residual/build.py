@@ -65,7 +65,7 @@ def _count(
 
 
 @kernel
-def _group(block: Arcs, own: VertexRange, ends: np.ndarray, slots: np.ndarray) -> None:
+def _group(block: Arcs, own: VertexRange, ends: np.ndarray, entries: np.ndarray) -> None:
     """File each arc under its lower end, counting `ends` down. An arc towards that end is negative."""
     tails, heads, capacities = block
     low, size = own.low, u64(own.high - own.low)
@@ -75,12 +75,12 @@ def _group(block: Arcs, own: VertexRange, ends: np.ndarray, slots: np.ndarray) -
         if is_inner(own, tail, head) & (max(u, v) < size):
             place = u32(ends[min(u, v)] - 1)
             ends[min(u, v)] = place
-            slots[place].upper = max(u, v)
-            slots[place].amount = capacity if u < v else -capacity
+            entries[place].upper = max(u, v)
+            entries[place].amount = capacity if u < v else -capacity
 
 
 @kernel
-def _measure(starts: np.ndarray, slots: np.ndarray, rows: np.ndarray, first: np.ndarray) -> tuple[int, int]:
+def _measure(starts: np.ndarray, entries: np.ndarray, rows: np.ndarray, first: np.ndarray) -> tuple[int, int]:
     """Find where each vertex's arcs start. Returns their number, and a bound on any pair's capacity.
 
     A vertex's row has the last lower neighbour `seen`, plus one, and the `place` for its next arc.
@@ -89,12 +89,12 @@ def _measure(starts: np.ndarray, slots: np.ndarray, rows: np.ndarray, first: np.
     for u in range(len(rows)):
         degree, weight = i64(rows[u].place), 0
         for s in range(starts[u], starts[u + 1]):
-            row = rows[slots[s].upper]
+            row = rows[entries[s].upper]
             fresh = row.seen != u + 1
             row.seen = u + 1
             row.place += fresh
             degree += fresh
-            weight += abs(slots[s].amount)
+            weight += abs(entries[s].amount)
         first[u], rows[u].place, rows[u].seen = total, total, 0
         total += degree
         widest = max(widest, weight)
@@ -103,14 +103,14 @@ def _measure(starts: np.ndarray, slots: np.ndarray, rows: np.ndarray, first: np.
 
 
 @kernel
-def _link(starts: np.ndarray, slots: np.ndarray, rows: np.ndarray, arcs: np.ndarray) -> None:
+def _link(starts: np.ndarray, entries: np.ndarray, rows: np.ndarray, arcs: np.ndarray) -> None:
     """Write a pair of mates for each new neighbour, and add to that pair if the neighbour comes again."""
-    last = len(slots) - 1
+    last = len(entries) - 1
     for u in range(len(rows)):
         a = rows[u].place
         for s in range(starts[u], starts[u + 1]):
-            prefetch(arcs, rows[slots[u64(min(i64(s) + _AHEAD, last))].upper].place)
-            v, amount = slots[s].upper, slots[s].amount
+            prefetch(arcs, rows[entries[u64(min(i64(s) + _AHEAD, last))].upper].place)
+            v, amount = entries[s].upper, entries[s].amount
             up, down = max(amount, 0), max(-amount, 0)
             row = rows[v]
             if row.seen != u + 1:
@@ -142,12 +142,12 @@ def build(blocks: list[Arcs], own: VertexRange) -> tuple[ResidualArrays, Arcs]:
         borders.append(block.take(rows[:crossing]))
     np.cumsum(starts, out=starts)
     amount = np.int32 if bits <= NARROW else np.int64
-    slots = np.empty(starts[-1], np.dtype([("upper", "u4"), ("amount", amount)]))
+    entries = np.empty(starts[-1], np.dtype([("upper", "u4"), ("amount", amount)]))
     del block
     while blocks:
-        _group(blocks.pop(), own, starts, slots)
+        _group(blocks.pop(), own, starts, entries)
     rows, first = np.zeros(size, record_type("seen place")), np.empty(size + 1, np.uint32)
-    total, widest = _measure(starts, slots, rows, first)
+    total, widest = _measure(starts, entries, rows, first)
     arcs = np.empty(total, arc_type(np.int32 if widest <= NARROW else np.int64))
-    _link(starts, slots, rows, arcs)
+    _link(starts, entries, rows, arcs)
     return ResidualArrays(first, arcs, excess), join_arcs(borders)

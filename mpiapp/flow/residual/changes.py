@@ -11,7 +11,7 @@ _BATCH = 64
 
 
 @kernel
-def reverse(graph: ResidualArrays) -> None:
+def turn_round(graph: ResidualArrays) -> None:
     """Turn every arc round, and every excess into a deficit."""
     _, arcs, excess = graph
     for a in range(len(arcs)):
@@ -25,16 +25,16 @@ def reverse(graph: ResidualArrays) -> None:
 def weigh(graph: ResidualArrays) -> tuple[int, int, int]:
     """The fields of `Balance`."""
     first, arcs, excess = graph
-    supply = demand = wide_arcs = 0
+    supply = demand = non_unit_arcs = 0
     for v in range(len(excess)):
         if excess[v] != 0:
             room = 0
             for a in range(first[v], first[v + 1]):
                 room += arcs[a].residual if excess[v] > 0 else arcs[a].reverse
-                wide_arcs += (arcs[a].residual | arcs[a].reverse) > 1
+                non_unit_arcs += (arcs[a].residual | arcs[a].reverse) > 1
             supply += min(room, max(excess[v], 0))
             demand += min(room, max(-excess[v], 0))
-    return supply, demand, wide_arcs
+    return supply, demand, non_unit_arcs
 
 
 @kernel

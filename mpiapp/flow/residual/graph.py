@@ -75,7 +75,7 @@ class ResidualGraph:
     def set_direction(self, direction: int) -> None:
         if direction != self.direction:
             self._stop_algorithm()
-            changes.reverse(self.arrays)
+            changes.turn_round(self.arrays)
             self.direction, self._boundary = direction, (self._boundary[0], -self._boundary[1])
 
     def solve(self, algorithm: str, step: int, excluded: np.ndarray | None = None) -> Iterator[None]:

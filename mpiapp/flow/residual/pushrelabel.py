@@ -16,7 +16,7 @@ from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, push, recor
 from mpiapp.flow.residual.search import search
 from mpiapp.jit import i64, inline, kernel, u32, u64
 
-#: The entries of `LabelBuckets.marks`. No active vertex has a label above the first, and no vertex at all
+#: The entries of `LabelBuckets.counters`. No active vertex has a label above the first, and no vertex at all
 #: above the second. The third is the length of `changed`.
 HIGHEST_ACTIVE, HIGHEST, CHANGED = range(3)
 
@@ -30,8 +30,8 @@ class LabelBuckets(NamedTuple):
     nodes: np.ndarray
     #: For each label: the first `member`, the first `active` vertex, and the `count` of members.
     lists: np.ndarray
-    marks: np.ndarray
-    #: The `marks[CHANGED]` vertices that were discharged while `watched`, which listing them turns off.
+    counters: np.ndarray
+    #: The `counters[CHANGED]` vertices that were discharged while `watched`, which listing them turns off.
     changed: np.ndarray
     watched: np.ndarray
     #: The vertices in the whole graph, which no distance reaches.
@@ -57,11 +57,11 @@ def _bucket(buckets: LabelBuckets, label: int) -> int:
 
 @inline
 def _enter(buckets: LabelBuckets, v: int) -> None:
-    nodes, lists, marks = buckets.nodes, buckets.lists, buckets.marks
+    nodes, lists, counters = buckets.nodes, buckets.lists, buckets.counters
     level = _bucket(buckets, buckets.label[v])
-    while marks[HIGHEST] < i64(level):
-        marks[HIGHEST] += 1
-        fresh = lists[marks[HIGHEST]]
+    while counters[HIGHEST] < i64(level):
+        counters[HIGHEST] += 1
+        fresh = lists[counters[HIGHEST]]
         fresh.member, fresh.active, fresh.count = NONE, NONE, 0
     bucket = lists[level]
     nodes[v].next, nodes[v].previous = bucket.member, NONE
@@ -90,7 +90,7 @@ def _leave(buckets: LabelBuckets, v: int) -> bool:
 def _activate(buckets: LabelBuckets, v: int) -> None:
     level = _bucket(buckets, buckets.label[v])
     buckets.nodes[v].after, buckets.lists[level].active = buckets.lists[level].active, v
-    buckets.marks[HIGHEST_ACTIVE] = max(buckets.marks[HIGHEST_ACTIVE], i64(level))
+    buckets.counters[HIGHEST_ACTIVE] = max(buckets.counters[HIGHEST_ACTIVE], i64(level))
 
 
 @inline
@@ -105,7 +105,7 @@ def credit(excess: np.ndarray, buckets: LabelBuckets, v: int, amount: int) -> No
 @kernel
 def fill_buckets(graph: ResidualArrays, buckets: LabelBuckets) -> None:
     """Start afresh from the labels."""
-    buckets.marks[HIGHEST_ACTIVE] = buckets.marks[HIGHEST] = -1
+    buckets.counters[HIGHEST_ACTIVE] = buckets.counters[HIGHEST] = -1
     for v in range(len(buckets.nodes)):
         if buckets.label[v] != NONE:
             _enter(buckets, v)
@@ -127,14 +127,14 @@ def order_last_bucket(graph: ResidualArrays, buckets: LabelBuckets) -> None:
 @kernel
 def close_gap(buckets: LabelBuckets, gap: int) -> None:
     """Give up on the vertices above an empty label."""
-    marks = buckets.marks
-    for level in range(gap + 1, marks[HIGHEST] + 1):
+    counters = buckets.counters
+    for level in range(gap + 1, counters[HIGHEST] + 1):
         v = buckets.lists[level].member
         while v != NONE:
             buckets.label[v] = NONE
             v = buckets.nodes[v].next
-    marks[HIGHEST] = min(marks[HIGHEST], gap - 1)
-    marks[HIGHEST_ACTIVE] = min(marks[HIGHEST_ACTIVE], gap - 1)
+    counters[HIGHEST] = min(counters[HIGHEST], gap - 1)
+    counters[HIGHEST_ACTIVE] = min(counters[HIGHEST_ACTIVE], gap - 1)
 
 
 @kernel
@@ -144,19 +144,19 @@ def discharge(graph: ResidualArrays, buckets: LabelBuckets, budget: int) -> int:
     A gap in a shard may be none in the graph, so what is above it only waits, until the next call.
     """
     first, arcs, excess = graph
-    label, nodes, lists, marks, changed, watched, limit = buckets
+    label, nodes, lists, counters, changed, watched, limit = buckets
     has_all_vertices = len(nodes) == limit
     work, waiting = 0, -1
-    while marks[HIGHEST_ACTIVE] >= 0 and work < budget:
-        bucket = lists[u64(marks[HIGHEST_ACTIVE])]
+    while counters[HIGHEST_ACTIVE] >= 0 and work < budget:
+        bucket = lists[u64(counters[HIGHEST_ACTIVE])]
         v = bucket.active
         if v == NONE:
-            marks[HIGHEST_ACTIVE] -= 1
+            counters[HIGHEST_ACTIVE] -= 1
             continue
         bucket.active = nodes[v].after
         if watched[v]:
-            watched[v], changed[marks[CHANGED]] = False, v
-            marks[CHANGED] += 1
+            watched[v], changed[counters[CHANGED]] = False, v
+            counters[CHANGED] += 1
         left, end, a = excess[v], first[v + 1], nodes[v].current
         work += 1
         while True:
@@ -192,11 +192,11 @@ def discharge(graph: ResidualArrays, buckets: LabelBuckets, budget: int) -> int:
             _enter(buckets, v)
             if is_gap:
                 _activate(buckets, v)
-                waiting = max(waiting, marks[HIGHEST_ACTIVE])
-                marks[HIGHEST_ACTIVE] = i64(_bucket(buckets, height)) - 1
+                waiting = max(waiting, counters[HIGHEST_ACTIVE])
+                counters[HIGHEST_ACTIVE] = i64(_bucket(buckets, height)) - 1
                 break
         excess[v], nodes[v].current = left, a
-    marks[HIGHEST_ACTIVE] = max(marks[HIGHEST_ACTIVE], waiting)
+    counters[HIGHEST_ACTIVE] = max(counters[HIGHEST_ACTIVE], waiting)
     return work
 
 
@@ -208,6 +208,6 @@ def push_relabel(graph: ResidualArrays, label: np.ndarray, step: int, excluded: 
         until_relabel = int(plan.PUSH_RELABEL_PASSES * graph.size) + 1
         while until_relabel > 0:
             until_relabel -= discharge(graph, buckets, min(step, until_relabel))
-            if buckets.marks[HIGHEST_ACTIVE] < 0:
+            if buckets.counters[HIGHEST_ACTIVE] < 0:
                 return
             yield None

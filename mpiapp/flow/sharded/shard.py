@@ -14,7 +14,7 @@ import numpy as np
 
 from mpiapp.flow import plan
 from mpiapp.flow.common.instance import Instance, remainder, to_owners
-from mpiapp.flow.common.supersteps import Solver
+from mpiapp.flow.common.supersteps import Context
 from mpiapp.flow.problem import BACKWARD, empty_arcs
 from mpiapp.flow.residual import pushrelabel
 from mpiapp.flow.residual.arrays import NONE
@@ -26,11 +26,11 @@ from mpiapp.shards.ghosts import Ghosts
 from mpiapp.shards.locality import owners_of
 
 
-def solve_sharded(solver: Solver, instance: Instance, starts_inside: bool) -> "Shard":
+def solve_sharded(context: Context, instance: Instance, starts_inside: bool) -> "Shard":
     """Returns this rank's shard, solved. `starts_inside` first moves the flow that needs no message."""
-    starts = instance.even_runs(solver.world)
-    blocks = to_owners(solver.world, instance, starts, copy=True)
-    own = instance.run_of(starts, solver.world.rank)
+    starts = instance.even_runs(context.world)
+    blocks = to_owners(context.world, instance, starts, copy=True)
+    own = instance.run_of(starts, context.world.rank)
     ghosts = Ghosts(instance.vertices + 2, own.low, own.high, apart=(own.source, own.sink))
     ghosts.close(*(ends for block in blocks for ends in block[:2]))
     for block in blocks:
@@ -38,12 +38,12 @@ def solve_sharded(solver: Solver, instance: Instance, starts_inside: bool) -> "S
     del block  # or it would stay in memory while the graph is built
     graph = ResidualGraph.from_arcs(blocks, ghosts.span, own.high - own.low)
 
-    algorithm, direction = solver.choose(graph)
+    algorithm, direction = context.choose(graph)
     algorithm = algorithm if starts_inside else "push-relabel"
-    solver.record.algorithms.append(algorithm)
+    context.record.algorithms.append(algorithm)
     graph.set_direction(direction)
-    shard = Shard(solver, starts, graph, ghosts, algorithm)
-    solver.take_snapshot(shard)
+    shard = Shard(context, starts, graph, ghosts, algorithm)
+    context.take_snapshot(shard)
     if starts_inside:
         shard.solve_inside(np.zeros(shard.graph.owned, np.bool_))
     shard.solve()
@@ -54,36 +54,36 @@ class Shard:
     """This rank's run of vertices, with its ghosts. All methods are collective."""
 
     def __init__(
-        self, solver: Solver, starts: np.ndarray, graph: ResidualGraph, ghosts: Ghosts, algorithm: str
+        self, context: Context, starts: np.ndarray, graph: ResidualGraph, ghosts: Ghosts, algorithm: str
     ) -> None:
         """`algorithm` is for work that stays inside the shard."""
-        self.solver, self.starts, self.graph, self.ghosts = solver, starts, graph, ghosts
+        self.context, self.starts, self.graph, self.ghosts = context, starts, graph, ghosts
         self._algorithm = algorithm
         self._vertices, arrays = int(starts[-1]), graph.arrays
         counts = arrays.size, len(arrays.arcs), len(arrays.arcs) - int(arrays.first[graph.owned])
-        self._size, arcs, crossing = solver.world.reduce(np.array(counts)).tolist()
+        self._size, arcs, crossing = context.world.reduce(np.array(counts)).tolist()
         self._is_local = crossing <= plan.LOCAL_SHARE * arcs
 
     @classmethod
     def on_one_rank(
-        cls, solver: Solver, instance: Instance, rank: int, graph: ResidualGraph | None, algorithm: str
+        cls, context: Context, instance: Instance, rank: int, graph: ResidualGraph | None, algorithm: str
     ) -> "Shard":
         """The whole `graph` as the shard of `rank`. The others are empty."""
-        starts = np.where(np.arange(solver.world.size + 1) > rank, instance.vertices, 0)
-        own = instance.run_of(starts, solver.world.rank)
+        starts = np.where(np.arange(context.world.size + 1) > rank, instance.vertices, 0)
+        own = instance.run_of(starts, context.world.rank)
         ghosts = Ghosts(instance.vertices + 2, own.low, own.high, apart=(own.source, own.sink)).close()
-        return cls(solver, starts, graph or ResidualGraph.from_arcs([empty_arcs(0)], 0), ghosts, algorithm)
+        return cls(context, starts, graph or ResidualGraph.from_arcs([empty_arcs(0)], 0), ghosts, algorithm)
 
     def solve_inside(self, excluded: np.ndarray) -> None:
         """Move the excess that can reach a deficit without entering a ghost or an `excluded` vertex."""
         excluded = np.concatenate([excluded, np.ones(len(self.ghosts.vertices), np.bool_)])
         if (self.graph.arrays.excess > 0).any():
-            self.solver.control.worked()
-        self.solver.finish(self, self.graph.solve(self._algorithm, self.solver.step(self.graph), excluded))
+            self.context.control.worked()
+        self.context.finish(self, self.graph.solve(self._algorithm, self.context.step(self.graph), excluded))
 
     def solve(self) -> None:
         """Move all the excess that can reach a deficit."""
-        solver, world, arrays, owned = self.solver, self.solver.world, self.graph.arrays, self.graph.owned
+        context, world, arrays, owned = self.context, self.context.world, self.graph.arrays, self.graph.owned
         border = self._border()
         # A bucket for every possible label would take memory for the whole graph on every rank.
         count = min(self._vertices, max(plan.GAP_LABELS, -(-self._vertices // world.size)))
@@ -91,7 +91,7 @@ class Shard:
             np.empty(len(arrays.excess), np.uint32), owned, count, self._vertices
         )
         buckets.watched[arrays.arcs["head"][arrays.first[owned] :]] = True  # the neighbours of ghosts
-        step = max(world.allgather(solver.step(self.graph)))
+        step = max(world.allgather(context.step(self.graph)))
         share = int(plan.SHARD_PASS_SHARE * self._size / world.size)
         budget = min(plan.MOST_SHARD_STEPS * plan.STEP, max(step, share))
         active = True
@@ -101,10 +101,10 @@ class Shard:
             work_left = max(self._size, 4 * step)
             pushrelabel.fill_buckets(arrays, buckets)
             pushrelabel.order_last_bucket(arrays, buckets)
-            highest = max(world.allgather(int(buckets.marks[HIGHEST])))
+            highest = max(world.allgather(int(buckets.counters[HIGHEST])))
             labels = max(0, min(count - 1, plan.GAP_LABELS, 2 * highest + 16))
             while active and work_left > 0 and supersteps_left > 0:
-                solver.pause_if_wanted(self)
+                context.pause_if_wanted(self)
                 active, work = self._superstep(border, buckets, budget, labels)
                 work_left, supersteps_left = work_left - work, supersteps_left - 1
         arrays.excess[owned:] = 0  # what the ghosts took has been sent to their owners
@@ -114,35 +114,35 @@ class Shard:
 
         Returns whether any vertex may still be active, and the work of all ranks.
         """
-        marks = buckets.marks
+        counters = buckets.counters
         work = pushrelabel.discharge(self.graph.arrays, buckets, budget)
         if work:  # the searches do not count, since a checkpoint holds no labels
-            self.solver.control.worked()
-        changed = buckets.changed[: marks[CHANGED]]
+            self.context.control.worked()
+        changed = buckets.changed[: counters[CHANGED]]
         border.exchange_flow(buckets, changed)
-        buckets.watched[changed], marks[CHANGED] = True, 0
-        counts, histogram = buckets.lists["count"][: marks[HIGHEST] + 1], np.zeros(labels, np.int64)
+        buckets.watched[changed], counters[CHANGED] = True, 0
+        counts, histogram = buckets.lists["count"][: counters[HIGHEST] + 1], np.zeros(labels, np.int64)
         histogram[: len(counts)] = counts[:labels]
-        sums = self.solver.end_superstep(
-            self, marks[HIGHEST_ACTIVE] >= 0, work, counts.sum(dtype=int), histogram
+        sums = self.context.end_superstep(
+            self, counters[HIGHEST_ACTIVE] >= 0, work, counts.sum(dtype=int), histogram
         )
         (active, work, labelled), histogram = sums[:3].tolist(), sums[3:]
         if not histogram.all() and histogram[: (gap := int(histogram.argmin()))].sum() < labelled:
             pushrelabel.close_gap(buckets, gap)
             ghost_labels = buckets.label[self.graph.owned :]
             ghost_labels[ghost_labels > gap] = NONE
-            self.solver.record.gaps += 1
+            self.context.record.gaps += 1
         return active > 0, work
 
     def _border(self) -> Border:
-        return Border(self.solver.world, self.graph.arrays, owners_of(self.starts, self.ghosts.vertices))
+        return Border(self.context.world, self.graph.arrays, owners_of(self.starts, self.ghosts.vertices))
 
     def _search(self, border: Border, label: np.ndarray, from_excess: bool) -> int:
         """Label each vertex with its distance to a deficit, or from an excess.
 
         Returns the supersteps taken.
         """
-        solver, arrays, owned = self.solver, self.graph.arrays, self.graph.owned
+        context, arrays, owned = self.context, self.graph.arrays, self.graph.owned
         excess, queue = arrays.excess[:owned], np.empty(owned + 1, np.uint32)
         seeds = np.flatnonzero(excess > 0 if from_excess else excess < 0).astype(np.uint32)
         label[:], self.graph.label = NONE, label
@@ -155,19 +155,19 @@ class Shard:
             found, seeds = yield from spread(arrays, from_excess, seeds, label, queue, plan.STEP, horizon)
             lowered.append(found)
 
-        started, going = solver.supersteps, True
+        started, going = context.supersteps, True
         while going:
-            solver.pause_if_wanted(self)
+            context.pause_if_wanted(self)
             if (
-                self._size > plan.MOST_SHARD_STEPS * plan.STEP * solver.world.size
+                self._size > plan.MOST_SHARD_STEPS * plan.STEP * context.world.size
             ):  # too long for one superstep
-                solver.finish(self, search_locally())
+                context.finish(self, search_locally())
             else:
                 deque(search_locally(), 0)
             seeds = np.concatenate([seeds, border.exchange_labels(label, np.concatenate(lowered))])
             seeds, lowered, horizon = seeds[np.argsort(label[seeds], kind="stable")], [], horizon + 1
-            going = solver.end_superstep(self, len(seeds))[0]
-        return solver.supersteps - started
+            going = context.end_superstep(self, len(seeds))[0]
+        return context.supersteps - started
 
     def source_side(self) -> np.ndarray:
         """As `ResidualGraph.source_side`, for the owned vertices."""
@@ -176,7 +176,7 @@ class Shard:
         return label[: self.graph.owned] == NONE
 
     def remainder(self) -> tuple[np.ndarray, Instance]:
-        low, owned = self.starts[self.solver.world.rank], self.graph.owned
+        low, owned = self.starts[self.context.world.rank], self.graph.owned
         number = np.concatenate([np.arange(low, low + owned, dtype=np.uint32), self.ghosts.vertices])
         arcs = self.graph.residual_arcs(number, self._vertices)
         return np.zeros(owned, np.uint8), remainder(self._vertices, arcs)
