@@ -46,6 +46,9 @@ RACE_SLICE_SHARE = 1 / 20
 COUNTED_ARCS, STEP_SECONDS = 1 << 17, 0.0005
 #: A shard does this share of a pass in a superstep, but at most so many steps.
 SHARD_PASS_SHARE, MOST_SHARD_STEPS = 1 / 8, 256
+#: Shards relabel globally after a pass of work, or after this many times the supersteps that the last
+#: relabelling took, and so many more.
+RELABEL_SUPERSTEPS = 2, 8
 #: Labels among which shards look for a gap. Each costs 8 bytes in every superstep's reduction.
 GAP_LABELS = 2048
 
@@ -101,8 +104,8 @@ class Statistics:
     #: For even runs of the vertices, and for the regions of the tree's next level.
     shards: Load
     regions: Load
-    #: Of the even runs: whether they suit a sharded solve better than a hash, and total capacities.
-    suits_runs: bool
+    #: Of the even runs: whether none has far more than its share of the arcs, and total capacities.
+    is_balanced: bool
     inner_capacity: float
     border_capacity: float
     terminal_capacity: float
@@ -116,8 +119,8 @@ class Place(NamedTuple):
 
     #: 0 for the whole graph, 1 for a ball in it, and so on.
     depth: int
-    #: FORWARD for the direction that `choose_direction` favours, BACKWARD for the other.
-    direction: int
+    #: Whether it faces against the direction that `choose_direction` favours.
+    is_contrary: bool
     rank: int
 
 
@@ -153,14 +156,17 @@ def make_plan(statistics: Statistics, settings: FlowSettings, earlier: Plan | No
     fits = _fits_one_rank(statistics, limit)
     reason = "the graph fits on one rank" if fits else "the graph does not fit on one rank"
     shards = _shards(statistics, "it was asked for" if method == "sharded" else reason)
-    tree = Plan("tree", reason, 0 if fits else _need(statistics, statistics.regions), level=1)
-    tree = replace(tree, leaf=int(statistics.regions.vertices.max()))
-    tree = replace(tree, fallback=replace(shards, starts_inside=False, restarts=True))
+    need, leaf = 0 if fits else _need(statistics, statistics.regions), int(statistics.regions.vertices.max())
+    tree = Plan(
+        "tree", reason, need, level=1, leaf=leaf, fallback=replace(shards, starts_inside=False, restarts=True)
+    )
 
     if statistics.wants_flows and (later := settings.bytes_reserved) > limit:
-        is_sharded = method == "sharded" or not _fits_one_rank(statistics, later)
-        return replace(shards, need=max(later, shards.need * is_sharded), purpose="a flow for every arc")
-    if method == "sharded" or (statistics.wants_flows and not fits):
+        plan = replace(shards, need=later, purpose="a flow for every arc")
+        if method != "sharded" and _fits_one_rank(statistics, later):
+            return plan
+        plan = replace(plan, need=max(later, shards.need))
+    elif method == "sharded" or (statistics.wants_flows and not fits):
         plan = shards
     elif not fits:
         plan = tree if method == "nested" or (_is_local(statistics) and tree.need <= limit) else shards
@@ -168,7 +174,8 @@ def make_plan(statistics: Statistics, settings: FlowSettings, earlier: Plan | No
         return replace(tree, reason="the shards have small borders and terminal arcs of their own")
     else:
         return _on_one_rank(statistics, settings, reason)
-    return replace(plan, wants_hash=not statistics.suits_runs)
+    # Flow crosses one border in a superstep, so runs are given up only if nothing speaks for them.
+    return replace(plan, wants_hash=not (_is_local(statistics) or statistics.is_balanced))
 
 
 def _after_level(statistics: Statistics, settings: FlowSettings, earlier: Plan) -> Plan:
@@ -196,12 +203,12 @@ def _on_one_rank(statistics: Statistics, settings: FlowSettings, reason: str) ->
     ranks = 1 if is_dense and settings.method == "auto" else len(statistics.arcs)
     # Contraction would lose the flow on the arcs of decided vertices.
     has_balls = not statistics.wants_flows and _fits_one_rank(statistics, settings.memory_limit, BALL_COPIES)
-    count = min(ranks, MOST_BALL_RANKS if has_balls else 2)
+    shape = [(i // 2, i % 2 == 1) for i in range(min(ranks, MOST_BALL_RANKS if has_balls else 2))]
     # A checkpoint holds no ball's flow, so a resumed solve that began with a ball might never get past it.
     if has_balls and settings.method == "nested" and not statistics.is_resumed:
-        count = max(count, 4)
-    places = tuple(Place(i // 2, BACKWARD if i % 2 else FORWARD, i % ranks) for i in range(count))
-    return Plan({1: "single", 2: "race"}.get(count, "chains"), reason, places=places)
+        shape += [ball for ball in ((1, False), (1, True)) if ball not in shape]
+    places = tuple(Place(depth, is_contrary, i % ranks) for i, (depth, is_contrary) in enumerate(shape))
+    return Plan({1: "single", 2: "race"}.get(len(places), "chains"), reason, places=places)
 
 
 def _is_local(statistics: Statistics) -> bool:

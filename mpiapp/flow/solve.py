@@ -12,15 +12,15 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.errors import InputError
-from mpiapp.flow.common.instance import Instance, prepare
-from mpiapp.flow.common.sides import SOURCE, as_sides
+from mpiapp.flow.common.instance import Instance, prepare, remainder
+from mpiapp.flow.common.sides import SOURCE, Sides, as_sides
 from mpiapp.flow.common.supersteps import Context
 from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.flows.recovery import recover_flows
 from mpiapp.flow.nested.balls import Chains
 from mpiapp.flow.nested.regions import Tree
 from mpiapp.flow.plan import MOST_ARCS, UNFIT, Plan, make_plan
-from mpiapp.flow.problem import BACKWARD, FORWARD, Cut, FlowProblem, FlowSettings
+from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs, Cut, FlowProblem, FlowSettings
 from mpiapp.flow.sharded.shard import Shard, solve_sharded
 from mpiapp.flow.statistics import measure
 from mpiapp.shards.blocks import marks, own_vertices
@@ -49,55 +49,67 @@ def solve(
 def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: Control, flows: bool) -> Cut:
     control.phase("cutting", unit="supersteps")
     saved, vertices = control.resume(settings.stage), int(problem.vertices)
-    name = "block" if settings.partition == "auto" else settings.partition
-    name, ranks = (saved.values["partition"], saved.values["ranks"]) if saved else (name, world.size)
-    partition = Partition(name, vertices, ranks)
+
+    def plan_for(instance: Instance, starts: np.ndarray, earlier: Plan | None = None) -> Plan:
+        columns = problem.tails, problem.heads, *original.arcs, *instance.arcs
+        held = sum(
+            {column.ctypes.data: column.nbytes for column in columns}.values()
+        )  # shared arrays count once
+        statistics = measure(world, instance, starts, held, settings.memory_limit)
+        return make_plan(
+            replace(statistics, is_resumed=saved is not None, wants_flows=flows), settings, earlier
+        )
 
     # Merge the sources into one vertex and the sinks into another, and reverse the arcs for `near-source`.
     direction = BACKWARD if settings.cut == "near-source" else FORWARD
-    original = prepare(problem, partition, direction)
-    context, instance = Context.start(world, settings, control, partition, original, saved)
-    tree = Tree(context, instance)
-
-    def plan_for(instance: Instance, earlier: Plan | None) -> Plan:
-        lists = {
-            c.ctypes.data: c.nbytes for c in (problem.tails, problem.heads, *original.arcs, *instance.arcs)
-        }
-        statistics = measure(world, instance, tree.starts, sum(lists.values()), settings.memory_limit)
-        return make_plan(
-            replace(statistics, is_resumed=context.is_resumed, wants_flows=flows), settings, earlier
-        )
-
-    plan = plan_for(instance, None)
-    if plan.wants_hash and settings.partition == "auto" and saved is None:
-        return _solve(world, problem, replace(settings, partition="even"), control, flows)
+    name = "block" if settings.partition == "auto" else settings.partition
+    name, ranks = (saved.values["partition"], saved.values["ranks"]) if saved else (name, world.size)
+    sides = Sides(
+        world, Partition(name, vertices, ranks), np.zeros(len(own_vertices(world, vertices)), np.uint8)
+    )
+    instance = original = prepare(problem, sides.partition, direction)
+    if saved is not None:
+        sides = replace(sides, side=respread(world, saved.tables["vertices"]["verdict"], len(sides.side)))
+        instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
+    plan = plan_for(instance, instance.even_runs(world))
+    if plan.wants_hash and saved is None and settings.partition == "auto":
+        sides = replace(sides, partition=Partition("even", vertices, ranks))
+        instance = original = prepare(problem, sides.partition, direction)
+        plan = plan_for(instance, instance.even_runs(world))
+    context = Context(settings, control, sides, world.total(len(instance.arcs.tails)), saved is not None)
 
     # Each level of the tree decides some vertices, and leaves a smaller problem on the others.
-    before_tree = instance, context.sides
-    while plan.kind == "tree":
+    tree, first, flow = Tree(context, instance), instance, None
+    while plan.kind == "tree" and instance.vertices:
         _begin(context, plan)
         instance = tree.solve_level(instance)
-        if not instance.vertices:
-            return _cut(problem, context, direction, None)
-        plan = plan_for(instance, plan)
+        plan = plan_for(instance, tree.starts, plan) if instance.vertices else plan
     if plan.restarts:
-        instance, context.sides = before_tree
+        instance, context.sides = first, sides
+    if instance.vertices:
+        if plan.kind != "shards":
+            tree.close()
+        flow = _decide_the_rest(context, plan, instance, original if flows else None)
+    return _cut(problem, context, direction, flow)
 
-    # One last step decides all that is left.
+
+def _decide_the_rest(
+    context: Context, plan: Plan, instance: Instance, flows_on: Instance | None
+) -> np.ndarray | None:
+    """The last step. Returns the flow on this rank's arcs of `flows_on`, if that is given."""
     _begin(context, plan)
     if plan.kind == "shards":
         shard = solve_sharded(context, instance, plan.starts_inside)
         side = as_sides(shard.source_side())
-    else:
-        tree.close()
+    else:  # a single solve, and a race, are chains without balls
         chains = Chains(context, instance, plan.places)
         side, winner, graph = chains.solve()
-        side = side if world.rank == winner else side[:0]
-        if flows:  # they are recovered from the winner's graph, as if it were the only shard
+        side = side if context.world.rank == winner else side[:0]
+        if flows_on:  # flows are recovered from the winner's graph, as if it were the only shard
             shard = Shard.on_one_rank(context, instance, winner, graph, chains.algorithm)
-    flow = recover_flows(shard, original, side == SOURCE) if flows else None
+    flow = recover_flows(shard, flows_on, side == SOURCE) if flows_on else None
     context.sides = context.sides.after(side)
-    return _cut(problem, context, direction, flow)
+    return flow
 
 
 def _begin(context: Context, plan: Plan) -> None:

@@ -7,7 +7,7 @@ from mpiapp.flow import plan
 from mpiapp.flow.common.instance import Instance
 from mpiapp.flow.plan import Load, Statistics
 from mpiapp.flow.residual.build import NARROW
-from mpiapp.shards.locality import Locality, owners_of, sample_rows
+from mpiapp.shards.locality import is_balanced, owners_of, sample_rows
 
 
 def measure(world: World, instance: Instance, regions: np.ndarray, held: int, limit: int) -> Statistics:
@@ -40,7 +40,9 @@ def measure(world: World, instance: Instance, regions: np.ndarray, held: int, li
     arcs, bytes_held = np.array(world.allgather((count, held))).T
     # Finding the largest capacity takes a pass, which is spared where even wide arcs leave ample room.
     ample = 2 * plan.BALL_COPIES * (plan.WIDE_BYTES * int(arcs.sum()) + plan.VERTEX_BYTES * instance.vertices)
-    is_wide = ample <= limit or world.any(instance.arcs.capacities.max(initial=0) > NARROW // 8)
+    is_wide = ample + bytes_held.max() <= limit or world.any(
+        instance.arcs.capacities.max(initial=0) > NARROW // 8
+    )
     return Statistics(
         instance.vertices,
         arcs,
@@ -48,6 +50,6 @@ def measure(world: World, instance: Instance, regions: np.ndarray, held: int, li
         is_wide,
         shards,
         shards if np.array_equal(regions, even) else load_of(regions)[0],
-        Locality(2 * shards.inner + shards.border, shards.border.sum() / 2).suits_runs(at_any_cost=True),
+        is_balanced(2 * shards.inner + shards.border),
         *capacities.tolist(),
     )

@@ -1,7 +1,5 @@
 """Whether runs of consecutive vertices make good shards, judged from a sample of the arcs."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from mpiapp.bsp import World
@@ -32,37 +30,27 @@ def owner_of(starts: np.ndarray, vertex: int) -> int:
     return low
 
 
-class Locality(NamedTuple):
-    #: The ends of arcs in each rank's run, and the arcs that join two runs.
-    ends: np.ndarray
-    crossing: float
-
-    def suits_runs(self, at_any_cost: bool = False) -> bool:
-        """Runs should cut under half as many arcs as a hash would, and give no rank 30% over its share.
-
-        Where a hash is costly, as for a cut, either will do.
-        """
-        is_local = 2 * self.crossing <= (1 - 1 / len(self.ends)) * self.ends.sum() / 2
-        is_balanced = self.ends.max() <= 1.3 * self.ends.mean()
-        return bool(is_local or is_balanced if at_any_cost else is_local and is_balanced)
+def is_balanced(ends: np.ndarray) -> bool:
+    """Whether no rank's run has over 30% more than its share of the arcs' ends."""
+    return bool(ends.max() <= 1.3 * ends.mean())
 
 
 def choose_partition(
     world: World, name: str, vertices: int, blocks: list[tuple[np.ndarray, np.ndarray]]
 ) -> Partition:
-    """The partition named or, for `auto`, one to suit this rank's blocks of tails and heads. Collective."""
+    """The partition named or, for `auto`, one to suit this rank's blocks of tails and heads. Collective.
+
+    Runs of ids are kept together if that balances the arcs and cuts under half as many as a hash would.
+    """
     if name == "auto":
-        starts = Partition("block", vertices, world.size).starts
         share = _SAMPLES * world.size / max(1, world.total(sum(len(tails) for tails, _ in blocks)))
-        picked = [sample_rows(len(tails), int(len(tails) * share) + 1) for tails, _ in blocks]
-        tails, heads = (
-            owners_of(
-                starts, np.concatenate([block[end][rows] for block, rows in zip(blocks, picked, strict=True)])
-            )
-            for end in (0, 1)
+        picked = [
+            np.array([ends[sample_rows(len(ends), int(len(ends) * share) + 1)] for ends in b]) for b in blocks
+        ]
+        owners = owners_of(Partition("block", vertices, world.size).starts, np.hstack(picked))
+        ends = world.reduce(np.bincount(owners.ravel(), minlength=world.size))
+        is_local = (
+            4 * world.total(np.count_nonzero(owners[0] != owners[1])) <= (1 - 1 / world.size) * ends.sum()
         )
-        ends = world.reduce(np.bincount(np.concatenate([tails, heads]), minlength=world.size))
-        name = (
-            "block" if Locality(ends, world.total(np.count_nonzero(tails != heads))).suits_runs() else "even"
-        )
+        name = "block" if is_local and is_balanced(ends) else "even"
     return Partition(name, vertices, world.size)

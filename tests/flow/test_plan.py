@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mpiapp.flow.plan import MOST_ARCS, UNFIT, Load, Statistics, make_plan
-from mpiapp.flow.problem import FlowSettings
+from mpiapp.flow.plan import MOST_ARCS, UNFIT, Balance, Load, Statistics, choose_direction, make_plan
+from mpiapp.flow.problem import BACKWARD, FORWARD, FlowSettings
 
 GIB = 1 << 30
 
@@ -57,6 +57,15 @@ def test_the_step_suits_the_graph_and_fits(graph, limit, method, step):
     assert plan.need <= limit and all(place.rank < len(graph.arcs) for place in plan.places)
 
 
+def test_one_rank_solves_both_balls_and_then_the_favoured_direction():
+    places = make_plan(statistics(ranks=1), FlowSettings(4 * GIB, "nested")).places
+    assert places == ((0, False, 0), (1, False, 0), (1, True, 0))
+
+
+def test_the_smaller_of_supply_and_demand_moves():
+    assert [choose_direction(Balance(*sums, 0)) for sums in ((1, 9), (9, 1))] == [FORWARD, BACKWARD]
+
+
 def test_a_need_that_is_given_as_the_limit_is_enough():
     for graph in (statistics(), statistics(crossing=0.5), statistics(wants_flows=True)):
         settings = FlowSettings(1000, bytes_reserved=5000)
@@ -66,7 +75,7 @@ def test_a_need_that_is_given_as_the_limit_is_enough():
 
 
 def test_a_hash_is_wanted_only_for_a_graph_that_must_be_spread():
-    graph = statistics(crossing=0.5, suits_runs=False)
+    graph = statistics(crossing=0.5, is_balanced=False)
     assert [make_plan(graph, FlowSettings(limit)).wants_hash for limit in (GIB, GIB // 8)] == [False, True]
 
 

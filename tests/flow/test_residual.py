@@ -21,9 +21,7 @@ def random_capacities(rng, size):
 
 def graph_of(capacities, is_arc):
     tails, heads = (ends.astype(np.uint32) for ends in np.nonzero(is_arc))
-    return ResidualGraph.from_arcs(
-        [Arcs(tails, heads, capacities[is_arc])], len(capacities)
-    ).keep_capacities()
+    return ResidualGraph.changeable(Arcs(tails, heads, capacities[is_arc]), len(capacities))
 
 
 def expected(capacities, sources, sinks):
@@ -42,8 +40,6 @@ def side_of(graph, algorithm):
 
 def largest_side(graph, algorithm, direction=FORWARD):
     graph.set_direction(direction)
-    side_of(graph, algorithm)
-    graph.set_direction(FORWARD)
     return side_of(graph, algorithm)
 
 
@@ -62,7 +58,7 @@ def test_any_series_of_changes_gives_the_cut_of_a_fresh_solve(seed):
             graph.set_terminals(sources, sinks)
         else:
             tails, heads = rng.permutation(known)[:4].T
-            capacities[tails, heads] = rng.integers(0, 6, len(tails)) << (40 if seed % 4 == 0 else 0)
+            capacities[tails, heads] = rng.integers(0, 6, len(tails)) << [40, 0, 28, 0][seed % 4]
             graph.set_capacities(tails, heads, capacities[tails, heads])
         deque(islice(graph.solve(rng.choice(NAMES), 5), rng.integers(4)), 0)  # another is left unfinished
         found = largest_side(graph, rng.choice(NAMES), rng.choice([FORWARD, BACKWARD]))
@@ -71,7 +67,7 @@ def test_any_series_of_changes_gives_the_cut_of_a_fresh_solve(seed):
 
 def test_an_unknown_arc_is_refused_with_its_row():
     graph = graph_of(np.array([[0, 1, 0], [0, 0, 1], [0, 0, 0]]), np.eye(3, k=1, dtype=bool))
-    for tail, head in ((0, 2), (2, 0), (1, 1), (0, 3)):
+    for tail, head in ((0, 2), (2, 0), (1, 1)):
         with pytest.raises(KeyError, match="1"):
             graph.set_capacities(np.array([1, tail]), np.array([0, head]), np.array([5, 5]))
 
@@ -102,3 +98,29 @@ def test_contraction_by_any_labelling_keeps_the_cuts_of_the_merged_graph(seed):
     merged = np.zeros((10, 10), np.int64)
     np.add.at(merged, (number[:, None], number[None, :]), capacities)
     assert np.array_equal(largest_side(graph.contract(number, size), "fifo"), expected(merged, 8, 9)[:size])
+
+
+def test_changes_that_no_graph_can_hold_are_refused():
+    graph = graph_of(np.diag([5, 3], 1), np.eye(3, k=1, dtype=bool))
+    for tails, heads, capacities in (
+        ([0], [3], [1]),
+        ([2**32], [1], [1]),
+        ([0], [1], [-4]),
+        ([0, 1], [1, 2], [2**61] * 2),
+    ):
+        with pytest.raises(ValueError):
+            graph.set_capacities(*map(np.array, (tails, heads, capacities)))
+    for sources, sinks in (([0], [0]), ([0], [3]), ([-1], [2])):
+        with pytest.raises(ValueError):
+            graph.set_terminals(np.array(sources), np.array(sinks))
+
+
+def test_terminals_outlast_a_contraction_and_boundary_flow_is_reset():
+    graph = graph_of(np.diag([5, 3], 1), np.eye(3, k=1, dtype=bool))
+    fresh = graph.arrays.arcs.copy()
+    graph.set_boundary_excess(np.array([9, 0, -9]))
+    side_of(graph, "fifo")
+    graph.reset()
+    assert np.array_equal(graph.arrays.arcs, fresh)
+    graph.set_terminals(np.array([0]), np.array([2]))
+    assert side_of(graph.contract(np.arange(3, dtype=np.uint32), 3), "fifo").tolist() == [True, True, False]

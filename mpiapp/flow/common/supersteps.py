@@ -6,18 +6,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.flow import plan
-from mpiapp.flow.common.instance import Instance, remainder
+from mpiapp.flow.common.instance import Instance
 from mpiapp.flow.common.record import Record
 from mpiapp.flow.common.sides import Sides
 from mpiapp.flow.common.trace import Trace
-from mpiapp.flow.problem import Arcs, FlowSettings
+from mpiapp.flow.problem import FlowSettings
 from mpiapp.flow.residual.graph import ResidualGraph
-from mpiapp.shards.blocks import own_vertices
-from mpiapp.shards.partition import Partition
-from mpiapp.shards.transfer import respread
 
 
 class Method(Protocol):
@@ -46,24 +42,6 @@ class Context:
         self.trace = Trace(sides.partition.vertices) if settings.trace else None
         self.supersteps, self._pause_is_wanted = 0, False
         self._started, self._steps, self._counts_steps = time.perf_counter(), 0, arcs <= plan.COUNTED_ARCS
-
-    @classmethod
-    def start(
-        cls,
-        world: World,
-        settings: FlowSettings,
-        control: Control,
-        partition: Partition,
-        instance: Instance,
-        saved: State | None,
-    ) -> tuple["Context", Instance]:
-        """A context, and what is left to solve: all of `instance`, or what a checkpoint holds. Collective."""
-        side = np.zeros(len(own_vertices(world, instance.vertices)), np.uint8)
-        if saved is not None:
-            instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
-            side = respread(world, saved.tables["vertices"]["verdict"], len(side))
-        arcs = world.total(len(instance.arcs.tails))
-        return cls(settings, control, Sides(world, partition, side), arcs, saved is not None), instance
 
     def _state(self, method: Method) -> State:
         side, rest = method.remainder()

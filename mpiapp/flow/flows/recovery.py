@@ -29,6 +29,7 @@ def recover_flows(shard: Shard, original: Instance, source_side: np.ndarray) -> 
     graph.set_direction(FORWARD)
     flows, done = np.empty(len(original.arcs.tails), np.int64), 0
     for block in original.blocks(world):
+        # An arc is with the owner of its tail, or of its head if the tail is the source.
         keepers = np.where(block.tails == original.source, block.heads, block.tails)
         route = Route(world, owners_of(shard.starts, keepers))
         asked = Arcs(*map(route.send, block))
@@ -72,7 +73,7 @@ def _share_out(graph: ResidualArrays, local: VertexRange, block: Arcs, merged: n
         u, v, capacity = tails[i], heads[i], capacities[i]
         unused = capacity
         if is_inner(local, u, v):
-            if capacity == 0:  # a checkpoint keeps no such arc
+            if capacity == 0:  # the graph may have no such arc
                 continue
             unused = min(capacity, arcs[merged[i]].residual)
             arcs[merged[i]].residual -= unused

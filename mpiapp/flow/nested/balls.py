@@ -44,6 +44,7 @@ class Subgraph:
         self.side = np.zeros(whole.owned, np.uint8)
         self.graph = self._ball(whole) if depth else whole
         self.vertices, self.contractions, self._undecided = self.graph.owned, 0, whole.owned
+        #: A generator, which `Context.work` advances.
         self.task = self._solve(context.is_resumed)
 
     def _ball(self, whole: ResidualGraph) -> ResidualGraph:
@@ -90,7 +91,9 @@ class Chains:
         context.record.algorithms.append(algorithm)
         #: This rank's subgraphs, by their index in `places`. A ball leaves once it is solved.
         self._subgraphs = {
-            index: Subgraph(context, whole, place.depth, direction * place.direction, algorithm)
+            index: Subgraph(
+                context, whole, place.depth, -direction if place.is_contrary else direction, algorithm
+            )
             for index, place in enumerate(places)
             if whole and place.rank == world.rank
         }
@@ -141,10 +144,9 @@ class Chains:
     def _record(self, last: int) -> None:
         record, counts = self._context.record, self._context.world.reduce(self._counts).tolist()
         record.early_stop, first = self._places[last].depth > 0, len(record.subgraphs)
-        for index, (place, (vertices, decided, contractions)) in enumerate(
-            zip(self._places, counts, strict=True)
-        ):
-            parent = first + index - 2 if place.depth else -1  # the two chains alternate
+        rows = {place[:2]: first + index for index, place in enumerate(self._places)}
+        for place, (vertices, decided, contractions) in zip(self._places, counts, strict=True):
+            parent = rows.get((place.depth - 1, place.is_contrary), first) if place.depth else -1
             record.subgraphs.append(SubgraphRow(place.rank, vertices, decided, parent))
             record.contractions += contractions
 

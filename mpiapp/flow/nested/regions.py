@@ -96,7 +96,8 @@ class Region:
             source_side = yield from graph.source_side(step)
             return ~source_side if direction == BACKWARD else source_side
 
-        # The outside takes all that the border can carry. What still keeps its excess is decided.
+        # The outside takes all that the border can carry. Vertices whose excess is still stranded, with
+        # no way to a deficit, are decided.
         graph.set_boundary_excess(-self._capacity_by_tail(outward))
         stranded = (yield from graph.unreached(step)) if self._context.is_resumed else None
         yield from graph.solve(algorithm, step, stranded)

@@ -37,7 +37,7 @@ def is_inner(own: VertexRange, tail: int, head: int) -> bool:
 
 @kernel
 def _count(
-    block: Arcs, own: VertexRange, ends: np.ndarray, excess: np.ndarray, border: np.ndarray
+    block: Arcs, own: VertexRange, least: int, ends: np.ndarray, excess: np.ndarray, border: np.ndarray
 ) -> tuple[int, int]:
     """Count arcs at their lower ends, turn terminal arcs into excess, and list the border's rows.
 
@@ -51,7 +51,7 @@ def _count(
         u, v = u64(tail - low), u64(head - low)
         if is_inner(own, tail, head):
             if max(u, v) < size:
-                ends[min(u, v)] += 1
+                ends[min(u, v)] += capacity >= least
                 bits |= capacity
             elif min(u, v) < size:
                 border[crossing] = i
@@ -65,14 +65,14 @@ def _count(
 
 
 @kernel
-def _group(block: Arcs, own: VertexRange, ends: np.ndarray, entries: np.ndarray) -> None:
+def _group(block: Arcs, own: VertexRange, least: int, ends: np.ndarray, entries: np.ndarray) -> None:
     """File each arc under its lower end, counting `ends` down. An arc towards that end is negative."""
     tails, heads, capacities = block
     low, size = own.low, u64(own.high - own.low)
     for i in range(len(tails) - 1, -1, -1):
         tail, head, capacity = i64(tails[u64(i)]), i64(heads[u64(i)]), capacities[u64(i)]
         u, v = u64(tail - low), u64(head - low)
-        if is_inner(own, tail, head) & (max(u, v) < size):
+        if is_inner(own, tail, head) & (max(u, v) < size) & (capacity >= least):
             place = u32(ends[min(u, v)] - 1)
             ends[min(u, v)] = place
             entries[place].upper = max(u, v)
@@ -127,17 +127,18 @@ def _link(starts: np.ndarray, entries: np.ndarray, rows: np.ndarray, arcs: np.nd
                 arc.reverse = mate.residual = mate.residual + down
 
 
-def build(blocks: list[Arcs], own: VertexRange) -> tuple[ResidualArrays, Arcs]:
+def build(blocks: list[Arcs], own: VertexRange, least: int = 1) -> tuple[ResidualArrays, Arcs]:
     """The graph on a range of vertices, numbered from 0, and the arcs with only one end among them.
 
-    `blocks` is emptied, so that their memory is free before the graph takes its own.
+    `blocks` is emptied, so that their memory is free before the graph takes its own. Arcs of less
+    than the `least` capacity are left out.
     """
     size = own.high - own.low
     starts, excess = np.zeros(size + 1, np.uint32), np.zeros(size, np.int64)
     bits, borders = 0, []
     for block in blocks:
         rows = np.empty(len(block.tails), np.int64)  # only the pages that are written take memory
-        seen, crossing = _count(block, own, starts, excess, rows)
+        seen, crossing = _count(block, own, least, starts, excess, rows)
         bits |= seen
         borders.append(block.take(rows[:crossing]))
     np.cumsum(starts, out=starts)
@@ -145,7 +146,7 @@ def build(blocks: list[Arcs], own: VertexRange) -> tuple[ResidualArrays, Arcs]:
     entries = np.empty(starts[-1], np.dtype([("upper", "u4"), ("amount", amount)]))
     del block
     while blocks:
-        _group(blocks.pop(), own, starts, entries)
+        _group(blocks.pop(), own, least, starts, entries)
     rows, first = np.zeros(size, record_type("seen place")), np.empty(size + 1, np.uint32)
     total, widest = _measure(starts, entries, rows, first)
     arcs = np.empty(total, arc_type(np.int32 if widest <= NARROW else np.int64))

@@ -15,7 +15,7 @@ from collections.abc import Callable, Generator, Iterator
 import numpy as np
 
 from mpiapp.flow.plan import Balance
-from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs, empty_arcs
+from mpiapp.flow.problem import BACKWARD, CAPACITY_BUDGET, FORWARD, Arcs, empty_arcs
 from mpiapp.flow.residual import changes
 from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, arc_type
 from mpiapp.flow.residual.build import NARROW, VertexRange, build
@@ -53,11 +53,9 @@ class ResidualGraph:
         self._terminals = _NO_VERTICES, _NO_VERTICES
         #: What brings the residual capacities up to date while an algorithm keeps some of them to itself.
         self._flush: Callable[[], None] | None = None
-        #: Set by `keep_capacities`: each arc's capacity, and the vertices that had an excess or a deficit
-        #: then.
-        self._capacities = self._unbalanced = _NO_VERTICES
-        #: The other vertices at which flow may have begun or ended since the last reset.
-        self._origins: list[np.ndarray] = []
+        #: Only if the graph is `changeable`: each arc's capacity, their total, and the vertices at which flow
+        #: may have begun or ended since the last reset.
+        self._capacities, self._total, self._origins = _NO_VERTICES, 0, [_NO_VERTICES]
 
     @classmethod
     def from_arcs(cls, blocks: list[Arcs], vertices: int, owned: int | None = None) -> "ResidualGraph":
@@ -67,14 +65,25 @@ class ResidualGraph:
         """
         return cls(build(blocks, VertexRange(0, vertices, vertices, vertices + 1))[0], owned)
 
+    @classmethod
+    def changeable(cls, arcs: Arcs, vertices: int) -> "ResidualGraph":
+        """A graph for many questions.
+
+        It keeps its capacities, zeros too, for `set_capacities` and `reset`.
+        """
+        graph = cls(build([arcs], VertexRange(0, vertices, -1, -1), least=0)[0])
+        graph._capacities = graph.arrays.arcs["residual"].astype(np.int64)
+        graph._total = int(graph._capacities.sum())
+        return graph
+
     # Solving
 
     def balance(self) -> Balance:
         return Balance(*changes.weigh(self.arrays))
 
     def set_direction(self, direction: int) -> None:
+        self._stop_algorithm()
         if direction != self.direction:
-            self._stop_algorithm()
             changes.turn_round(self.arrays)
             self.direction, self._boundary = direction, (self._boundary[0], -self._boundary[1])
 
@@ -114,66 +123,80 @@ class ResidualGraph:
         self._stop_algorithm()
         self.arrays.excess[self._boundary[0]] -= self._boundary[1]
         self.arrays.excess[vertices] += amounts
-        self._boundary = vertices, amounts
+        self._boundary, self._terminals = (vertices, amounts), (_NO_VERTICES, _NO_VERTICES)
+        if len(self._capacities):
+            self._origins.append(np.arange(self.owned)[vertices] if isinstance(vertices, slice) else vertices)
 
     def clear_boundary_excess(self) -> None:
         self.set_boundary_excess(_NO_VERTICES, _NO_VERTICES)
 
     def set_terminals(self, sources: np.ndarray, sinks: np.ndarray) -> None:
-        """Make these distinct vertices the terminals, in place of any earlier ones. The flow stays."""
+        """Make these vertices the terminals, in place of any earlier ones or boundary excess.
+
+        The flow stays.
+        """
+        sources, sinks = np.unique(sources).astype(np.int64), np.unique(sinks).astype(np.int64)
+        vertices = self._checked(np.concatenate([sources, sinks]))
+        if len(np.unique(vertices)) < len(vertices):
+            raise ValueError("a vertex is both a source and a sink")
         self.set_direction(FORWARD)
         self.clear_boundary_excess()
-        vertices = np.concatenate([sources, sinks]).astype(np.int64)
         amounts = np.empty(len(vertices), np.int64)
         changes.find_terminal_excess(self.arrays, vertices, len(sources), amounts)
         self.set_boundary_excess(amounts, vertices)
         self._terminals = sources, sinks
-        self._origins.append(vertices)
-
-    def keep_capacities(self) -> "ResidualGraph":
-        """Take the present state for the one without flow, as `set_capacities` and `reset` need."""
-        self._capacities = self.arrays.arcs["residual"].astype(np.int64)
-        self._unbalanced = np.flatnonzero(self.arrays.excess)
-        return self
 
     def set_capacities(self, tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray) -> None:
         """Flow that no longer fits on an arc becomes an excess at its tail and a deficit at its head.
 
         Raises KeyError, with the row, for two vertices that have no arc in either direction.
         """
-        assert len(self._capacities) == len(self.arrays.arcs), "call keep_capacities first"
-        self._stop_algorithm()
+        assert len(self._capacities) == len(self.arrays.arcs), "the graph is not changeable"
         self.set_direction(FORWARD)
         first, arcs, excess = self.arrays
-        found = changes.find_arcs(self.arrays, tails, heads)
+        found = changes.find_arcs(self.arrays, self._checked(tails), self._checked(heads))
         if len(missing := np.flatnonzero(found == NONE)):
             raise KeyError(int(missing[0]))
-        if max(capacities.max(initial=0), self._capacities[arcs["mate"][found]].max(initial=0)) > NARROW // 2:
+        new = dict(zip(found.tolist(), capacities.tolist(), strict=True))
+        total = self._total + sum(new.values()) - int(self._capacities[list(new)].sum())
+        if total >= CAPACITY_BUDGET or capacities.min(initial=0) < 0:
+            raise ValueError("capacities may not be negative, and must add up to less than 2^62")
+        if np.append(capacities, self._capacities[arcs["mate"][found]]).max(initial=0) > NARROW // 2:
             self.arrays = ResidualArrays(first, arcs.astype(arc_type(np.int64), copy=False), excess)
         changes.set_capacities(self.arrays, self._capacities, found, capacities.astype(np.int64))
-        self._origins += [tails, heads]
-        self.set_terminals(*self._terminals)
+        self._total, self._origins = total, [*self._origins, tails.copy(), heads.copy()]
+        if any(map(len, self._terminals)):
+            self.set_terminals(*self._terminals)
 
     def reset(self) -> None:
         """Take away the terminals and the flow, in the time that it takes to walk along that flow.
 
-        Flow that only circles, apart from all the rest, is not found and stays. It changes no cut.
+        Flow that has come apart from all the rest is not found and stays; it changes no cut. A graph that was
+        left facing BACKWARD also takes a pass to turn round.
         """
-        assert len(self._capacities) == len(self.arrays.arcs), "call keep_capacities first"
-        self.set_terminals(_NO_VERTICES, _NO_VERTICES)
-        origins = np.concatenate([self._unbalanced, *self._origins], dtype=np.int64)
+        assert len(self._capacities) == len(self.arrays.arcs), "the graph is not changeable"
+        self.set_direction(FORWARD)
+        self.clear_boundary_excess()
         stack = np.empty(len(self._capacities) // 2 + 1, np.uint32)
-        changes.undo_flow(self.arrays, self._capacities, origins, stack)
+        changes.undo_flow(self.arrays, self._capacities, np.concatenate(self._origins, dtype=np.int64), stack)
         self._origins = []
+
+    def _checked(self, vertices: np.ndarray) -> np.ndarray:
+        if vertices.min(initial=0) < 0 or (len(vertices) and vertices.max() >= self.owned):
+            raise ValueError("there is no such vertex")
+        return vertices
 
     # Contracting
 
     def contract(self, number: np.ndarray, size: int) -> "ResidualGraph":
-        """The graph in which each vertex v has become `number[v]`, with the flow kept.
+        """The graph in which each vertex v has become `number[v]`, with the flow and the terminals kept.
 
-        The numbers `size` and `size + 1` stand for the source and the sink.
+        The numbers `size` and `size + 1` stand for the source and the sink. The new graph is not changeable.
         """
-        return ResidualGraph.from_arcs([self.residual_arcs(number, size)], size)
+        graph = ResidualGraph.from_arcs([self.residual_arcs(number, size)], size)
+        if any(map(len, self._terminals)):
+            graph.set_terminals(*(number[own][number[own] < size] for own in self._terminals))
+        return graph
 
     def residual_arcs(self, number: np.ndarray, size: int) -> Arcs:
         """What `contract` builds from: arcs in the forward direction, without the boundary excess."""

@@ -1,9 +1,9 @@
 """Highest-label pseudoflow.
 
 See Hochbaum, "The pseudoflow algorithm: a new algorithm for the maximum-flow problem" (2008). The vertices
-form trees, and only a root has an excess or a deficit. A strong root is strong. In a merger, its tree is hung
-by a residual arc on a vertex one label lower, and the excess is pushed towards the new root. Where an arc
-cannot take it all, the tree splits, and the rest stays at a new strong root.
+form trees, and only a root has an excess or a deficit. A root with an excess is strong. In a merger, its tree
+is hung by a residual arc on a vertex one label lower, and the excess is pushed towards the new root. Where an
+arc cannot take it all, the tree splits, and the rest stays at a new strong root.
 
 Invariants: a deficit has label 0, a residual arc descends by at most one label, and labels never fall from a
 root towards its leaves.

@@ -97,10 +97,12 @@ class Shard:
         active = True
         while active:
             # Relabel globally, and again when the work or the supersteps since have cost about as much.
-            supersteps_left = 2 * self._search(border, buckets.label, from_excess=False) + 8
+            times, more = plan.RELABEL_SUPERSTEPS
+            supersteps_left = times * self._search(border, buckets.label, from_excess=False) + more
             work_left = max(self._size, 4 * step)
             pushrelabel.fill_buckets(arrays, buckets)
             pushrelabel.order_last_bucket(arrays, buckets)
+            # Labels seldom do more than double before the next relabelling.
             highest = max(world.allgather(int(buckets.counters[HIGHEST])))
             labels = max(0, min(count - 1, plan.GAP_LABELS, 2 * highest + 16))
             while active and work_left > 0 and supersteps_left > 0:
