@@ -127,7 +127,7 @@ def connect(comm: Any = None) -> "World":
             raise _mismatch(
                 mpi, f"the launcher started {size} processes, but each sees itself as the only rank"
             )
-    return World(_private_copy(comm))
+    return World(_private_copy(comm), sys.modules["mpi4py.MPI"])
 
 
 @functools.cache

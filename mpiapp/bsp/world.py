@@ -19,28 +19,25 @@ ROUND_BYTES = 1 << 28
 
 
 class World:
-    def __init__(self, comm: Any) -> None:
-        from mpi4py import MPI
-
-        self.comm = comm
-        self.rank: int = comm.Get_rank()
-        self.size: int = comm.Get_size()
+    def __init__(self, comm: Any, mpi: Any) -> None:
+        """`mpi` is mpi4py's MPI module, or the stand-in of `mpiapp.bsp.alone`."""
+        self.comm, self._mpi = comm, mpi
+        self.rank: int = comm.rank
+        self.size: int = comm.size
         self.is_root = self.rank == 0
         self.round_bytes = ROUND_BYTES
         #: Bytes that this rank has sent to other ranks through `exchange` and what is built on it.
         self.bytes_sent = 0
         #: Two entries for each superstep so far: the clock, and `bytes_sent`, at its end.
         self.superstep_log = array("d")
-        self._byte, self._in_place = MPI.BYTE, MPI.IN_PLACE
-        self._operations = {"sum": MPI.SUM, "min": MPI.MIN, "max": MPI.MAX, "or": MPI.BOR}
+        self._byte, self._in_place = mpi.BYTE, mpi.IN_PLACE
+        self._operations = {"sum": mpi.SUM, "min": mpi.MIN, "max": mpi.MAX, "or": mpi.BOR}
         self._announced = np.zeros((self.size, 2), np.int64)
         self._heard = np.zeros((self.size, 2), np.int64)
 
     def alone(self) -> "World":
         """This rank as a world of its own. Not collective."""
-        from mpi4py import MPI
-
-        return World(MPI.COMM_SELF)
+        return World(self._mpi.COMM_SELF, self._mpi)
 
     # Arrays
 

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import mpiapp
+from mpiapp.views.export import reread
 from tests.views import samples
 
 
@@ -210,3 +211,23 @@ def test_a_folder_of_parts_is_read_again_and_gains_no_part(tmp_path, run):
     ]
     with pytest.raises(mpiapp.InputError, match="would become a part"):
         mpiapp.export(tmp_path / "r.h5", tmp_path / "parts/cores.csv")
+
+
+@pytest.mark.parametrize("options", [{}, {"direction": "total"}, {"bipartite": True}, {"weighted": True}])
+def test_a_graph_too_large_to_hold_is_checked_in_shares(tmp_path, monkeypatch, options):
+    def write(name, rows):
+        (tmp_path / name).write_text("".join(f"{a} {b} {w}\n" for a, b, w in rows))
+        return tmp_path / name
+
+    rows, held = samples.pair_edges(), []
+    mpiapp.kcore(write("g.txt", rows), output=tmp_path / "r.h5", **options)
+    at_once = exported_graph(tmp_path / "r.h5", tmp_path, core=2)
+    monkeypatch.setattr(reread, "default_memory_limit", lambda world: 1 << 30)
+    monkeypatch.setattr(reread, "_BYTES_A_RECORD", (4 << 30) // len(rows))
+    load = reread.load_graph
+    monkeypatch.setattr(reread, "load_graph", lambda *a, **k: held.append(load(*a, **k)) or held[-1])
+    assert nx.utils.graphs_equal(exported_graph(tmp_path / "r.h5", tmp_path, core=2), at_once)
+    assert sum(graph.records for graph in held) == len(rows) > 2 * max(graph.records for graph in held)
+    other = write("other.txt", [({1: 2, 2: 1}.get(a, a), b, w) for a, b, w in rows])
+    with pytest.raises(mpiapp.InputError, match="is not the graph of"):
+        mpiapp.export(tmp_path / "r.h5", tmp_path / "g.graphml", graph=other)
