@@ -74,7 +74,7 @@ def kcore(
     **options: Any,
 ) -> Result:
     """The core number of every vertex, and the graph's main features."""
-    job = Job(graph, options, output)
+    job, onion, order = Job(graph, options, output), bool(onion), bool(order)
     with job.control:
         shard = load_shard(job, "kcore", direction=direction, weighted=weighted, onion=onion, order=order)
         with job.clock("solve"):
@@ -90,10 +90,14 @@ def screen(
     *,
     factor: float = 2.0,
     cleaned: PathLike | None = None,
+    unit: bool = False,
     output: PathLike | None = None,
     **options: Any,
 ) -> Result:
-    """Flag vertices of degree over `factor` times the limit degree. A flag is a lead, not a verdict."""
+    """Flag vertices of degree over `factor` times the limit degree. A flag is a lead, not a verdict.
+
+    `unit` leaves the records' weights and capacities out of the `cleaned` graph.
+    """
     from mpiapp.analysis.screen import screen_cores, unsuspected
 
     if not 0 < factor < math.inf:
@@ -110,7 +114,8 @@ def screen(
             answer = screen_cores(shard.graph, describe_cores(shard, cores), factor)
         if cleaned is not None:
             kept = unsuspected(shard.graph, answer.tables["vertices"]["flagged"])
-            written = write_stream(job, graph_stream(shard.graph, kept), cleaned, None)
+            stream = graph_stream(shard.graph.without_weights() if unit else shard.graph, kept)
+            written = write_stream(job, stream, cleaned, None)
             answer.run |= {"also_wrote": written["files"], "notes": written["notes"]}
         return _finish(job, shard, cores, answer)
 
@@ -140,10 +145,14 @@ def extract(
     min_degree: Mapping[str, int] | None = None,
     direction: str | None = None,
     weighted: bool = False,
+    unit: bool = False,
     output_format: str | None = None,
     **options: Any,
 ) -> Graph | dict[str, Any]:
-    """One part of the graph, with its own ids, weights and types: loaded or, given `output`, written."""
+    """One part of the graph, with its own ids, weights and types: loaded or, given `output`, written.
+
+    `unit` leaves the records' weights and capacities out of the part. `weighted` still peels by them.
+    """
     from mpiapp.analysis.extract import members_by_core, type_thresholds
 
     parts = {"core": core, "shell": shell, "crust": crust, "corona": corona}
@@ -151,11 +160,12 @@ def extract(
     if len(levels) + bool(min_degree) != 1:
         raise InputError("give one of --core, --shell, --crust, --corona and --min-degree")
     if min_degree and (weighted or not all(0 <= k < 1 << 30 and k == int(k) for k in min_degree.values())):
-        raise InputError("--min-degree counts neighbours: it takes whole numbers from 0, and no --weighted")
+        raise InputError("--min-degree counts neighbours: it takes integers from 0, and no --weighted")
     job = Job(graph, options, output)
     with job.control:
         if output is not None:
             check_graph_output(job, output, output_format)
+            job.like_parts.append(output)
         minima = {"min_degree": sorted((min_degree or {}).items())}
         shard = load_shard(job, "extract", direction=direction, weighted=weighted, for_writing=True, **minima)
         with job.clock("solve"):
@@ -164,7 +174,8 @@ def extract(
             else:
                 member = members_by_core(shard, peel(job, shard), *levels.popitem())
         with job.clock("write"):
-            stream = graph_stream(shard.graph, shard.to_directory(member=member)["member"])
+            chosen = shard.graph.without_weights() if unit else shard.graph
+            stream = graph_stream(chosen, shard.to_directory(member=member)["member"])
         vertices = job.world.total(np.count_nonzero(member))
         if output is None:
             if not vertices:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import zlib
+from functools import partial
 from typing import Any
 
 from mpiapp.api.job import Job
@@ -39,40 +41,32 @@ def mincut(
     with job.control:
         graph = job.load(weights=not unit).for_cuts()
         sources, sinks = terminal_ids(graph, source, "source"), terminal_ids(graph, sink, "sink")
-        asked = {
-            "cut": cut,
-            "flows": flows,
-            "undirected": undirected,
-            "unit": unit,
-            "sources": sources,
-            "sinks": sinks,
-        }
-        job.identify(
-            "mincut", graph, lambda: arc_fingerprint(graph, weighted=not unit, undirected=undirected), **asked
-        )
+        flags = {"flows": bool(flows), "undirected": bool(undirected), "unit": bool(unit)}
+        fingerprint = partial(arc_fingerprint, graph, weighted=not unit, undirected=flags["undirected"])
+        job.identify("mincut", graph, fingerprint, cut=cut, sources=sources, sinks=sinks, **flags)
         settings = FlowSettings(
             job.memory_limit, method, cut, job.options.partition, kernel, trace is not None
         )
         with job.clock("solve"):
-            answer, snapshots = minimum_cut(
-                graph, sources, sinks, settings, job.control, undirected=undirected, unit=unit, flows=flows
-            )
+            answer, snapshots = minimum_cut(graph, sources, sinks, settings, job.control, **flags)
         if trace is not None:
-            job.world.on_root(lambda: _write_json(trace, snapshots))
+            answer.run["trace_crc32"] = job.world.on_root(lambda: _write_json(trace, snapshots))
             answer.run |= {"trace": os.path.abspath(trace), "also_wrote": [os.fspath(trace)]}
         return job.result(answer)
 
 
-def _write_json(path: PathLike, value: Any) -> None:
+def _write_json(path: PathLike, value: Any) -> int:
+    """Returns the file's CRC-32, by which a report can tell it from a later run's."""
     with replacing(path) as temporary:
-        temporary.write_text(json.dumps(value))
+        temporary.write_bytes(text := json.dumps(value).encode())
+    return zlib.crc32(text)
 
 
 def match(graph: Any, *, weighted: bool = False, output: PathLike | None = None, **options: Any) -> Result:
     """A maximum matching between the first column's ids and the second's, by size or by weight."""
     from mpiapp.matching import maximum_matching
 
-    job = Job(graph, options, output)
+    job, weighted = Job(graph, options, output), bool(weighted)
     with job.control:
         graph = job.load(weights=weighted, bipartite=True)
         job.identify("match", graph, lambda: arc_fingerprint(graph, weighted=weighted), weighted=weighted)

@@ -20,15 +20,13 @@ from mpiapp.disk.files import check_output, check_outside, same_file
 from mpiapp.edges.chunks import EdgeStream
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
+from mpiapp.results.origin import STORED_OPTIONS
 from mpiapp.results.result import Result
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.replicas import once
 from mpiapp.shards.subgraph import split_in_two
-
-#: Input options that leave the meaning of a file as it is, or that name another file.
-_NOT_STORED = ("load", "parts", "vertices")
 
 
 class Job:
@@ -130,7 +128,7 @@ class Job:
 
     def identify(self, kind: str, graph: Graph, fingerprint: Callable[[], str], **options: Any) -> None:
         """Say which question is asked of which graph, for /input and for checkpoints."""
-        read_options = {k: v for k, v in graph.read_options.items() if k not in _NOT_STORED}
+        read_options = {k: v for k, v in graph.read_options.items() if k in STORED_OPTIONS}
         asked = {k: plain(v) for k, v in (read_options | options).items() if plain(v) not in (None, ())}
         self._kind, self._graph = kind, graph
         self._reading = graph.reading.line(bool(options.get("undirected")))

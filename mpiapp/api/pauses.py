@@ -16,6 +16,7 @@ from typing import Any, NoReturn, TypeVar
 from mpiapp.api.options import RunOptions
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
+from mpiapp.disk.files import reserved
 from mpiapp.disk.pipes import while_waiting
 from mpiapp.errors import InputError, Stopped
 from mpiapp.results import checkpoint
@@ -66,7 +67,10 @@ class Pauses(Control):
     def _open(self) -> dict[str, Any] | None:
         assert self._path is not None
         with ExitStack() as lock:
-            lock.enter_context(checkpoint.reserved(self._path))
+            advice = "wait for it, or give this run another output"
+            lock.enter_context(
+                reserved(self._path, f"another run is using the checkpoint {self._path}; {advice}")
+            )
             contents = checkpoint.read_contents(self._path)
             self._lock = lock.pop_all()
         return contents

@@ -38,7 +38,7 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
     if isinstance(result, Result):
         with tempfile.TemporaryDirectory() as folder:  # only rank 0 opens the file
             result.save(path := result.world.broadcast(f"{folder}/result.h5"))
-            return verify(path, graph, **options)
+            return verify(path, graph, **options | {"comm": options.get("comm") or result.world.comm})
     world: World = graph.world if isinstance(graph, Graph) else connect(options.get("comm"))
     stored = world.on_root(lambda: _opened(result))
     with _naming(stored):

@@ -65,6 +65,7 @@ def mincut(source: tuple[str, ...], sink: tuple[str, ...], **options: Any) -> No
 @click.option(
     "--cleaned", metavar="GRAPH", help="Write the graph without flagged vertices and their neighbours."
 )
+@click.option("--unit", is_flag=True, help="Leave the weights and capacities out of the cleaned graph.")
 @input_options
 @run_options
 def screen(**options: Any) -> None:

@@ -8,7 +8,7 @@ import secrets
 import stat
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from mpiapp.errors import InputError
@@ -36,23 +36,53 @@ def _claim(descriptor: int) -> bool:
     return True
 
 
+def _hidden_prefix(target: Path) -> str:
+    """How the names of the hidden files beside `target` begin. It is short, however long that name is."""
+    return f".{target.name[:50]}.{zlib.crc32(os.fsencode(target.name)):08x}"
+
+
+@contextmanager
+def _removed_afterwards(path: Path) -> Iterator[None]:
+    _unfinished.add(path)
+    try:
+        yield
+    finally:
+        _remove(path)
+        _unfinished.discard(path)
+
+
 @contextmanager
 def _temporary(target: Path) -> Iterator[Path]:
     """An empty private file beside `target`, in place of any that killed runs left there."""
-    prefix = f".{target.name[:50]}.{zlib.crc32(os.fsencode(target.name)):08x}"
+    prefix = _hidden_prefix(target)
     for left in target.parent.glob(f"{glob.escape(prefix)}{'?' * 8}.part"):
         with suppress(OSError), open(left, "r+b") as file:
             if _claim(file.fileno()):
                 left.unlink()
     temporary = target.with_name(f"{prefix}{secrets.token_hex(4)}.part")
-    _unfinished.add(temporary)
-    try:
-        with open(temporary, "xb") as file:
-            _claim(file.fileno())
-            yield temporary
-    finally:
-        _remove(temporary)
-        _unfinished.discard(temporary)
+    with _removed_afterwards(temporary), open(temporary, "xb") as file:
+        _claim(file.fileno())
+        yield temporary
+
+
+@contextmanager
+def reserved(path: Path, refusal: str) -> Iterator[None]:
+    """Keep other runs from `path`, by a lock on a hidden file beside it, or raise InputError(refusal).
+
+    The lock ends with its process, so the next run simply takes over a file that a killed run left.
+    """
+    lock = path.with_name(f"{_hidden_prefix(path)}.lock")
+    with ExitStack() as stack:
+        with suppress(OSError):  # Whoever cannot make the lock is told so on writing the file itself.
+            while _claim(descriptor := stack.enter_context(open(lock, "ab")).fileno()):
+                # A run that is just ending may have removed the file before it was locked.
+                with suppress(FileNotFoundError):
+                    if os.path.samestat(os.fstat(descriptor), os.stat(lock)):
+                        break
+            else:
+                raise InputError(refusal)
+        with _removed_afterwards(lock):
+            yield
 
 
 def _cannot_write(path: Path, error: OSError) -> InputError:

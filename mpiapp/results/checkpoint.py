@@ -3,13 +3,12 @@
 The same state makes the same bytes, so an unchanged header shows that a run has added nothing.
 """
 
-import fcntl
 import json
 import os
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,7 +16,7 @@ import h5py
 
 from mpiapp.bsp import World
 from mpiapp.control import State
-from mpiapp.disk.files import _unfinished, replacing
+from mpiapp.disk.files import replacing
 from mpiapp.disk.hdf5 import open_hdf5
 from mpiapp.errors import InputError
 from mpiapp.results.tables import new_hdf5, read_columns, write_tables
@@ -40,36 +39,6 @@ def _is_unchanged(path: Path, checksum: int | None) -> bool:
     with suppress(OSError), open(path, "rb") as raw:
         return _HEADER.unpack(raw.read(_HEADER.size).ljust(_HEADER.size))[2] == checksum
     return False
-
-
-@contextmanager
-def reserved(path: Path) -> Iterator[None]:
-    """Keep other runs from this checkpoint, by a lock on a hidden file beside it. Not collective.
-
-    The lock ends with its process, so the next run simply takes over a file that a killed run left.
-    """
-    lock = path.with_name(f".{path.name[:50]}.{zlib.crc32(os.fsencode(path.name)):08x}.lock")
-    with ExitStack() as stack:
-        try:
-            while True:  # a run that is just ending may remove the file between the two calls
-                file = stack.enter_context(open(lock, "ab"))
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                with suppress(FileNotFoundError):
-                    if os.path.samestat(os.fstat(file.fileno()), os.stat(lock)):
-                        break
-        except BlockingIOError:
-            raise InputError(
-                f"another run is using the checkpoint {path}; wait for it, or give this run another output"
-            ) from None
-        except OSError:
-            pass  # a file system without locks
-        _unfinished.add(lock)
-        try:
-            yield
-        finally:
-            _unfinished.discard(lock)
-            with suppress(OSError):
-                lock.unlink()
 
 
 def remove(path: Path, checksum: int) -> None:

@@ -1,4 +1,5 @@
 import gc
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -33,6 +34,7 @@ def test_halves_of_the_world_work_apart(world):
     size = 3 + world.rank % 2
     clique = nx.complete_graph(size) if half.Get_rank() == 0 else None
     assert mpiapp.kcore(clique, comm=half).summary["max_core"] == size - 1
+    assert mpiapp.verify(mpiapp.kcore(clique, comm=half), clique)["verified"]
     half.Free()
 
 
@@ -127,3 +129,33 @@ def test_a_solve_leaves_nothing_large_for_the_cycle_collector(world, solve):
 @pytest.mark.parametrize("need", [1, 700, 1025, 77_555_000, 3 << 40])
 def test_a_stated_need_is_enough_as_a_limit(need):
     assert need <= parse_size(spell_size(need)) <= 1.1 * need
+
+
+def test_a_part_can_leave_unusable_weights_out(world, shared_tmp):
+    graph, part = shared_tmp / "g.csv", shared_tmp / "part.csv"
+    world.on_root(lambda: graph.write_text("from,to,weight\n1,2,5\n2,3,oops\n3,1,7\n"))
+    for write in (partial(mpiapp.extract, graph, part, core=2), partial(mpiapp.screen, graph, cleaned=part)):
+        write()
+        with pytest.raises(mpiapp.InputError):
+            mpiapp.mincut(part, 1, 2)
+        write(unit=True)
+        assert mpiapp.mincut(part, 1, 2).summary["flow_value"] == 1
+
+
+def test_a_part_is_not_written_into_its_input_folder(world, shared_tmp):
+    world.on_root(lambda: (shared_tmp / "0.txt").write_text("1 2\n2 3\n3 1\n"))
+    for graph in (shared_tmp, mpiapp.read(shared_tmp)):
+        with pytest.raises(mpiapp.InputError, match="would become a part"):  # A solve would stop at once.
+            mpiapp.extract(graph, shared_tmp / "core.txt", core=2, time_limit=0)
+    assert [path.name for path in shared_tmp.iterdir()] == ["0.txt"]
+
+
+@pytest.mark.parametrize("flag", [None, "yes"])
+def test_any_truth_value_is_a_flag(world, flag):
+    graph = load(world, [1, 2, 3], [2, 3, 1])
+    for result in (
+        mpiapp.kcore(graph, onion=flag, order=flag),
+        mpiapp.mincut(graph, 1, 2, flows=flag, undirected=flag, unit=flag),
+        mpiapp.match(graph, weighted=flag),
+    ):
+        assert mpiapp.verify(result, graph)["verified"]

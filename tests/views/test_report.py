@@ -15,6 +15,7 @@ from matplotlib.image import imread
 import mpiapp
 from mpiapp.views.report.blocks import COLOURS, RED
 from mpiapp.views.report.core_charts import _crowds
+from mpiapp.views.report.flows import nested_subgraphs
 from mpiapp.views.text import LEAD_NOT_VERDICT, spell
 from tests.views import samples
 
@@ -149,3 +150,19 @@ def test_a_browser_draws_the_page_and_runs_nothing(made, tmp_path):
     assert (
         area("#6fa0d8", pixels[300:1040, :620]) > 100 and area(RED, pixels[300:1040, :620]) > 20
     )  # the chart
+
+
+def test_a_trace_that_a_later_run_overwrote_is_not_drawn(made, tmp_path):
+    trace = tmp_path / "trace.json"
+    for sink in (2, 3):
+        mpiapp.mincut(made / "numbers.csv", -1, sink, trace=trace, output=tmp_path / f"{sink}.h5")
+    assert any("was replaced" in text for text in page_of(tmp_path / "2.h5").texts)
+    with pytest.raises(mpiapp.InputError, match="is not the trace"):
+        mpiapp.report(tmp_path / "2.h5", tmp_path / "r.html", trace=trace)
+
+
+@pytest.mark.parametrize("method", ["nested", "single", "race"])
+def test_subgraphs_are_shown_only_if_they_were_nested(copy_of, method):
+    assert bool(nested_subgraphs(mpiapp.load_result(copy_of("cut.h5", method=method)))) == (
+        method == "nested"
+    )

@@ -79,7 +79,9 @@ def _sides(stored: StoredResult) -> list[Section]:
 
 
 def nested_subgraphs(stored: StoredResult) -> list[Section]:
-    if stored.kind != "mincut" or not (total := stored.lengths.get("run/subgraphs/decided")):
+    """The methods `single` and `race` have rows too, but each of those is the whole graph."""
+    total = stored.lengths.get("run/subgraphs/decided")
+    if stored.kind != "mincut" or stored.run.get("method") != "nested" or not total:
         return []
     rows = np.sort(queries.largest_rows(stored, "run/subgraphs", ("decided", "vertices"), ROWS))
     subgraphs = records(stored, "run/subgraphs", rows)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -28,7 +29,8 @@ class Snapshots(NamedTuple):
     excess: np.ndarray
 
 
-def read_trace(path: str | os.PathLike[str]) -> Snapshots:
+def read_trace(stored: StoredResult, path: str | os.PathLike[str]) -> Snapshots:
+    """The trace, unless it is seen to be of another run. Results of release 0.1.0 have no checksum of it."""
     try:
         with open(path, "rb") as file:
             text = file.read(_MOST_BYTES + 1)
@@ -46,20 +48,17 @@ def read_trace(path: str | os.PathLike[str]) -> Snapshots:
         )
         if not (np.isfinite(label).all() and np.isfinite(excess).all()):
             raise ValueError("a value is not a finite number")
-        return Snapshots(int(trace["vertices"]), [int(shot["superstep"]) for shot in shots], label, excess)
+        traced, supersteps = int(trace["vertices"]), [int(shot["superstep"]) for shot in shots]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"{path}: this is not a trace from `mincut --trace` ({error})") from None
-
-
-def _read_for(stored: StoredResult, path: str | os.PathLike[str]) -> Snapshots:
-    trace, vertices = read_trace(path), stored.summary["vertices"]
-    if trace.vertices not in (vertices, vertices * (1 + ("cut/vertices" in stored.lengths))):
-        raise InputError(
-            f"{path} traces a graph of {trace.vertices:,} vertices, and {stored.path} has {vertices:,}"
-        )
-    return trace
+    vertices = stored.summary["vertices"]
+    if traced not in (vertices, vertices * (1 + ("cut/vertices" in stored.lengths))):
+        raise InputError(f"{path} traces a graph of {traced:,} vertices, and {stored.path} has {vertices:,}")
+    if stored.run.get("trace_crc32") not in (None, zlib.crc32(text)):
+        raise InputError(f"{path} is not the trace that the run of {stored.path} wrote")
+    return Snapshots(traced, supersteps, label, excess)
 
 
 def trace_sections(stored: StoredResult, given: str | os.PathLike[str] | None) -> list[Section]:
@@ -69,10 +68,10 @@ def trace_sections(stored: StoredResult, given: str | os.PathLike[str] | None) -
         raise InputError(f"--trace goes with a mincut result, and {stored.path} is from {stored.kind}")
     if given is None and not stored.run.get("trace"):
         return []
-    trace = None if given is None else _read_for(stored, given)
+    trace = None if given is None else read_trace(stored, given)
     for path in named_files(stored, "trace") if given is None else ():
         with suppress(InputError):
-            trace = _read_for(stored, path)
+            trace = read_trace(stored, path)
     if trace is None:
         return [Section(title, "The run's trace is gone or was replaced. Name a copy with --trace.")]
     if not trace.label.size:
