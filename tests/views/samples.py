@@ -96,7 +96,7 @@ def main():
     mpiapp.match("pairs.csv", output="match.h5")
     mpiapp.match("pairs.csv", weighted=True, output="heaviest.h5")
     mpiapp.kcore("long.csv", output="long.h5")
-    mpiapp.mincut("valves.csv", "s", "t", vertices="limits.csv", output="valves.h5")
+    mpiapp.mincut("valves.csv", "s", "t", vertices="limits.csv", method="nested", output="valves.h5")
     mpiapp.screen("loop.txt", output="loop.h5")
     mpiapp.densest("loop.txt", output="loop-densest.h5")
     mpiapp.mincut("apart.txt", 1, 4, output="apart.h5")
