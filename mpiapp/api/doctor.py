@@ -21,21 +21,13 @@ from mpiapp.version import VERSION
 _LITTLE_MEMORY = 256 << 20
 _TRIAL_BYTES, _TRIAL_SUPERSTEPS = 1 << 22, 100
 
+_NETWORK = "p max 4 4\nn 1 s\nn 4 t\na 1 2 3\na 1 3 2\na 2 4 1\na 3 4 5\n"
 #: A command, a file for it, its options, and a summary value that it must give.
 _TRIALS: tuple[tuple[str, str, str, dict[str, str], str, int], ...] = (
     ("kcore", "integers.txt", "1 2\n2 3\n3 1\n3 4\n", {}, "max_core", 2),
     ("kcore", "names.csv", "from,to\na,b\nb,c\nc,a\nc,d\n", {}, "max_core", 2),
-    *(
-        (
-            "mincut",
-            "arcs.max",
-            "p max 4 4\nn 1 s\nn 4 t\na 1 2 3\na 1 3 2\na 2 4 1\na 3 4 5\n",
-            how,
-            "flow_value",
-            3,
-        )
-        for how in ({"method": "auto"}, {"method": "sharded"})
-    ),
+    ("mincut", "arcs.max", _NETWORK, {"method": "auto"}, "flow_value", 3),
+    ("mincut", "arcs.max", _NETWORK, {"method": "sharded"}, "flow_value", 3),
 )
 
 
@@ -73,7 +65,8 @@ def _try_exchange(world: World) -> dict[str, Any]:
     rows = max(1, _TRIAL_BYTES // 8 // world.size)
     sent, counts = np.arange(rows * world.size) * world.size + world.rank, np.full(world.size, rows)
     expected = (np.arange(rows) + rows * world.rank) * world.size + np.arange(world.size)[:, None]
-    received = world.exchange(sent, counts)[0]  # the first also opens the connections
+    # The first exchange also opens the connections, so it is not timed.
+    received = world.exchange(sent, counts)[0]
     intact = not world.any(not np.array_equal(received, expected.ravel()))
     started = time.perf_counter()
     world.exchange(sent, counts, received)
@@ -101,19 +94,12 @@ def _try_commands(world: World, progress: Progress, stop_reason: Any) -> list[st
         return folder
 
     errors, folder = [], None
+    shared = {"comm": world.comm, "load": "master", "stop_reason": stop_reason}
     try:
         folder = world.on_root(write_inputs)
         for command, name, _, options, key, right in _TRIALS:
             progress.phase(f"trying {command}")
-            run = getattr(mpiapp, command)
-            result = run(
-                folder / name,
-                output=folder / "result.h5",
-                comm=world.comm,
-                load="master",
-                stop_reason=stop_reason,
-                **options,
-            )
+            result = getattr(mpiapp, command)(folder / name, output=folder / "result.h5", **shared, **options)
             if (found := result.summary[key]) != right:
                 errors.append(f"{command} gave {key} {found}, not {right}; remove {cache_folder()} and retry")
     except InputError as error:
@@ -146,22 +132,19 @@ def _hosts(world: World) -> list[dict[str, Any]]:
 
 def _warnings(report: dict[str, Any]) -> list[str]:
     hosts, wanted = report["hosts"], os.environ.get("MPIAPP_CACHE")
-    found = {
-        "more ranks than cores, which is slow; start one rank a core": [
-            host for host in hosts if host["ranks"] > host["cores"]
-        ],
-        "no folder can hold the kernels, so every run compiles them; set MPIAPP_CACHE to a writable one": [
-            host for host in hosts if not host["cache"]
-        ],
-        f"MPIAPP_CACHE ({wanted}) cannot be written, so it is not used; name another folder": [
-            host for host in hosts if wanted and Path(host["cache"]) != Path(wanted)
-        ],
-    }
-    warnings = [
-        f"{where[0]['host']}{f' and {len(where) - 1} more' * (len(where) > 1)}: {text}"
-        for text, where in found.items()
-        if where
-    ]
+    warnings = []
+
+    def warn(text: str, applies: Callable[[dict[str, Any]], Any]) -> None:
+        if where := [host["host"] for host in hosts if applies(host)]:
+            warnings.append(f"{where[0]}{f' and {len(where) - 1} more' * (len(where) > 1)}: {text}")
+
+    warn("more ranks than cores, which is slow; start one rank a core", lambda h: h["ranks"] > h["cores"])
+    uncached = (
+        "no folder can hold the kernels, so every run compiles them; set MPIAPP_CACHE to a writable one"
+    )
+    warn(uncached, lambda h: not h["cache"])
+    unused = f"MPIAPP_CACHE ({wanted}) cannot be written, so it is not used; name another folder"
+    warn(unused, lambda h: wanted and Path(h["cache"]) != Path(wanted))
     if report["memory_limit"] < _LITTLE_MEMORY:
         warnings.append("a rank has under 256 MB for the graph; ask for more memory, or fewer ranks a node")
     if len(hosts) > 1 and launch.library_is_from_wheel():

@@ -41,8 +41,9 @@ def mincut(
     with job.control:
         graph = job.load(weights=not unit).for_cuts()
         sources, sinks = terminal_ids(graph, source, "source"), terminal_ids(graph, sink, "sink")
-        flags = {"flows": bool(flows), "undirected": bool(undirected), "unit": bool(unit)}
-        fingerprint = partial(arc_fingerprint, graph, weighted=not unit, undirected=flags["undirected"])
+        job.undirected = bool(undirected)
+        flags = {"flows": bool(flows), "undirected": job.undirected, "unit": bool(unit)}
+        fingerprint = partial(arc_fingerprint, graph, weighted=not unit, undirected=job.undirected)
         job.identify("mincut", graph, fingerprint, cut=cut, sources=sources, sinks=sinks, **flags)
         settings = FlowSettings(
             job.memory_limit, method, cut, job.options.partition, kernel, trace is not None

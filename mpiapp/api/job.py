@@ -4,7 +4,7 @@ import functools
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,9 @@ class Job:
 
     `others` are further outputs, and `inputs` further files that no output may replace.
     """
+
+    #: Whether each record is taken in both directions, which the line on how the input was read must say.
+    undirected = False
 
     def __init__(
         self,
@@ -81,11 +84,8 @@ class Job:
     @contextmanager
     def clock(self, phase: str) -> Iterator[None]:
         started = time.perf_counter()
-        if phase == "solve":
-            self._traffic.start()
-        yield
-        if phase == "solve":
-            self._traffic.stop()
+        with self._traffic.measuring() if phase == "solve" else nullcontext():
+            yield
         self.seconds[phase] += max(self.world.allgather(time.perf_counter() - started))
 
     def load(self, *, weights: bool, bipartite: bool = False) -> Graph:
@@ -95,7 +95,8 @@ class Job:
             options = ReadOptions(**reading, weights=weights, memory_limit=self.memory_limit)
             graph = self.load_stream(lambda: self._open(options))
             graph.read_options = {name: getattr(options, name) for name in self.reading}
-            if options.vertices:  # the script may move to another folder
+            # The script may move to another folder before the path is used again.
+            if options.vertices:
                 graph.read_options["vertices"] = os.path.abspath(options.vertices)
             return graph
         self.protect(self.source.files, self.source.reading.folders)
@@ -131,7 +132,6 @@ class Job:
         read_options = {k: v for k, v in graph.read_options.items() if k in STORED_OPTIONS}
         asked = {k: plain(v) for k, v in (read_options | options).items() if plain(v) not in (None, ())}
         self._kind, self._graph = kind, graph
-        self._reading = graph.reading.line(bool(options.get("undirected")))
         self.identity = identity = functools.cache(lambda: {"fingerprint": fingerprint(), **asked})
         # Not through `self`: that cycle would keep the graph in memory until the collector runs.
         self.control.identify(lambda: {"command": kind, **identity()})
@@ -144,9 +144,11 @@ class Job:
             vertices = graph.directory.columns() | answer.tables["vertices"]
             tables = answer.tables | {"vertices": vertices} | run_tables
             identity: Callable[[], dict[str, Any]] = self.identity
-            if keep_identity:  # so that the result need not keep the shards alive
+            # The fingerprint is taken now, so that the result need not keep the shards alive.
+            if keep_identity:
                 identity = self.identity().copy
-        summary, run = answer.summary | graph.reading.left_out, answer.run | run | {"reading": self._reading}
+        run = answer.run | run | {"reading": graph.reading.line(self.undirected)}
+        summary = answer.summary | graph.reading.left_out
         result = Result(self.world, self._kind, summary, run, tables, identity, graph.files)
         self._stamp(result.run)
         if self.output is not None:
@@ -161,7 +163,7 @@ class Job:
         """Finish a command that writes no result. `graph` is its input, if it has one."""
         run: dict[str, Any] = {"ranks": self.world.size, **self._traffic.totals()}
         if graph is not None:
-            summary, run["reading"] = summary | graph.reading.left_out, graph.reading.line()
+            summary, run["reading"] = summary | graph.reading.left_out, graph.reading.line(self.undirected)
         self._stamp(run)
         self.control.finish()
         return summary | {"run": run}

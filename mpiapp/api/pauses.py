@@ -122,7 +122,8 @@ class Pauses(Control):
         if self._path is not None and (current or (self._kept and any(unsaved))):
             try:
                 self._save(self._path, self._kept | current, self._stops + (reason == _TIME_LIMIT))
-            except InputError as error:  # the run may still finish, or the disk have room next time
+            except InputError as error:
+                # The run goes on: it may still finish, or the disk may have room next time.
                 failure = f" ({error})"
                 self.note(f"no checkpoint was written{failure}")
         if reason is not None:

@@ -2,8 +2,9 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from mpiapp.api.pauses import Pauses
 from mpiapp.bsp import World
 from mpiapp.bsp.machine import host_name, peak_memory
+from mpiapp.results.listing import edge_files
 from mpiapp.shards.answer import Table
 from mpiapp.shards.graph import Graph
 from mpiapp.version import VERSION
@@ -21,20 +23,18 @@ class Traffic:
 
     def __init__(self, world: World) -> None:
         self._world = world
-        self._first = (0.0, 0.0)
         self.bytes_sent = 0
         #: A row for each superstep: its seconds, and the bytes sent in it.
         self.steps = np.empty((0, 2))
 
-    def start(self) -> None:
-        del self._world.superstep_log[:]
-        self._first = (time.perf_counter(), self._world.bytes_sent)
-
-    def stop(self) -> None:
-        self.steps = np.diff(
-            np.array(self._world.superstep_log).reshape(-1, 2), axis=0, prepend=[self._first]
-        )
-        self.bytes_sent = self._world.bytes_sent - int(self._first[1])
+    @contextmanager
+    def measuring(self) -> Iterator[None]:
+        world = self._world
+        del world.superstep_log[:]
+        first = time.perf_counter(), world.bytes_sent
+        yield
+        self.steps = np.diff(np.array(world.superstep_log).reshape(-1, 2), axis=0, prepend=[first])
+        self.bytes_sent = world.bytes_sent - first[1]
 
     def totals(self) -> dict[str, int]:
         return {"supersteps": len(self.steps), "bytes_sent": self._world.total(self.bytes_sent)}
@@ -53,15 +53,14 @@ def describe_run(
     }
     ranks = {"bytes_sent": np.array([traffic.bytes_sent]), "peak_memory_bytes": np.array([peak_memory()])}
     libraries = [f"{name} {sys.modules[name].__version__}" for name in ("numpy", "numba", "h5py", "mpi4py")]
-    vertex_table = graph.read_options.get("vertices", "")
     run = {
         "ranks": world.size,
         **traffic.totals(),
         "hosts": sorted(set(world.allgather(host_name()))),
         "graph": graph.name,
-        "files": [name for name in graph.files if not _lies_in(name, vertex_table)],
+        "files": edge_files(graph),
         "folders": list(graph.reading.folders),
-        "vertex_table": vertex_table,
+        "vertex_table": graph.read_options.get("vertices", ""),
         "memory_limit": memory_limit,
         "resumed": pauses.resumed,
         "checkpoints": pauses.checkpoints,
@@ -70,8 +69,3 @@ def describe_run(
         "versions": [f"mpiapp {VERSION}", f"python {sys.version.split()[0]}", *libraries],
     }
     return world.broadcast(run), {"run/supersteps": supersteps, "run/ranks": ranks}
-
-
-def _lies_in(name: str, path: str) -> bool:
-    """Whether the file is `path`, or a part of that folder."""
-    return bool(path) and Path(name).is_relative_to(path)

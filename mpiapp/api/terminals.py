@@ -29,7 +29,8 @@ def terminal_ids(graph: Graph, given: Terminals, role: str) -> list[str]:
 
 def _node_or_ids(graph: Graph, given: tuple, role: str) -> list[Any]:
     """A tuple is one vertex if the graph has it, as a NetworkX grid does, and else several."""
-    spellings = [str(given), str(plain(given))]  # NumPy's integers are spelled with their type
+    # In a tuple, NumPy's integers are spelled with their type, so both spellings are tried.
+    spellings = [str(given), str(plain(given))]
     known = graph.directory.find([*spellings, *given]).max(axis=1) >= 0
     if not known[:2].any():
         return list(given)

@@ -18,13 +18,14 @@ from mpiapp.cores.kernels import LAYERED, ORDERED
 from mpiapp.cores.verify import prove_cores, prove_layers, prove_order
 from mpiapp.errors import InputError, VerificationError
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.results.compare import read_answer, require_equal, require_nothing_else
+from mpiapp.results.claims import read_answer
 from mpiapp.results.form import require_form
 from mpiapp.results.listing import set_aside, take_listing, unused_options
 from mpiapp.results.origin import earlier_options, misread, named_files, run_paths
 from mpiapp.results.result import Result
 from mpiapp.results.stored import StoredResult
 from mpiapp.shards.answer import Answer
+from mpiapp.shards.checks import require_equal, require_nothing_else, stored_column
 from mpiapp.shards.fingerprint import arc_fingerprint
 from mpiapp.shards.graph import Graph
 
@@ -36,12 +37,14 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
     summary's `unproved` names what only the run's own input could show, such as its count of repeats.
     """
     if isinstance(result, Result):
-        with tempfile.TemporaryDirectory() as folder:  # only rank 0 opens the file
+        # Only rank 0 opens the file, so the other ranks need not see its folder.
+        with tempfile.TemporaryDirectory() as folder:
             result.save(path := result.world.broadcast(f"{folder}/result.h5"))
             return verify(path, graph, **options | {"comm": options.get("comm") or result.world.comm})
     world: World = graph.world if isinstance(graph, Graph) else connect(options.get("comm"))
-    stored = world.on_root(lambda: _opened(result))
+    stored = world.on_root(lambda: StoredResult(result, despite_damage=True))
     with _naming(stored):
+        world.on_root(lambda: require_form(stored))
         if not isinstance(graph, Graph):
             earlier = world.on_root(lambda: _as_before(stored, paths_of(graph)))
             options = earlier | {name: value for name, value in options.items() if value is not None}
@@ -51,16 +54,7 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
             unproved = proof.account_for_the_rest(graph, proven)
             if stored.damage:
                 raise VerificationError(f"no wrong value was found, but {stored.damage}")
-            summary = proof.report({"verified": True, "kind": stored.kind, "unproved": unproved}, graph)
-    summary["run"]["reading"] = proof.reading_line(graph)
-    return summary
-
-
-def _opened(path: PathLike) -> StoredResult:
-    stored = StoredResult(path, despite_damage=True)
-    with _naming(stored):
-        require_form(stored)
-    return stored
+            return proof.report({"verified": True, "kind": stored.kind, "unproved": unproved}, graph)
 
 
 @contextmanager
@@ -86,7 +80,7 @@ class _Proof(Job):
 
     def __init__(self, source: Any, options: dict[str, Any], stored: StoredResult) -> None:
         super().__init__(source, options, inputs=[stored.path])
-        self.stored = stored
+        self.stored, self.undirected = stored, bool(stored.input.get("undirected"))
         #: What is being proven, so that a checkpoint of another result's proof is refused.
         self.claim = repr((stored.kind, sorted(stored.input.items()), sorted(stored.summary.items())))
 
@@ -100,9 +94,6 @@ class _Proof(Job):
                 raise InputError(misread(self.stored, f"refused: {error}")) from None
             raise
 
-    def reading_line(self, graph: Graph) -> str:
-        return graph.reading.line(bool(self.stored.input.get("undirected")))
-
     @contextmanager
     def comparing_readings(self, graph: Graph) -> Iterator[None]:
         """For checks that fail if the run took the input to mean something else."""
@@ -112,7 +103,7 @@ class _Proof(Job):
             if not self.stored.is_old:
                 raise
             capacities = "; vertex capacities" * (graph.directory.capacities is not None)
-            now = f"read as: {self.reading_line(graph)}{capacities}"
+            now = f"read as: {graph.reading.line(self.undirected)}{capacities}"
             raise VerificationError(f"{error}. {misread(self.stored, now)}") from None
 
     def read_claims(self, graph: Graph) -> Answer:
@@ -142,13 +133,6 @@ class _Proof(Job):
         return unproved + unused_options(stored, graph)
 
 
-def _column(claimed: Answer, name: str, dtype: type) -> np.ndarray:
-    column = claimed.tables["vertices"].get(name)
-    if not isinstance(column, np.ndarray) or column.dtype != dtype:
-        raise VerificationError(f"/vertices/{name} is missing, or of the wrong type")
-    return column
-
-
 def _prove_peeled(job: _Proof) -> tuple[Graph, Answer]:
     """A new peel only supplies the witness. Its cores are proven, and the file must then agree with them."""
     kind, asked = job.stored.kind, job.stored.input
@@ -163,7 +147,7 @@ def _prove_peeled(job: _Proof) -> tuple[Graph, Answer]:
         if kind == "densest":
             from mpiapp.analysis.densest import prove_densest
 
-            member = shard.from_directory(_column(claimed, "member", np.bool_))
+            member = shard.from_directory(stored_column(claimed, "vertices", "member", np.bool_))
             proven = prove_densest(shard, cores.core, member, FlowSettings(job.memory_limit), job.control)
         else:
             proven = describe_cores(shard, cores, onion=onion)
@@ -178,9 +162,9 @@ def _prove_peeled(job: _Proof) -> tuple[Graph, Answer]:
             prove_layers(shard, cores.core, shard.from_directory(proven.tables["vertices"]["layer"]))
         of_the_graph = Answer(dict(proven.summary), dict(proven.tables))
         take_listing(of_the_graph, graph)
-        require_equal(job.world, claimed, of_the_graph, names=graph.directory.ids)
+        require_equal(job.world, claimed, of_the_graph, ids=graph.directory.ids)
         if asked.get("order"):
-            proven.tables["vertices"]["order"] = order = _column(claimed, "order", np.int64)
+            proven.tables["vertices"]["order"] = order = stored_column(claimed, "vertices", "order", np.int64)
             prove_order(shard, cores.core, shard.from_directory(order))
     return graph, proven
 
@@ -191,10 +175,9 @@ def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
 
     asked, matching = job.stored.input, job.stored.kind == "match"
     weighted = asked["weighted"] if matching else not asked["unit"]
-    undirected = asked.get("undirected", False)
     graph = job.load(weights=True, bipartite=matching)
     graph = graph if matching else graph.for_cuts()
-    fingerprint = partial(arc_fingerprint, graph, weighted=weighted, undirected=undirected)
+    fingerprint = partial(arc_fingerprint, graph, weighted=weighted, undirected=job.undirected)
     job.identify("verify", graph, fingerprint, result=job.claim)
     claimed = job.read_claims(graph)
     settings = FlowSettings(
@@ -206,12 +189,9 @@ def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
                 require_single_use(graph)
             return graph, verify_matching(graph, claimed, settings, job.control, weighted=weighted)
         if asked["flows"] != ("flows" in claimed.tables):
-            raise VerificationError(
-                "/flows is missing"
-                if asked["flows"]
-                else "it has /flows, but /input does not ask for --flows"
-            )
+            unasked = "it has /flows, but /input does not ask for --flows"
+            raise VerificationError("/flows is missing" if asked["flows"] else unasked)
         terminals = asked["sources"], asked["sinks"]
         return graph, verify_cut(
-            graph, claimed, *terminals, settings, job.control, undirected=undirected, unit=not weighted
+            graph, claimed, *terminals, settings, job.control, undirected=job.undirected, unit=not weighted
         )

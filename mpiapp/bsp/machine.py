@@ -32,7 +32,8 @@ def thread_count() -> int:
 
 def peak_memory() -> int:
     """The most bytes that this process has held."""
-    with suppress(OSError):  # unlike ru_maxrss, this does not start from the launcher's own peak
+    # Unlike ru_maxrss, this figure does not start from the launcher's own peak.
+    with suppress(OSError):
         for line in Path("/proc/self/status").read_text().splitlines():
             if line.startswith("VmHWM:"):
                 return int(line.split()[1]) << 10

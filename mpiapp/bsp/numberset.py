@@ -1,4 +1,4 @@
-"""A set of small whole numbers that tells each member's place in it, at 1.5 bits for each possible member."""
+"""A set of small integers that tells each member's place in it, at 1.5 bits for each possible member."""
 
 import numpy as np
 

@@ -13,7 +13,8 @@ class Route:
         #: The rows in the order of sending; None if they already are.
         self.order: np.ndarray | None = None
         if (destinations[1:] < destinations[:-1]).any():
-            narrow = destinations.astype(np.min_scalar_type(world.size))  # NumPy radix-sorts narrow keys
+            # NumPy sorts narrow keys by radix, in linear time.
+            narrow = destinations.astype(np.min_scalar_type(world.size))
             self.order = np.argsort(narrow, kind="stable")
             self.sent = np.bincount(narrow, minlength=world.size)
         else:

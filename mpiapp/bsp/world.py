@@ -192,7 +192,8 @@ class World:
         while True:
             block: object
             try:
-                block = next(blocks, None)  # made while rank 0 is still busy with the one before
+                # The next block is made while rank 0 is still busy with the one before.
+                block = next(blocks, None)
             except MpiappError as error:
                 block = error
             if not self.comm.recv(source=0):

@@ -18,10 +18,13 @@ def _reuse_freed_memory() -> None:
 
 
 def main() -> NoReturn:
-    signals.listen()  # before the slow imports: until then SIGUSR1 would simply kill this rank
-    gc.disable()  # importing Numba makes many objects and no garbage
+    # This comes before the slow imports, since until now SIGUSR1 would kill this rank.
+    signals.listen()
+    # Importing Numba makes many objects and no garbage.
+    gc.disable()
     _reuse_freed_memory()
-    for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # NumPy's and Arrow's, one for each rank
+    # Each rank has one core, so NumPy and Arrow get one thread.
+    for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
 
     from mpiapp.cli.outcome import conclude

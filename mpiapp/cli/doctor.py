@@ -49,8 +49,9 @@ def _lines(report: dict[str, Any]) -> list[str]:
         f"{exchange['superstep_seconds'] * 1e6:,.0f} microseconds a superstep, "
         f"{_gigabytes(exchange['bytes_per_second'])} a second from a rank",
     }
-    hosts = {name.replace("_", " "): [host[name] for host in report["hosts"]] for name in report["hosts"][0]}
-    hosts["memory"] = [_gigabytes(size) for size in hosts.pop("memory bytes")]
+    hosts = [{name.replace("_", " "): value for name, value in host.items()} for host in report["hosts"]]
+    for host in hosts:
+        host["memory"] = _gigabytes(host.pop("memory bytes"))
     verdict = [f"warning: {text}" for text in report["warnings"]]
     if not verdict and not report["errors"]:
         verdict = ["Nothing is wrong."]

@@ -12,7 +12,8 @@ Decorator = Callable[[Any], Any]
 
 def _together(*decorators: Decorator) -> Decorator:
     def apply(command: Any) -> Any:
-        for decorator in reversed(decorators):
+        # Click lists a function's options from the last applied, and a finished command's from the first.
+        for decorator in decorators if isinstance(command, click.Command) else reversed(decorators):
             command = decorator(command)
         return command
 
@@ -30,7 +31,6 @@ def output(metavar: str, what: str) -> Decorator:
 
 
 graph_argument = click.argument("graph", nargs=-1, required=True, metavar="GRAPH...")
-result_output = output("R.h5", "The result file.")
 graph_output = _together(
     output("GRAPH", "The graph file: .txt, .csv, .tsv, .parquet, .mtx, .max or .h5; text also compressed."),
     click.option("--output-format", metavar="FORMAT", help="Where the output's extension does not say."),

@@ -5,31 +5,19 @@ import os
 import sys
 import traceback
 from contextlib import suppress
-from typing import Any
 
 import click
 
 from mpiapp.bsp import launch
 from mpiapp.cli.program import program
+from mpiapp.disk.files import Sink
 from mpiapp.errors import InputError, MpiappError, VerificationError
 
 
-class _Stream(io.FileIO):
-    """Standard output or error. A closed pipe or a full disk behind it must not end a run halfway."""
-
-    failure: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        try:
-            return super().write(data)
-        except OSError as error:
-            self.failure = error
-            return len(data)
-
-
-def _guard(name: str) -> _Stream:
+def _guard(name: str) -> Sink:
+    """A closed pipe or a full disk behind standard output or error must not end a run halfway."""
     given = getattr(sys, name)
-    raw = _Stream(given.fileno(), "w", closefd=False) if given else _Stream(os.devnull, "w")
+    raw = Sink(given.fileno(), "w", closefd=False) if given else Sink(os.devnull, "w")
     encoding = given.encoding if given else None
     setattr(sys, name, io.TextIOWrapper(io.BufferedWriter(raw), encoding, "backslashreplace", None, True))
     return raw
@@ -42,7 +30,8 @@ def conclude(arguments: list[str]) -> int:
         with suppress(click.exceptions.Exit), program.make_context("mpiapp", arguments) as context:
             program.invoke(context)
         sys.stdout.flush()
-        if output.failure and not isinstance(output.failure, BrokenPipeError):  # its reader has seen enough
+        # A broken pipe is no failure: its reader has seen enough.
+        if output.failure and not isinstance(output.failure, BrokenPipeError):
             raise InputError(f"cannot write to standard output: {output.failure.strerror}")
     except click.ClickException as error:
         status = InputError.status

@@ -41,7 +41,8 @@ class Bar(Progress):
     def __init__(self) -> None:
         from tqdm import tqdm
 
-        tqdm.monitor_interval = 0  # no thread beside MPI
+        # This keeps tqdm from starting a thread beside MPI.
+        tqdm.monitor_interval = 0
         self._tqdm = tqdm
         self._bar: Any = None
 

@@ -9,7 +9,7 @@ from mpiapp.bsp import connect, launch
 from mpiapp.cli import signals
 from mpiapp.cli.progress import open_display
 from mpiapp.cli.summary import for_people, for_programs
-from mpiapp.views.text import with_reading
+from mpiapp.views.text import for_json, with_reading
 
 
 def run(command: str, /, *arguments: Any, as_json: bool, quiet: bool, **options: Any) -> None:
@@ -22,6 +22,5 @@ def run(command: str, /, *arguments: Any, as_json: bool, quiet: bool, **options:
         outcome = function(*arguments, progress=progress, stop_reason=signals.stop_reason, **options)
     facts = outcome if isinstance(outcome, dict) else for_programs(outcome)
     if world.is_root:
-        print(
-            json.dumps(with_reading(facts)) if as_json else for_people(command, facts, options.get("output"))
-        )
+        shown = for_json(with_reading(facts))
+        print(json.dumps(shown) if as_json else for_people(command, facts, options.get("output")))

@@ -15,9 +15,8 @@ def _note(number: int, frame: FrameType | None) -> None:
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
     """Ctrl-C ends the run at once. KeyboardInterrupt would not: the compiler's callbacks swallow it."""
-    getattr(
-        sys.modules.get("mpiapp.disk.files"), "remove_unfinished", lambda: None
-    )()  # a handler must not import
+    if files := sys.modules.get("mpiapp.disk.files"):  # A handler must not import.
+        getattr(files, "remove_unfinished", lambda: None)()
     for end_the_others in _aborts:
         end_the_others(128 + number)
     signal.signal(number, signal.SIG_DFL)

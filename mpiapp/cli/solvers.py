@@ -1,21 +1,24 @@
 """The commands that write a result, and the one that proves it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from mpiapp.cli.options import core_options, graph_argument, input_options, result_output, run_options
+from mpiapp.cli.options import core_options, graph_argument, input_options, output, run_options
 from mpiapp.cli.session import run
 
 
-@click.command()
-@graph_argument
-@result_output
+def _solver(function: Callable[..., None]) -> click.Command:
+    """A command that reads a graph and writes a result. Its own options come before the shared ones."""
+    command = click.command()(graph_argument(output("R.h5", "The result file.")(function)))
+    return run_options(input_options(command))
+
+
+@_solver
 @core_options
 @click.option("--onion", is_flag=True, help="Also give each vertex's onion layer.")
 @click.option("--order", is_flag=True, help="Also give a removal order.")
-@input_options
-@run_options
 def kcore(**options: Any) -> None:
     """The core number of every vertex.
 
@@ -26,9 +29,7 @@ def kcore(**options: Any) -> None:
     run("kcore", **options)
 
 
-@click.command()
-@graph_argument
-@result_output
+@_solver
 @click.option("-s", "--source", multiple=True, metavar="ID", help="Repeatable. DIMACS files name their own.")
 @click.option("-t", "--sink", multiple=True, metavar="ID", help="Repeatable.")
 @click.option("--method", type=click.Choice(["auto", "nested", "sharded"]), default="auto")
@@ -44,8 +45,6 @@ def kcore(**options: Any) -> None:
 @click.option("--undirected", is_flag=True, help="Each record is an arc in both directions.")
 @click.option("--unit", is_flag=True, help="Every capacity is 1.")
 @click.option("--trace", metavar="FILE.json", help="Keep snapshots of labels and excess, for `report`.")
-@input_options
-@run_options
 def mincut(source: tuple[str, ...], sink: tuple[str, ...], **options: Any) -> None:
     """The minimum s-t cut, and the maximum flow.
 
@@ -56,9 +55,7 @@ def mincut(source: tuple[str, ...], sink: tuple[str, ...], **options: Any) -> No
     run("mincut", source=list(source) or None, sink=list(sink) or None, **options)
 
 
-@click.command()
-@graph_argument
-@result_output
+@_solver
 @click.option(
     "--factor", type=float, default=2.0, show_default=True, help="Flag above this many limit degrees."
 )
@@ -66,8 +63,6 @@ def mincut(source: tuple[str, ...], sink: tuple[str, ...], **options: Any) -> No
     "--cleaned", metavar="GRAPH", help="Write the graph without flagged vertices and their neighbours."
 )
 @click.option("--unit", is_flag=True, help="Leave the weights and capacities out of the cleaned graph.")
-@input_options
-@run_options
 def screen(**options: Any) -> None:
     """Vertices whose degree does not fit their core.
 
@@ -80,11 +75,7 @@ def screen(**options: Any) -> None:
     run("screen", **options)
 
 
-@click.command()
-@graph_argument
-@result_output
-@input_options
-@run_options
+@_solver
 def densest(**options: Any) -> None:
     """The exact densest subgraph.
 
@@ -95,12 +86,8 @@ def densest(**options: Any) -> None:
     run("densest", **options)
 
 
-@click.command()
-@graph_argument
-@result_output
+@_solver
 @click.option("--weighted", is_flag=True, help="The heaviest matching, rather than the largest.")
-@input_options
-@run_options
 def match(**options: Any) -> None:
     """A maximum bipartite matching.
 

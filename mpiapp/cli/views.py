@@ -14,9 +14,12 @@ from mpiapp.bsp.launch import is_first
 from mpiapp.cli import signals
 from mpiapp.cli.options import display_options, output
 from mpiapp.errors import Stopped
-from mpiapp.views.text import counted, spell
+from mpiapp.views.text import counted, for_json, spell
 
-result_argument = click.argument("result", metavar="R.h5")
+
+def _view(function: Callable[..., None]) -> click.Command:
+    """A command that reads a result. Its own options come before the shared ones."""
+    return display_options(click.command()(click.argument("result", metavar="R.h5")(function)))
 
 
 def _stop(number: int = 0, frame: FrameType | None = None) -> None:
@@ -28,11 +31,10 @@ def _run(
 ) -> None:
     if not is_first():
         return
-    from mpiapp.views.show import for_json
-
     gc.enable()
     for number in (signal.SIGUSR1, signal.SIGTERM):
-        signal.signal(number, _stop)  # there is no work to save, only a partial file to remove
+        # There is no work to save, only a partial file to remove.
+        signal.signal(number, _stop)
     if signals.stop_reason():
         _stop()
     facts = getattr(mpiapp, command).__wrapped__(**options)
@@ -49,12 +51,10 @@ def _written(facts: dict[str, Any]) -> str:
     return f"wrote {spell(facts['output'])}: {contents}"
 
 
-@click.command()
-@result_argument
+@_view
 @click.option("--top", type=int, metavar="N", help="How many vertices, cut arcs or pairs. [default: 10]")
 @click.option("--type", metavar="TYPE", help="List only vertices of this type.")
 @click.option("--vertex", metavar="ID", help="Show this one vertex instead.")
-@display_options
 def show(**options: Any) -> None:
     """A result's summary and leading rows, or one vertex.
 
@@ -68,8 +68,7 @@ def show(**options: Any) -> None:
     _run("show", as_text, **options)
 
 
-@click.command()
-@result_argument
+@_view
 @output("FILE", "A table (.csv, .tsv, .parquet), a subgraph (.graphml) or DIMACS flows (.sol).")
 @click.option("--table", metavar="NAME", help="Any that `show` lists. [default: vertices]")
 @click.option(
@@ -83,7 +82,6 @@ def show(**options: Any) -> None:
     metavar="FILE",
     help="The graph, for the edges of a core or densest set. Repeatable. [default: the run's files]",
 )
-@display_options
 def export(**options: Any) -> None:
     """A table of a result, or its subgraph, for other programs.
 
@@ -95,11 +93,9 @@ def export(**options: Any) -> None:
     _run("export", _written, **options)
 
 
-@click.command()
-@result_argument
+@_view
 @output("FILE.html", "The page.")
 @click.option("--trace", metavar="FILE.json", help="From `mincut --trace`. [default: the run's own]")
-@display_options
 def report(**options: Any) -> None:
     """A result as one self-contained HTML page.
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import glob
+import io
 import os
 import re
 import secrets
@@ -10,13 +11,35 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from mpiapp.errors import InputError
 
 _unfinished: set[Path] = set()
 
 
-def _remove(path: Path) -> None:
+class Sink(io.FileIO):
+    """A file whose writes seem to succeed. Its owner looks at `failure` once it is safe to stop."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = everything = memoryview(data).cast("B")
+        with self.noting_failure():
+            while left:
+                left = left[super().write(left) :]
+        return len(everything)
+
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failure = self.failure or error.with_traceback(None)
+
+
+def remove(path: Path) -> None:
+    """Remove the file if that can be done. One that stays behind does no harm."""
     with suppress(OSError):
         path.unlink()
 
@@ -24,7 +47,7 @@ def _remove(path: Path) -> None:
 def remove_unfinished() -> None:
     """For a process that is about to end at once."""
     for temporary in list(_unfinished):
-        _remove(temporary)
+        remove(temporary)
 
 
 def _claim(descriptor: int) -> bool:
@@ -47,7 +70,7 @@ def _removed_afterwards(path: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        _remove(path)
+        remove(path)
         _unfinished.discard(path)
 
 
@@ -108,7 +131,8 @@ def same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> boo
 
 def _is_descriptor(path: Path) -> bool:
     """Whether it leads through /dev/fd, as /dev/stdout does: to a file that the user did not name."""
-    for _ in range(40):  # the system's own limit on links
+    # The system itself follows at most 40 links.
+    for _ in range(40):
         if re.fullmatch(r"/proc/.*/fd|/dev/fd", os.path.realpath(path.parent)):
             return True
         if not path.is_symlink():
@@ -121,7 +145,8 @@ def check_outside(path: str | os.PathLike[str], folders: Iterable[str]) -> None:
     """Refuse an output that the next run would read as one of the parts of an input folder."""
     for folder in folders:
         steps = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).parts
-        if not any(map(is_hidden, steps)):  # `..` is one
+        # A path outside the folder begins with `..`, which counts as hidden.
+        if not any(map(is_hidden, steps)):
             raise InputError(
                 f"cannot write {path}: it would become a part of the input folder {folder}; "
                 "write it elsewhere, or begin its name with _"
@@ -153,7 +178,8 @@ def _take_permissions(temporary: Path, target: Path, more: int = 0) -> None:
         try:
             os.chown(temporary, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
         except OSError:
-            mode &= ~stat.S_IRWXG  # another group must not gain what this one had
+            # Another group must not gain the rights that the old file's group had.
+            mode &= ~stat.S_IRWXG
         temporary.chmod(mode | more)
 
 

@@ -1,4 +1,4 @@
-"""Reading an HDF5 file that the caller may have open too, on any file system, without hanging on damage."""
+"""Opening HDF5 files: on any file system, without hanging on damage, and without crashing on a full disk."""
 
 import io
 import os
@@ -9,13 +9,22 @@ from typing import Any
 
 import h5py
 
+from mpiapp.disk.files import Sink
+
 #: Text of variable length lives in global heaps. HDF5 reads this much of one before it knows its size.
 _HEAP_MAGIC, _HEAP_FIRST_READ = b"GCOL\x01", 4096
 #: The header of a heap, and of each object in it: an index (0 for the free space), and a size.
 _HEAP_HEADER = struct.Struct("<H6xQ")
 
 
-class Source(io.BufferedReader):
+def _padded(buffer: Any, count: int) -> memoryview:
+    """The buffer, with zeros after the `count` bytes that were read. HDF5 expects those past the end."""
+    space = memoryview(buffer).cast("B")
+    space[count:] = bytes(len(space) - count)
+    return space
+
+
+class GuardedFile(io.BufferedReader):
     """A file's bytes on their way to HDF5.
 
     Given a name, HDF5 would lock the file, which some file systems cannot do. Told not to, it refuses a file
@@ -27,10 +36,8 @@ class Source(io.BufferedReader):
         self.size = os.fstat(self.fileno()).st_size
 
     def readinto(self, buffer: Any) -> int:
-        start, space = self.tell(), memoryview(buffer).cast("B")
-        count = super().readinto(space)
-        space[count:] = bytes(len(space) - count)  # HDF5 expects zeros past the end
-        self.check(start, space)
+        start, count = self.tell(), super().readinto(buffer)
+        self.check(start, _padded(buffer, count))
         return count
 
     def check(self, start: int, data: memoryview) -> None:
@@ -48,7 +55,35 @@ class Source(io.BufferedReader):
 
 
 @contextmanager
-def open_hdf5(path: str | os.PathLike[str] | Source) -> Iterator[h5py.File]:
+def open_hdf5(path: str | os.PathLike[str] | GuardedFile) -> Iterator[h5py.File]:
     """The file, for reading. Like h5py, this raises OSError if it is missing or is not HDF5."""
-    with path if isinstance(path, Source) else Source(path) as source, h5py.File(source, "r") as file:
+    with (
+        path if isinstance(path, GuardedFile) else GuardedFile(path) as source,
+        h5py.File(source, "r") as file,
+    ):
         yield file
+
+
+class _NewFile(Sink):
+    """HDF5 cannot close a file once a write has failed, so it must hear of no failure."""
+
+    def readinto(self, buffer: Any) -> int:
+        """HDF5 reads back what it believes it wrote. Where that was lost, it must not find stale memory."""
+        return len(_padded(buffer, super().readinto(buffer) or 0))
+
+    def truncate(self, size: int | None = None) -> int:
+        with self.noting_failure():
+            return super().truncate(size)
+        return 0
+
+
+@contextmanager
+def new_hdf5(path: os.PathLike[str], **options: Any) -> Iterator[h5py.File]:
+    """A new HDF5 file. A full disk is one OSError, raised once the file is closed."""
+    with _NewFile(path, "w+") as sink:
+        try:
+            with h5py.File(sink, "w", **options) as file:
+                yield file
+        finally:
+            if sink.failure:
+                raise sink.failure from None

@@ -16,7 +16,7 @@ import h5py
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.disk.hdf5 import open_hdf5
+from mpiapp.disk.hdf5 import new_hdf5, open_hdf5
 from mpiapp.edges.chunks import (
     FAULT_OF,
     Chunk,
@@ -44,12 +44,6 @@ class Block(NamedTuple):
     datasets: dict[str, tuple[np.ndarray, int]]
     attributes: dict[str, int | str]
     rows: int
-
-    @property
-    def version(self) -> int:
-        """Version 1 has neither capacities beside weights, nor faults of capacities."""
-        both = self.table == "edges" and "capacity" in self.datasets
-        return 2 if both or "capacity_fault" in self.attributes else 1
 
 
 # Writing
@@ -101,22 +95,22 @@ def _store(group: h5py.Group, datasets: dict[str, tuple[np.ndarray, int]]) -> No
 @contextmanager
 def creating(path: Path, stream: EdgeStream) -> Iterator[Callable[[list[Block]], None]]:
     """A new file for the stream, and a function that adds blocks to it."""
-    counts = dict.fromkeys(TABLES, 0)
     symmetric = stream.reading.symmetric and not stream.bipartite
-    versions = {2 if symmetric else 1}
 
     def add(blocks: list[Block]) -> None:
         for block in blocks:
             if block.rows or "weight_fault" in block.attributes:
-                group = file[block.table].create_group(f"{counts[block.table]:06}")
+                group = file[block.table].create_group(f"{len(file[block.table]):06}")
                 group.attrs.update(block.attributes)
                 _store(group, block.datasets)
-                counts[block.table] += 1
-                versions.add(block.version)
+                # Version 1 has neither capacities beside weights, nor faults of capacities.
+                if (block.table == "edges" and "capacity" in group) or "capacity_fault" in group.attrs:
+                    file.attrs.modify("format_version", 2)
 
-    # HDF5 1.8's layout checksums its own structures. Writing through Python makes a full disk an OSError.
-    with open(path, "w+b") as raw, h5py.File(raw, "w", libver=("v108", "v108")) as file:
+    # HDF5 1.8's layout checksums its own structures.
+    with new_hdf5(path, libver=("v108", "v108")) as file:
         file.attrs.update(format=FORMAT, bipartite=int(stream.bipartite), text_ids=int(stream.text_ids))
+        file.attrs["format_version"] = 2 if symmetric else 1
         if symmetric:
             file.attrs["symmetric"] = 1
         terminals = {"sources": _terminal_column(stream.sources), "sinks": _terminal_column(stream.sinks)}
@@ -124,9 +118,8 @@ def creating(path: Path, stream: EdgeStream) -> Iterator[Callable[[list[Block]],
         for table in TABLES:
             file.create_group(table)
         yield add
-        file.attrs["format_version"] = max(versions)
-        for table, count in counts.items():
-            file[table].attrs["blocks"] = count
+        for table in TABLES:
+            file[table].attrs["blocks"] = len(file[table])
 
 
 def _terminal_column(ids: Sequence[int | str]) -> Any:
@@ -138,23 +131,20 @@ def _terminal_column(ids: Sequence[int | str]) -> Any:
 # Reading
 
 
-class _State(NamedTuple):
-    size: int
-    modified: int
-    #: Unlike the others, this may differ between the nodes that see one file.
-    inode: int
+#: A file's size, time and inode. Only the inode may differ between the nodes that see one file.
+_State = tuple[int, ...]
 
 
-def _state(path: str) -> _State | None:
-    """What shows that a file has changed, or been replaced. None if this rank cannot read it."""
+def _state(path: str) -> _State:
+    """What shows that a file has changed, or been replaced. It is empty if this rank cannot read the file."""
     with suppress(OSError):
         if os.access(path, os.R_OK):
             status = os.stat(path)
-            return _State(status.st_size, status.st_mtime_ns, status.st_ino)
-    return None
+            return status.st_size, status.st_mtime_ns, status.st_ino
+    return ()
 
 
-def _require_unchanged(path: str, state: _State | None) -> None:
+def _require_unchanged(path: str, state: _State) -> None:
     if _state(path) != state:
         raise InputError(f"{path} changed while it was being read; run again once it is complete")
 
@@ -163,7 +153,7 @@ def _require_unchanged(path: str, state: _State | None) -> None:
 class _Contents:
     path: str
     #: The file's `_state` before any of this was read.
-    state: _State | None
+    state: _State
     bipartite: bool
     text_ids: bool
     symmetric: bool
@@ -174,7 +164,7 @@ class _Contents:
 
 
 @contextmanager
-def _opened(path: str, state: _State | None) -> Iterator[h5py.File]:
+def _opened(path: str, state: _State) -> Iterator[h5py.File]:
     try:
         with open_hdf5(path) as file:
             yield file
@@ -269,11 +259,6 @@ def _contents(path: str) -> _Contents:
         return _Contents(path, state, bipartite, text_ids, symmetric, sources, sinks, blocks)
 
 
-def _is_same(state: _State | None, contents: _Contents) -> bool:
-    """Whether this rank sees the file that rank 0 saw."""
-    return bool(state and contents.state and state._replace(inode=contents.state.inode) == contents.state)
-
-
 def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> EdgeStream:
     """The graph in one or more native files. Collective. Each rank reads a run of each file's blocks."""
     files = world.on_root(lambda: [_contents(os.fspath(path)) for path in paths])
@@ -281,7 +266,8 @@ def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: 
     if len({file.bipartite or bool(options.bipartite) for file in files}) > 1:
         raise InputError(f"{name}: some of the files have two id spaces and some have one; give --bipartite")
     states = [file.state if world.is_root else _state(file.path) for file in files]
-    master = options.load == "master" or world.any(not all(map(_is_same, states, files)))
+    sees_others = not all(states) or [state[:2] for state in states] != [file.state[:2] for file in files]
+    master = options.load == "master" or world.any(sees_others)
     readers = 1 if master else world.size
     maker = ChunkMaker(options)
 

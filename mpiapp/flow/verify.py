@@ -52,11 +52,11 @@ def verify_cut(
     stored_flow = None
     flows: dict[str, Table] = {}
     if "flows" in stored.tables:
-        ends = _require_ends(graph, stored, "flows", network.tails, network.heads)
+        ends = checks.require_table(world, stored, "flows", _ends(graph, network.tails, network.heads))
         stored_flow = _stored_flow(graph, network, stored, settings, control)
         flows["flows"] = ends | {"flow": np.empty(0, stored_flow.dtype)}
 
-    # The proof is in whole numbers. Floats that are not exact are rounded, and the loss is checked below.
+    # The proof is in integers. Floats that are not exact are rounded, and the loss is checked below.
     exact, settings = exact_capacities(world, problem), settings.substage("proof")
     if exact is None:
         solution = solve_given(world, problem, settings, control, flows=True)
@@ -111,8 +111,8 @@ def _network(
     return build_network(replace(graph, blocks=[arcs], weight_fault=None), sources, sinks, False, False)
 
 
-def _require_ends(graph: Graph, stored: Answer, table: str, tails: np.ndarray, heads: np.ndarray) -> Table:
-    return checks.require_ids(graph.directory, stored, table, **{"from": tails, "to": heads})
+def _ends(graph: Graph, tails: np.ndarray, heads: np.ndarray) -> Table:
+    return graph.directory.name(**{"from": tails, "to": heads})
 
 
 def _stored_flow(
@@ -135,14 +135,16 @@ def _stored_flow(
 
 
 def _exactly(world: World, flow: np.ndarray, scale: Scale) -> np.ndarray | None:
-    """The whole numbers that a stored flow stands for; None if floats cannot tell them apart."""
+    """The integers that a stored flow stands for; None if floats cannot tell them apart."""
     if flow.dtype == np.int64:
         return flow
     if world.any(flow.max(initial=0) >= scale.floats(np.array(1 << 50))):
         return None
-    whole = np.rint(flow * 10.0 ** (scale.places or 0)).astype(np.int64)
-    checks.require_of_rows(world, scale.floats(whole) == flow, "row {} of /flows has too many decimal places")
-    return whole
+    integers = np.rint(flow * 10.0 ** (scale.places or 0)).astype(np.int64)
+    checks.require_of_rows(
+        world, scale.floats(integers) == flow, "row {} of /flows has too many decimal places"
+    )
+    return integers
 
 
 def _through_vertices(graph: Graph, network: Network, flow: np.ndarray, capacities: np.ndarray) -> np.ndarray:
@@ -163,7 +165,8 @@ def _by_vertex(graph: Graph, network: Network, column: np.ndarray) -> np.ndarray
 def _require_conserved(graph: Graph, network: Network, flow: np.ndarray, allowed: float) -> int:
     """No vertex but a terminal gains or loses more than `allowed`. Returns what the sources lose."""
     world, problem = graph.world, network.problem
-    high, low = (  # in halves, so that no sum wraps
+    # The flows are added in halves, so that no sum overflows.
+    high, low = (
         sums_at(world, problem.vertices, problem.heads, half)
         - sums_at(world, problem.vertices, problem.tails, half)
         for half in (flow >> 32, flow & 0xFFFFFFFF)
@@ -216,13 +219,13 @@ def _require_nearly_maximum(graph: Graph, network: Network, flow: np.ndarray, va
     modest = flow / (1 + checks.TOLERANCE) <= value
     checks.require_of_rows(world, modest, "row {} of /flows is larger than the maximum flow")
     with np.errstate(over="ignore", under="ignore"):
-        whole, limits = (
+        integers, limits = (
             np.minimum(np.ldexp(column, exponent), 2.0**62).astype(np.int64)
             for column in (flow, network.problem.capacities)
         )
     expected = math.ldexp(value, exponent)
     allowed = expected * checks.TOLERANCE
-    sent = _require_conserved(graph, network, _through_vertices(graph, network, whole, limits), allowed)
+    sent = _require_conserved(graph, network, _through_vertices(graph, network, integers, limits), allowed)
     checks.require(world, abs(sent - expected) <= allowed, "the stored flow does not have the cut's value")
 
 
@@ -237,19 +240,14 @@ def _require_stored_cut(
 
     columns = [column[crossing[:arcs]] for column in (network.tails, network.heads, network.capacities)]
     tails, heads, capacities = sort_rows(world, columns)
-    ends = _require_ends(graph, stored, "cut", tails, heads)
-    column = checks.stored_column(stored, "cut", "capacity", capacities.dtype)
-    same = checks.lined_up(world, column, len(tails), "/cut/capacity") == capacities
-    checks.require_of_rows(world, same, "row {} of /cut/capacity is not that arc's capacity")
-    tables = {"vertices": {"source_side": source_side}, "cut": ends | {"capacity": capacities}}
+    tables = {"cut": _ends(graph, tails, heads) | {"capacity": capacities}}
     if network.split:
-        cut_vertices = directory.start + np.flatnonzero(crossing[arcs:])
-        tables["cut/"] = checks.require_ids(directory, stored, "cut/", vertices=cut_vertices)
-    summary = checks.require_summary(
-        stored,
-        vertices=graph.vertices,
-        arcs=world.total(arcs),
-        cut_arcs=world.total(len(tails)),
-        source_side_size=world.total(np.count_nonzero(source_side)),
-    )
-    return Answer(summary, tables)
+        tables["cut/"] = directory.name(vertices=directory.start + np.flatnonzero(crossing[arcs:]))
+    summary = {
+        "vertices": graph.vertices,
+        "arcs": world.total(arcs),
+        "cut_arcs": world.total(len(tails)),
+        "source_side_size": world.total(np.count_nonzero(source_side)),
+    }
+    checks.require_equal(world, stored, Answer(summary, tables))
+    return Answer(summary, tables | {"vertices": {"source_side": source_side}})

@@ -16,14 +16,15 @@ import h5py
 
 from mpiapp.bsp import World
 from mpiapp.control import State
-from mpiapp.disk.files import replacing
-from mpiapp.disk.hdf5 import open_hdf5
+from mpiapp.disk import files
+from mpiapp.disk.hdf5 import new_hdf5, open_hdf5
 from mpiapp.errors import InputError
-from mpiapp.results.tables import new_hdf5, read_columns, write_tables
+from mpiapp.results.tables import read_columns, write_tables
 
 FORMAT_VERSION = 1
 _MAGIC = b"mpiapp-checkpoint"
-_HEADER = struct.Struct("<17sII")  # the magic, the format's version, and the CRC-32 of all that follows
+# The header holds the magic, the format's version, and the CRC-32 of all that follows.
+_HEADER = struct.Struct("<17sII")
 
 
 def _checksum(file: BinaryIO) -> int:
@@ -44,8 +45,7 @@ def _is_unchanged(path: Path, checksum: int | None) -> bool:
 def remove(path: Path, checksum: int) -> None:
     """Remove the checkpoint, unless another has taken its place. Not collective."""
     if _is_unchanged(path, checksum):
-        with suppress(OSError):
-            path.unlink()
+        files.remove(path)
 
 
 def write_checkpoint(
@@ -67,7 +67,7 @@ def write_checkpoint(
     @contextmanager
     def create() -> Iterator[h5py.File]:
         nonlocal checksum
-        with replacing(path) as temporary:
+        with files.replacing(path) as temporary:
             with new_hdf5(temporary, userblock_size=512) as file:
                 yield file
                 file["contents"] = json.dumps({"identity": identity, "stages": stages, "stops": stops})

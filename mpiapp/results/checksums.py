@@ -9,13 +9,12 @@ only through structures that HDF5 checks, and through no text.
 import os
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import h5py
 import numpy as np
 
-from mpiapp.disk.hdf5 import Source
+from mpiapp.disk.hdf5 import GuardedFile
 
 CHECKSUMS = "run/checksums"
 CHANGED = "it is damaged, or was changed after it was written"
@@ -73,16 +72,10 @@ def write_checksums(path: os.PathLike[str], table: range, known: list[np.ndarray
         file.write(spans[np.argsort(spans[:, 0])].data)
 
 
-@dataclass
-class Checksums:
-    #: The columns of /run/checksums, without its spare rows.
-    starts: np.ndarray
-    stops: np.ndarray
-    sums: np.ndarray
-
-
-def read_checksums(file: h5py.File, size: int) -> Checksums | None:
-    """Those of a file of `size` bytes, if it has any. Raises OSError unless they cover it."""
+def read_checksums(file: h5py.File, size: int) -> np.ndarray | None:
+    """The starts, the stops and the sums of the spans, if there are any. Raises OSError unless they cover the
+    file's `size` bytes.
+    """
     if CHECKSUMS not in file:
         return None
     dataset = file[CHECKSUMS]
@@ -91,35 +84,35 @@ def read_checksums(file: h5py.File, size: int) -> Checksums | None:
         if dataset.id.get_offset() and not _uncovered(spans, _place(dataset), size):
             used = spans[spans.any(axis=1)]
             if (used[:, 0] < used[:, 1]).all() and (np.diff(used[:, 0]) > 0).all():
-                return Checksums(*used.T.copy())
+                return used.T.copy()
     raise OSError(f"{CHANGED}: its checksums do not cover its bytes")
 
 
-class CheckedSource(Source):
+class CheckedFile(GuardedFile):
     """Hands HDF5 only bytes that have their checksum."""
 
-    def __init__(self, path: str, checksums: Checksums) -> None:
+    def __init__(self, path: str, checksums: np.ndarray) -> None:
         super().__init__(path)
-        self._checksums = checksums
+        self._starts, self._stops, self._sums = checksums
         self._passed: set[int] = set()
 
     def check(self, start: int, data: memoryview) -> None:
-        known = self._checksums
-        first, last = known.stops.searchsorted(start, "right"), known.starts.searchsorted(start + len(data))
-        for row in range(first, last):
+        for row in range(
+            self._stops.searchsorted(start, "right"), self._starts.searchsorted(start + len(data))
+        ):
             self._check_span(row, start, data)
 
     def check_all(self) -> None:
-        for row in range(len(self._checksums.sums)):
+        for row in range(len(self._sums)):
             self._check_span(row, 0, b"")
 
     def _check_span(self, row: int, offset: int, data: Any) -> None:
         """`data` is what has been read already, from `offset`."""
         if row in self._passed:
             return
-        start, stop = int(self._checksums.starts[row]), int(self._checksums.stops[row])
+        start, stop = int(self._starts[row]), int(self._stops[row])
         held = offset <= start and stop <= offset + len(data)
         span = data[start - offset : stop - offset] if held else os.pread(self.fileno(), stop - start, start)
-        if zlib.crc32(span) != self._checksums.sums[row]:
+        if zlib.crc32(span) != self._sums[row]:
             raise OSError(f"{CHANGED}: bytes {start:,} to {stop:,} fail their checksum")
         self._passed.add(row)

@@ -15,6 +15,12 @@ from mpiapp.shards.graph import Graph
 _NO_EDGE = ("loops_dropped", "duplicates_merged")
 
 
+def edge_files(graph: Graph) -> list[str]:
+    """The graph's files, without those of its vertex table."""
+    table = graph.read_options.get("vertices")
+    return [path for path in graph.files if not (table and Path(path).is_relative_to(table))]
+
+
 def take_listing(answer: Answer, graph: Graph) -> Answer:
     """Move those values out of an answer, into one of their own."""
     names = [name for name in (*_NO_EDGE, *graph.reading.left_out) if name in answer.summary]
@@ -28,11 +34,9 @@ def set_aside(claimed: Answer, proven: Answer, stored: StoredResult, graph: Grap
     said, found = (sum(values.get(name, 0) for name in _NO_EDGE) for values in (counts, proven.summary))
     other_records = said != found and stored.run.get("records") == stored.summary.get("edges", 0) + said
     # Files are known by their names, so that a moved input is still the input. Objects have only their size.
-    table = graph.read_options.get("vertices")
-    ours = {
-        os.path.basename(path) for path in graph.files if not (table and Path(path).is_relative_to(table))
-    }
-    theirs = set(map(os.path.basename, run_paths(stored, "files")))
+    ours, theirs = (
+        set(map(os.path.basename, files)) for files in (edge_files(graph), run_paths(stored, "files"))
+    )
     if ours == theirs and (ours or not other_records):
         return []
     names = [

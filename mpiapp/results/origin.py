@@ -19,9 +19,8 @@ STORED_OPTIONS = {option.name for option in fields(ReadOptions)} - set(_NOT_STOR
 def run_paths(stored: StoredResult, attribute: str) -> list[str]:
     """The paths that an attribute of /run holds."""
     value = stored.run.get(attribute)
-    return [
-        name for name in (value if isinstance(value, list) else [value]) if name and isinstance(name, str)
-    ]
+    names = value if isinstance(value, list) else [value]
+    return [name for name in names if name and isinstance(name, str)]
 
 
 def named_files(stored: StoredResult, attribute: str) -> list[str]:

@@ -12,10 +12,11 @@ import numpy as np
 
 from mpiapp.bsp import Route, World
 from mpiapp.disk.files import check_output, replacing
+from mpiapp.disk.hdf5 import new_hdf5
 from mpiapp.errors import InputError
 from mpiapp.results.checksums import reserve_checksums, write_checksums
 from mpiapp.results.stored import FORMAT, FORMAT_VERSION
-from mpiapp.results.tables import new_hdf5, write_tables
+from mpiapp.results.tables import write_tables
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
 
@@ -40,9 +41,6 @@ class Result:
         """An answer's "cut/" holds datasets that are in no table. Each is one, as in a stored result."""
         for group in [name for name in self.tables if name.endswith("/")]:
             self.tables |= {group + name: {"id": ids} for name, ids in self.tables.pop(group).items()}
-
-    def rows(self, table: str) -> int:
-        return self.world.total(len(next(iter(self.tables[table].values()))))
 
     def gather(self, table: str = "vertices", limit: int | None = None) -> dict[str, np.ndarray] | None:
         """On rank 0 the table (or its first rows) by column, with text as `str` objects; else None."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from mpiapp.disk.hdf5 import open_hdf5
 from mpiapp.errors import InputError, VerificationError
-from mpiapp.results.checksums import CHANGED, CHECKSUMS, CheckedSource, Checksums, read_checksums
+from mpiapp.results.checksums import CHANGED, CHECKSUMS, CheckedFile, read_checksums
 
 FORMAT, FORMAT_VERSION = "mpiapp-result", 1
 #: Rows that a scan holds at a time.
@@ -35,8 +35,21 @@ def _read(dataset: h5py.Dataset, rows: Rows) -> np.ndarray:
     wanted, places = np.unique(np.asarray(rows, np.int64), return_inverse=True)
     parts = [source[:0]]
     for run in np.split(wanted, np.flatnonzero(np.diff(wanted >> 10)) + 1) if len(wanted) else ():
-        parts.append(source[run[0] : run[-1] + 1][run - run[0]])  # h5py takes a list in quadratic time
+        # Runs of rows are read as slices, since h5py takes quadratic time over a list.
+        parts.append(source[run[0] : run[-1] + 1][run - run[0]])
     return np.concatenate(parts)[places]
+
+
+def as_column(block: np.ndarray, path: str | os.PathLike[str]) -> Any:
+    """Rows as they were read from the file at `path`: numbers as they are, and text as an Arrow array."""
+    if block.dtype.kind not in "SO":
+        return block
+    import pyarrow as pa
+
+    try:
+        return pa.array(block, pa.binary()).cast(pa.large_string())
+    except pa.ArrowException as error:
+        raise InputError(f"{path}: the file is damaged ({error})") from None
 
 
 class StoredResult:
@@ -51,9 +64,9 @@ class StoredResult:
             cause = "this is not a regular file" if os.path.exists(path) else "there is no such file"
             raise InputError(f"{self.path}: {cause}")
         self.damage: str | None = None
-        self._checksums: Checksums | None = None
+        self._checksums: np.ndarray | None = None
         with self._refusing(TypeError, ValueError):
-            summed = self._check(whole=despite_damage)
+            summed = self._check(at_once=despite_damage)
             if despite_damage:
                 self._checksums = None
             elif self.damage:
@@ -72,7 +85,7 @@ class StoredResult:
             if not despite_damage:
                 raise self._not_whole(self.damage)
 
-    def _check(self, whole: bool) -> bool:
+    def _check(self, at_once: bool) -> bool:
         """Whether the file has checksums. They are found without reading text, which only they protect."""
         size = os.path.getsize(self.path)
         with open_hdf5(self.path) as file:
@@ -82,12 +95,12 @@ class StoredResult:
                     raise InputError(f"{self.path}: result format {version} needs a newer mpiapp")
             try:
                 self._checksums = read_checksums(file, size)
-                if self._checksums and (whole or size <= _CHECKED_AT_ONCE):
-                    with CheckedSource(self.path, self._checksums) as source:
+                if self._checksums is not None and (at_once or size <= _CHECKED_AT_ONCE):
+                    with CheckedFile(self.path, self._checksums) as source:
                         source.check_all()
             except OSError as error:
                 self.damage = str(error)
-        return bool(self._checksums or self.damage)
+        return self._checksums is not None or self.damage is not None
 
     def _read_small_parts(self, file: h5py.File) -> None:
         summary = _plain(file.attrs)
@@ -132,11 +145,10 @@ class StoredResult:
     @contextmanager
     def open(self) -> Iterator[h5py.File]:
         """The file, with any damage that shows while it is open turned into InputError."""
-        with (
-            self._refusing(),
-            open_hdf5(CheckedSource(self.path, self._checksums) if self._checksums else self.path) as file,
-        ):
-            yield file
+        with self._refusing():
+            source = self.path if self._checksums is None else CheckedFile(self.path, self._checksums)
+            with open_hdf5(source) as file:
+                yield file
 
     def table_names(self) -> list[str]:
         """The tables, and the datasets that are in none, such as "cut/vertices"."""

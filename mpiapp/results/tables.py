@@ -1,9 +1,8 @@
 """Tables spread over the ranks, to and from HDF5. Only rank 0 touches the file, a block at a time."""
 
-import io
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import h5py
@@ -14,6 +13,7 @@ from mpiapp.disk.hdf5 import open_hdf5
 from mpiapp.edges.columns.text import buffers
 from mpiapp.errors import InputError
 from mpiapp.results.checksums import spans_of
+from mpiapp.results.stored import as_column
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
 
@@ -23,47 +23,6 @@ _FIXED_WIDTH = 64
 
 #: A dataset's name, some of its rows, and their checksums.
 _Block = tuple[str, np.ndarray, np.ndarray | None]
-
-
-class _Sink(io.FileIO):
-    """A file that hides its first failure from HDF5, which cannot close a file once a write has failed."""
-
-    failure: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        left = memoryview(data).cast("B")
-        size = len(left)
-        try:
-            while left and not self.failure:
-                left = left[super().write(left) :]
-        except OSError as error:
-            self.failure = error.with_traceback(None)
-        return size
-
-    def readinto(self, buffer: Any) -> int:
-        """HDF5 reads back what it believes it wrote. Past the end it must find zeros, not stale memory."""
-        space = np.frombuffer(buffer, np.uint8)
-        space[super().readinto(buffer) or 0 :] = 0
-        return len(space)
-
-    def truncate(self, size: int | None = None) -> int:
-        try:
-            return super().truncate(size)
-        except OSError as error:
-            self.failure = self.failure or error.with_traceback(None)
-            return 0
-
-
-@contextmanager
-def new_hdf5(path: os.PathLike[str], **options: Any) -> Iterator[h5py.File]:
-    """A new HDF5 file. A full disk is one OSError, raised once the file is closed."""
-    with _Sink(path, "w+") as sink:
-        try:
-            with h5py.File(sink, "w", **options) as file:
-                yield file
-        finally:
-            if sink.failure:
-                raise sink.failure from None
 
 
 def _columns(tables: dict[str, Table]) -> dict[str, Any]:
@@ -116,7 +75,8 @@ def write_tables(
         for name, column in columns.items():
             for start in range(0, len(column), BLOCK_ROWS):
                 block = _stored_block(column[start : start + BLOCK_ROWS], dtypes[name])
-                summed = checksums is not None and block.dtype.kind != "O"  # HDF5 lays out long text
+                # HDF5 decides where long text lands, so its bytes are summed once the file is closed.
+                summed = checksums is not None and block.dtype.kind != "O"
                 yield name, block, spans_of(block) if summed else None
 
     def store(arriving: Iterator[_Block]) -> None:
@@ -124,7 +84,8 @@ def write_tables(
             datasets = {name: file.create_dataset(name, (lengths[name],), dtypes[name]) for name in columns}
             for group, table in tables.items():
                 if table and not group.endswith("/"):
-                    file[group].attrs["columns"] = list(table)  # HDF5 itself lists them by name
+                    # HDF5 lists datasets by name, so their order is stored apart.
+                    file[group].attrs["columns"] = list(table)
             filled = dict.fromkeys(columns, 0)
             for name, block, spans in arriving:
                 datasets[name][filled[name] : filled[name] + len(block)] = block.view(dtypes[name])
@@ -154,17 +115,4 @@ def read_columns(world: World, path: str | os.PathLike[str], names: list[str]) -
     for name, block in world.scatter_stream(blocks_for):
         parts[name].append(block)
     with world.agree():
-        return {
-            name: id_columns.join([_loaded_block(b, path) for b in blocks]) for name, blocks in parts.items()
-        }
-
-
-def _loaded_block(block: np.ndarray, path: str | os.PathLike[str]) -> Any:
-    if block.dtype.kind not in "SO":
-        return block
-    import pyarrow as pa
-
-    try:
-        return pa.array(block, pa.binary()).cast(pa.large_string())
-    except pa.ArrowException as error:
-        raise InputError(f"{path}: the file is damaged ({error})") from None
+        return {name: id_columns.join([as_column(b, path) for b in blocks]) for name, blocks in parts.items()}

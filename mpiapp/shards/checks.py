@@ -1,4 +1,8 @@
-"""Comparisons that fail on every rank if they fail on one. All are collective."""
+"""Comparing a stored result with values that are known to be right.
+
+Every rank makes each call, and all raise VerificationError if one does. Summaries and the types of columns
+are the same on every rank, so those checks need no message.
+"""
 
 from typing import Any
 
@@ -32,57 +36,89 @@ def require_of_vertices(directory: Directory, holds: np.ndarray, fault: str) -> 
     """`fault` has a place for the id of the first vertex that fails."""
     with directory.world.agree():
         if not holds.all():
-            row = int(holds.argmin())
-            raise VerificationError(fault.format(id_columns.to_list(directory.ids[row : row + 1])[0]))
+            raise VerificationError(fault.format(_cell(directory.ids, holds.argmin())))
 
 
 def require_summary(stored: Answer, **expected: Any) -> dict[str, Any]:
-    """Returns the values that it has proved."""
+    """Types count too, since Python takes 1, 1.0 and True for equal. Returns what it has proved."""
     for name, value in expected.items():
-        found = stored.summary.get(name)
-        if (found.item() if isinstance(found, np.generic) else found) != value:
-            raise VerificationError(f"{name} is {found}, but should be {value}")
+        found, due = (v.item() if isinstance(v, np.generic) else v for v in (stored.summary.get(name), value))
+        if type(found) is not type(due) or found != due:
+            raise VerificationError(
+                f"{name} is {'missing' if found is None else repr(found)}, but should be {due!r}"
+            )
     return expected
 
 
-def stored_column(stored: Answer, table: str, name: str, dtype: Any = None) -> Any:
+def _path(table: str, name: str) -> str:
+    return "/" + f"{table.rstrip('/')}/{name}".lstrip("/")
+
+
+def _type(column: Any) -> np.dtype:
+    return np.dtype(str) if id_columns.is_text(column) else column.dtype
+
+
+def stored_column(stored: Answer, table: str, name: str, dtype: Any, *, any_width: bool = False) -> Any:
+    """A float is never taken for an integer, though NumPy would round one to compare them."""
     column = stored.tables.get(table, {}).get(name)
-    path = f"/{table.rstrip('/')}/{name}"
-    if column is None:
-        raise VerificationError(f"the result has no {path}")
-    if dtype is not None and (id_columns.is_text(column) or column.dtype != dtype):
-        raise VerificationError(f"{path} should be of type {np.dtype(dtype)}")
+    if column is None or (_type(column).kind != dtype.kind if any_width else _type(column) != dtype):
+        raise VerificationError(f"{_path(table, name)} is missing, or of the wrong type")
     return column
+
+
+def stored_ids(directory: Directory, stored: Answer, table: str, name: str) -> Any:
+    """A column that is of the type of the graph's ids."""
+    return stored_column(stored, table, name, _type(directory.ids))
 
 
 def lined_up(world: World, column: np.ndarray, count: int, path: str) -> np.ndarray:
     """A stored column, with `count` rows on this rank."""
     found, expected = world.total(len(column)), world.total(count)
     if found != expected:
-        raise VerificationError(f"{path} has {found} rows, but should have {expected}")
+        raise VerificationError(f"{path} has {found:,} rows, but should have {expected:,}")
     return respread(world, column, count)
 
 
-def stored_ids(directory: Directory, stored: Answer, table: str, name: str) -> Any:
-    """A column that is of the type of the graph's ids."""
-    text = id_columns.is_text(directory.ids)
-    column = stored_column(stored, table, name, None if text else np.int64)
-    if text != id_columns.is_text(column):
-        raise VerificationError(f"/{table.rstrip('/')}/{name} should be text")
-    return column
+def require_table(world: World, stored: Answer, table: str, proven: Table, ids: Any = None) -> Table:
+    """The stored table has these columns, row for row. Returns them without their rows.
+
+    A wrong row is named by its number or, given the `ids` of this rank's rows, as a vertex.
+    """
+    for name, right in proven.items():
+        path = _path(table, name)
+        column = stored_column(stored, table, name, _type(right), any_width=True)
+        column, start = lined_up(world, column, len(right), path), world.exscan(len(right))
+        # Scores are logarithms, which differ in their last bit between processors.
+        same = np.abs(column - right) <= 1e-13 if name == "anomaly_score" else id_columns.equal(column, right)
+        with world.agree():
+            for row in np.flatnonzero(~same)[:1]:
+                where = f"row {start + row}" if ids is None else f"vertex {_cell(ids, row)!r}"
+                found, due = _cell(column, row), _cell(right, row)
+                raise VerificationError(f"{path} of {where} is {found!r}, but should be {due!r}")
+    return {name: right.take(np.empty(0, np.int64)) for name, right in proven.items()}
 
 
-def require_ids(directory: Directory, stored: Answer, table: str, **positions: np.ndarray) -> Table:
-    """The columns hold the ids of these positions, in this order. Returns them, without their rows."""
-    proved: Table = {}
-    for name, places in positions.items():
-        for column, right in directory.name(**{name: places}).items():
-            path = f"/{table.rstrip('/')}/{column}"
-            if column == name:
-                found = stored_ids(directory, stored, table, name)
-            else:
-                found = stored_column(stored, table, column, right.dtype)
-            same = id_columns.equal(lined_up(directory.world, found, len(places), path), right)
-            require_of_rows(directory.world, same, f"row {{}} of {path} names the wrong vertex")
-            proved[column] = found[:0]
-    return {name: proved[name] for name in positions} | proved
+def _cell(column: Any, row: int | np.integer) -> Any:
+    return id_columns.to_list(column[row : row + 1])[0]
+
+
+def require_equal(world: World, stored: Answer, proven: Answer, ids: Any = None) -> None:
+    """Every proven value and column is stored. `ids` are those of this rank's vertices."""
+    for table in sorted(proven.tables, key=lambda table: table != "vertices"):
+        require_table(world, stored, table, proven.tables[table], ids if table == "vertices" else None)
+    require_summary(stored, **proven.summary)
+
+
+def require_nothing_else(stored: Answer, proven: Answer) -> None:
+    """What is stored is just what was proven, with its types and in its order. Rows are not compared."""
+    require_summary(stored, **proven.summary)
+    extra = [name for name in stored.summary if name not in proven.summary]
+    for table, columns in stored.tables.items():
+        extra += [_path(table, name) for name in columns if name not in proven.tables.get(table, ())]
+    if extra:
+        raise VerificationError(f"it has {extra[0]}, which is no part of the answer to what /input asks")
+    for table, columns in proven.tables.items():
+        for name, right in columns.items():
+            stored_column(stored, table, name, _type(right), any_width=True)
+        if list(stored.tables[table]) != list(columns):
+            raise VerificationError(f"the columns of /{table} should be in the order {', '.join(columns)}")

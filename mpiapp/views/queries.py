@@ -9,6 +9,7 @@ import numpy as np
 
 from mpiapp.errors import InputError
 from mpiapp.results.stored import Rows, StoredResult
+from mpiapp.views.text import as_records
 
 Record = dict[str, Any]
 Block = dict[str, np.ndarray]
@@ -56,9 +57,7 @@ def summary_in_order(stored: StoredResult) -> Record:
 
 
 def records(stored: StoredResult, table: str, rows: Rows = slice(None)) -> list[Record]:
-    columns = stored.gather(table, rows)
-    values = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in values]
+    return as_records(stored.gather(table, rows))
 
 
 def kind_column(stored: StoredResult) -> tuple[str, ...]:
@@ -96,7 +95,8 @@ def largest_rows(
 ) -> np.ndarray:
     """The rows with the largest first key, then the largest last key; of equals, the earliest."""
     test = None if kind is None else of_kind(stored, kind)
-    best: list[np.ndarray] = []  # the two keys and the row, best first
+    # These are three columns, best row first: the two keys, and the row's number.
+    best: list[np.ndarray] = []
     for start, block in stored.blocks(table, *keys, *(kind_column(stored) if test else ())):
         major, minor = block[keys[0]], block[keys[-1]]
         if best and len(best[0]) == count:

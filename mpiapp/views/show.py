@@ -1,6 +1,5 @@
 """What `show` says: a result's summary and leading rows, or one vertex."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -82,15 +81,6 @@ def one_vertex(stored: StoredResult, name: int | str, top: int | None) -> dict[s
     return {"kind": stored.kind, "matches": found, "tables": tables, "rows": totals}
 
 
-def for_json(value: Any) -> Any:
-    """JSON has no infinite numbers."""
-    if isinstance(value, dict):
-        return {name: for_json(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(for_json, value))
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def as_text(facts: dict[str, Any]) -> str:
     if "matches" in facts:
         lines = [
@@ -110,7 +100,7 @@ def as_text(facts: dict[str, Any]) -> str:
         if rows:
             total = facts.get("densest_size") if name == "members" else facts["rows"].get(name)
             part = f" ({len(rows):,} of {total:,})" if name != "top" and len(rows) < (total or 0) else ""
-            lines += ["", f"{_TITLES[name]}{part}:", *table_lines({c: [r[c] for r in rows] for c in rows[0]})]
+            lines += ["", f"{_TITLES[name]}{part}:", *table_lines(rows)]
     if facts["kind"] == "screen":
         lines += ["", LEAD_NOT_VERDICT]
     if run := facts.get("run"):

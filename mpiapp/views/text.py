@@ -1,5 +1,6 @@
 """Summaries and tables as plain text."""
 
+import math
 import unicodedata
 from collections.abc import Mapping
 from typing import Any
@@ -55,8 +56,8 @@ def worth_saying(summary: Mapping[str, Any]) -> dict[str, Any]:
 
 def exact_flow(summary: dict[str, Any]) -> str:
     """The flow's value for people, with every digit."""
-    whole, point, rest = summary["flow_value_exact"].partition(".")
-    return (f"{int(whole):,}" if whole.isdecimal() else whole) + point + rest
+    integer, point, rest = summary["flow_value_exact"].partition(".")
+    return (f"{int(integer):,}" if integer.isdecimal() else integer) + point + rest
 
 
 def summary_lines(summary: Mapping[str, Any]) -> list[str]:
@@ -77,15 +78,31 @@ def with_reading(facts: dict[str, Any]) -> dict[str, Any]:
     return facts | {name: value for name, value in facts["run"].items() if name == "reading"}
 
 
+def for_json(value: Any) -> Any:
+    """JSON has no infinite numbers, so those become text."""
+    if isinstance(value, dict):
+        return {name: for_json(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(for_json, value))
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The rows of NumPy columns, with Python's own values."""
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
 def value_lines(values: Mapping[str, Any]) -> list[str]:
     width = max(map(len, values), default=0)
     return [f"  {name.replace('_', ' '):{width}}  {spell(value)}" for name, value in values.items()]
 
 
-def table_lines(columns: Mapping[str, list[Any]]) -> list[str]:
+def table_lines(rows: list[dict[str, Any]]) -> list[str]:
     """Ids and text to the left, with no thousands marks; numbers to the right."""
     padded = []
-    for name, values in columns.items():
+    for name in rows[0]:
+        values = [row[name] for row in rows]
         words = name in ("id", "from", "to") or any(isinstance(value, str) for value in values)
         cells = [name, *(spell(str(value) if words else value) for value in values)]
         width = max(map(_width, cells))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mpiapp
-from mpiapp.results.tables import _Sink
+from mpiapp.disk.hdf5 import _NewFile
 from tests.cluster.support import (
     ROOT,
     after,
@@ -154,7 +154,7 @@ def test_a_result_is_whole_or_absent_wherever_the_disk_fills(world, place):
 
 
 def test_what_a_full_disk_lost_reads_back_as_zeros(tmp_path):
-    with _Sink(tmp_path / "part", "w+") as sink:
+    with _NewFile(tmp_path / "part", "w+") as sink:
         sink.write(b"ab")
         sink.seek(1)
         assert sink.readinto(stale := bytearray(b"xxxx")) == 4

@@ -65,10 +65,11 @@ def edits_of(path, odd_forms):
         if n in ("/", "input"):
             edits.update([odd.popitem()])
         for key, value in item.attrs.items():
-            edits[f"{n}: delete {key}"] = lambda f, key=key: f[n].attrs.pop(key)
+            into = odd if key == "columns" else edits
+            into[f"{n}: delete {key}"] = lambda f, key=key: f[n].attrs.pop(key)
             for way in (changed, retyped) if np.size(value) else ():
                 new = {key: way(value)}
-                edits[f"{n}: {way.__name__} {key}"] = lambda f, new=new: f[n].attrs.update(new)
+                into[f"{n}: {way.__name__} {key}"] = lambda f, new=new: f[n].attrs.update(new)
         if n != "/":
             (edits if isinstance(item, h5py.Group) else odd)[f"{n}: delete"] = lambda f: f.pop(n)
             odd[f"{n}: link"] = lambda f: f.update({f"{n}2": f[n]})
@@ -98,6 +99,17 @@ def edits_of(path, odd_forms):
     return edits | odd if odd_forms else edits
 
 
+def is_worth_trying(name, what):
+    """Every kind has each of its values changed. An edit that shared code refuses is tried once."""
+    path, _, edit = what.partition(": ")
+    if path.startswith("run") and not path.startswith("run/duals"):
+        return name == "mincut" and edit.startswith(("change", "delete", "add an attribute"))
+    shared = path.split("/")[0] in ("shells", "top", "core_links", "drawing")
+    if name == "weighted" or (name == "screen" and shared):  # The same code proves the tables of `kcore`.
+        return edit.startswith("change") or path == "input"
+    return True
+
+
 def forge(source, edit, finish=sum_again):
     target = shutil.copy(source, source.with_name("forged.h5"))
     with h5py.File(target, "r+") as file:
@@ -121,7 +133,7 @@ def test_every_edit_is_refused(folder, name):
     for what, edit in edits_of(right, odd_forms=name == "mincut").items():
         # Only the checksums vouch for the record of the run, which is alike in every kind of result.
         of_the_run = what.startswith("run") and not what.startswith("run/duals")
-        if of_the_run and name != "mincut":
+        if not is_worth_trying(name, what):
             continue
         try:
             mpiapp.verify(forge(right, edit, None if of_the_run else sum_again), folder / "g.csv")
@@ -185,7 +197,7 @@ def test_pairs_must_be_sorted(folder):
     [
         ("mincut", lambda file: file.pop("flows"), "/flows is missing"),
         ("mincut", lambda file: file["input"].attrs.pop("unit"), "/input lacks `unit`"),
-        ("mincut", lambda file: file.attrs.update(flow_value_exact="6"), "flow_value_exact is 6, but"),
+        ("mincut", lambda file: file.attrs.update(flow_value_exact="6"), "flow_value_exact is '6', but"),
         ("sides", lambda file: add_column(file["cut"], listed=True), "it has /cut/invented"),
         ("screen", lambda file: file.attrs.update(kind="kcore"), "/input lacks `onion`"),
         ("densest", lambda file: file.attrs.update(max_core=4), "it has max_core"),

@@ -108,7 +108,11 @@ def test_the_text_has_the_findings(made):
 
 
 def test_columns_line_up_in_wide_scripts():
-    assert table_lines({"id": ["東京", "abcd"], "n": [1, 2]}) == ["  id    n", "  東京  1", "  abcd  2"]
+    assert table_lines([{"id": "東京", "n": 1}, {"id": "abcd", "n": 2}]) == [
+        "  id    n",
+        "  東京  1",
+        "  abcd  2",
+    ]
 
 
 def test_other_files_are_refused(made, tmp_path, copy_of):

@@ -18,7 +18,7 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;",
 
 
 @dataclass
-class Subgraph:
+class ExportedGraph:
     #: An Arrow table: rows of /vertices, in their order.
     nodes: Any
     #: An Arrow table: `tail` and `head`, which are rows of `nodes`, and any attributes.
@@ -26,9 +26,10 @@ class Subgraph:
     directed: bool
 
 
-def write_graphml(part: Subgraph, sink: Any) -> None:
+def write_graphml(part: ExportedGraph, sink: Any) -> None:
     names = _node_names(part.nodes)
-    labels = part.nodes["id"].cast(pa.large_string())  # Gephi shows the attribute of this name
+    # Gephi shows the attribute `label` beside a node.
+    labels = part.nodes["id"].cast(pa.large_string())
     nodes = part.nodes.drop_columns("id").add_column(0, "label", labels)
     edges = part.edges.drop_columns(["tail", "head"])
     head = [

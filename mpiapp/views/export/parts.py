@@ -11,12 +11,15 @@ import pyarrow.compute as pc
 from mpiapp.errors import InputError
 from mpiapp.results.origin import named_files
 from mpiapp.results.stored import BLOCK_ROWS, StoredResult
-from mpiapp.views.export.graphml import Subgraph
+from mpiapp.views.export.graphml import ExportedGraph
 from mpiapp.views.export.tables import batches
 from mpiapp.views.text import spell
 
+#: How Arrow combines the attributes of repeated records.
+_MERGING = {"weight": "sum", "link_type": "distinct"}
 
-def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) -> Subgraph:
+
+def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) -> ExportedGraph:
     if core is not None and stored.kind not in ("kcore", "screen"):
         raise InputError(f"--core needs a kcore or screen result, and {stored.path} is from {stored.kind}")
     if stored.kind in ("mincut", "match"):
@@ -42,7 +45,8 @@ def _vertices(stored: StoredResult, test: Callable[[Any], Any], size: int) -> An
 def _named(stored: StoredResult, *ids: Any) -> Any:
     """The vertices with these ids, in either id space."""
     wanted = pc.unique(pa.chunked_array([chunk for column in ids for chunk in column.chunks], ids[0].type))
-    size = max(BLOCK_ROWS, len(wanted))  # the set is hashed anew for each block
+    # The set is hashed anew for each block, so a block is at least as large.
+    size = max(BLOCK_ROWS, len(wanted))
     return _vertices(stored, lambda batch: pc.is_in(batch["id"], wanted), size)
 
 
@@ -74,7 +78,7 @@ def _ends(nodes: Any, arcs: Any) -> dict[str, np.ndarray]:
 
 def _keep_ends(
     stored: StoredResult, nodes: Any, edges: dict[str, Any], kept: np.ndarray, directed: bool
-) -> Subgraph:
+) -> ExportedGraph:
     """Drop the nodes that only share an id with an end, unless they are `kept`."""
     if (edges["tail"] < 0).any() or (edges["head"] < 0).any():
         raise InputError(f"{stored.path}: this is not a whole mpiapp result (an arc's end is no vertex)")
@@ -82,16 +86,16 @@ def _keep_ends(
     kept[edges["tail"]] = kept[edges["head"]] = True
     places = np.cumsum(kept) - 1
     edges = edges | {end: places[edges[end]] for end in ("tail", "head")}
-    return Subgraph(nodes.filter(kept), pa.table(edges), directed)
+    return ExportedGraph(nodes.filter(kept), pa.table(edges), directed)
 
 
-def _matching(stored: StoredResult) -> Subgraph:
+def _matching(stored: StoredResult) -> ExportedGraph:
     pairs = _table(stored, "matching")
     nodes = _named(stored, pairs["from"], pairs["to"])
     return _keep_ends(stored, nodes, _ends(nodes, pairs), np.zeros(len(nodes), np.bool_), directed=False)
 
 
-def _cut(stored: StoredResult) -> Subgraph:
+def _cut(stored: StoredResult) -> ExportedGraph:
     """The cut arcs with their ends, and the cut vertices."""
     arcs = _table(stored, "cut")
     severed = _table(stored, "cut/vertices")["id"] if "cut/vertices" in stored.lengths else arcs["from"][:0]
@@ -105,7 +109,7 @@ def _cut(stored: StoredResult) -> Subgraph:
     return _keep_ends(stored, nodes, ends | {"capacity": arcs["capacity"]}, is_cut, directed=True)
 
 
-def _induced(stored: StoredResult, member: np.ndarray, count: int, graph: Sequence[str]) -> Subgraph:
+def _induced(stored: StoredResult, member: np.ndarray, count: int, graph: Sequence[str]) -> ExportedGraph:
     """The `count` edges among the members: from the graph's files, or from /drawing if that has them all."""
     directed = bool(stored.input.get("direction"))
     masks = iter(np.split(member, range(BLOCK_ROWS, len(member), BLOCK_ROWS)))
@@ -113,16 +117,15 @@ def _induced(stored: StoredResult, member: np.ndarray, count: int, graph: Sequen
     if files := list(graph) or named_files(stored, "files"):
         from mpiapp.views.export.reread import records_among
 
-        return Subgraph(nodes, _merged(records_among(stored, files, member), directed), directed)
-    edges = pa.table(dict.fromkeys(("tail", "head"), np.empty(0, np.int64)))
-    if "drawing" in stored.tables and not directed:
-        edges = _merged([pa.table(_ends(nodes, _table(stored, "drawing")))], directed)
+        return ExportedGraph(nodes, _merged(records_among(stored, files, member), directed), directed)
+    drawn = [_ends(nodes, _table(stored, "drawing"))] if "drawing" in stored.tables and not directed else []
+    edges = _merged(map(pa.table, drawn), directed)
     if len(edges) != count:
         raise InputError(
             f"{stored.path} does not hold these {count:,} edges, and its graph "
             f"({spell(stored.run.get('graph', 'unnamed'))}) is not at hand; name its files with --graph FILE"
         )
-    return Subgraph(nodes, edges, directed)
+    return ExportedGraph(nodes, edges, directed)
 
 
 def _merged(blocks: Iterable[Any], directed: bool) -> Any:
@@ -132,18 +135,14 @@ def _merged(blocks: Iterable[Any], directed: bool) -> Any:
         tails, heads = np.asarray(block["tail"]), np.asarray(block["head"])
         inside = (tails >= 0) & (heads >= 0) & (tails != heads)
         block, tails, heads = block.filter(inside), tails[inside], heads[inside]
-        others = {name: block[name] for name in ("weight", "link_type") if name in block.column_names}
+        others = {name: block[name] for name in _MERGING if name in block.column_names}
         if not directed:
             tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
         elif "undirected" in block.column_names:
             kept.append(pa.table({"tail": heads, "head": tails, **others}).filter(block["undirected"]))
         kept.append(pa.table({"tail": tails, "head": heads, **others}))
     found = pa.concat_tables(kept, promote_options="permissive")
-    ways = {
-        name: way
-        for name, way in (("weight", "sum"), ("link_type", "distinct"))
-        if name in found.column_names
-    }
+    ways = {name: way for name, way in _MERGING.items() if name in found.column_names}
     if "link_type" in ways:
         found = found.sort_by("link_type")
     edges = found.group_by(["tail", "head"], use_threads=False).aggregate(list(ways.items()))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as csv
 
 from mpiapp.errors import InputError
-from mpiapp.results.stored import StoredResult
+from mpiapp.results.stored import StoredResult, as_column
 
 #: Text that already has the guarding apostrophe gets another, so that distinct ids stay distinct.
 _FORMULA = r"^'*[=+\-@\t\r\n＝＋－＠]"
@@ -21,16 +21,7 @@ _NEEDS_QUOTES = np.isin(np.arange(256), list(b'",;\t\r\n'))
 def batches(stored: StoredResult, table: str, *names: str, size: int | None = None) -> Iterator[Any]:
     """The table as Arrow record batches, of which there is at least one."""
     for _, block in stored.blocks(table, *names, size=size):
-        try:
-            columns = {
-                name: pa.array(c, pa.binary()).cast(pa.large_string())
-                if c.dtype.kind in "SO"
-                else pa.array(c)
-                for name, c in block.items()
-            }
-        except pa.ArrowException as error:
-            raise InputError(f"{stored.path}: /{table} is damaged ({error})") from None
-        yield pa.record_batch(columns)
+        yield pa.record_batch({name: as_column(column, stored.path) for name, column in block.items()})
 
 
 def _defused(text: Any) -> Any:

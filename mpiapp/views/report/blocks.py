@@ -73,7 +73,7 @@ class Bars:
 
 
 @dataclass
-class Table:
+class TextTable:
     #: Each column's heading, and whether it holds numbers.
     columns: list[tuple[str, bool]]
     rows: list[list[str]]
@@ -113,7 +113,7 @@ class Findings:
     warning: str = ""
 
 
-def table(rows: list[Record], total: int = 0, hidden: Sequence[str] = ()) -> list[Table]:
+def table(rows: list[Record], total: int = 0, hidden: Sequence[str] = ()) -> list[TextTable]:
     """The rows, which are the first of `total`, as no table or one."""
 
     def cell(name: str, value: Any) -> str:
@@ -129,19 +129,14 @@ def table(rows: list[Record], total: int = 0, hidden: Sequence[str] = ()) -> lis
     words = {name for name in names if isinstance(rows[0][name], str) and name != "share"}
     columns = [(name.replace("_", " "), name not in (*words, *_ID_COLUMNS, "side")) for name in names]
     caption = f"{len(rows):,} of {total:,} are shown." if len(rows) < total else ""
-    return [Table(columns, [[cell(name, row[name]) for name in names] for row in rows], caption)]
+    return [TextTable(columns, [[cell(name, row[name]) for name in names] for row in rows], caption)]
 
 
 def share_bars(counts: Mapping[str, tuple[int, int]], marked: Key, others: Key) -> Bars:
     """For each of the largest groups, which share of it is marked."""
-    largest = sorted(counts.items(), key=lambda item: -item[1][1])[:ROWS]
-    bars = [
-        (
-            kind_name(name),
-            [(part / whole, marked.colour), (1 - part / whole, others.colour)],
-            f"{part:,} of {whole:,} ({percent(part, whole)})",
-        )
-        for name, (part, whole) in largest
-        if whole
-    ]
+    bars = []
+    for name, (part, whole) in sorted(counts.items(), key=lambda item: -item[1][1])[:ROWS]:
+        if whole:
+            parts = [(part / whole, marked.colour), (1 - part / whole, others.colour)]
+            bars.append((kind_name(name), parts, f"{part:,} of {whole:,} ({percent(part, whole)})"))
     return Bars(bars, [marked, others])

@@ -47,9 +47,14 @@ def brief(value: float, position: Any = None) -> str:
     return f"{value:.4g}" if power == 5 else f"{value / 1000**power:.4g}{('', 'k', 'M', 'G', 'T')[power]}"
 
 
-def whole_ticks(axis: Any) -> None:
+def integer_ticks(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(brief))
+
+
+def colour_scale(made: Figure, drawn: Any, label: str = "") -> None:
+    scale = made.colorbar(drawn, label=label, format=FuncFormatter(brief), aspect=30)
+    scale.ax.yaxis.set_minor_locator(NullLocator())
 
 
 def log_from_zero(axes: Any, name: str, unit: float, top: float) -> None:

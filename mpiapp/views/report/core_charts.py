@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import FuncFormatter, NullLocator
 
 from mpiapp.results.stored import StoredResult
 from mpiapp.views.queries import Record
@@ -15,20 +14,20 @@ _CROWDING = LinearSegmentedColormap.from_list("crowding", ["#6fa0d8", "#10233f"]
 
 
 def shell_chart(stored: StoredResult) -> Chart:
-    """Past `_SHELL_BINS` core numbers, or with weights that are not whole, a bar is a run of shells."""
+    """Past `_SHELL_BINS` core numbers, or with weights that are not integers, a bar is a run of shells."""
     top = stored.summary["max_core"]
-    whole = isinstance(top, int)
-    width = top // _SHELL_BINS + 1 if whole else top / (_SHELL_BINS // 2) or 1
+    integer = isinstance(top, int)
+    width = top // _SHELL_BINS + 1 if integer else top / (_SHELL_BINS // 2) or 1
     counts = np.zeros(_SHELL_BINS)
     for _, block in stored.blocks("shells", "core", "vertices"):
         counts += np.bincount((block["core"] // width).astype(np.int64), block["vertices"], _SHELL_BINS)
     bins = np.flatnonzero(counts)
     made, (axes,) = charts.figure(charts.HALF, 4.2)
-    middles = bins * float(width) + (width - whole) / 2
+    middles = bins * float(width) + (width - integer) / 2
     axes.bar(middles, counts[bins], width * (0.8 if bins[-1] < 60 else 1.0), color=BLUE, linewidth=0)
     charts.log_from_zero(axes, "y", 1, counts.max())
-    if whole:
-        charts.whole_ticks(axes.xaxis)
+    if integer:
+        charts.integer_ticks(axes.xaxis)
     axes.set_xlim(-0.8 * width, max(top + width, 4 * width))
     axes.set_ylim(bottom=0)
     axes.set(xlabel="core number" + f" (a bar spans {width:.4g})" * (width != 1), ylabel="vertices")
@@ -68,25 +67,14 @@ def degree_chart(stored: StoredResult, limits: list[tuple[float, Key]], ranked: 
     top_core = max(stored.summary["max_core"], unit)
     (cores, degrees, counts), flagged = _crowds(stored, unit, [top_core, top_degree])
     made, (axes,) = charts.figure(charts.HALF, 4.2)
-    crowding = LogNorm(1, max(10, counts.max(initial=1)))
     many = len(counts) > 400
-    dots = axes.scatter(
-        cores,
-        degrees,
-        7 if many else 20,
-        counts,
-        cmap=_CROWDING,
-        norm=crowding,
-        linewidths=0,
-        rasterized=many,
-    )
-    scale = made.colorbar(dots, label="vertices at a point", format=FuncFormatter(charts.brief), aspect=30)
-    scale.ax.yaxis.set_minor_locator(NullLocator())
+    crowding = {"c": counts, "cmap": _CROWDING, "norm": LogNorm(1, max(10, counts.max(initial=1)))}
+    dots = axes.scatter(cores, degrees, 7 if many else 20, linewidths=0, rasterized=many, **crowding)
+    charts.colour_scale(made, dots, "vertices at a point")
     axes.scatter(*flagged[:2], 26, RED, linewidths=0.4, edgecolors="white", rasterized=len(flagged[0]) > 400)
     for place, (degree, key) in enumerate(limits):
-        style = (
-            (2 * place, (4, 3)) if key.shape == "dashes" else "-"
-        )  # out of step, so that equal limits show
+        # The dashes of the lines are out of step, so that equal limits all show.
+        style = (2 * place, (4, 3)) if key.shape == "dashes" else "-"
         axes.axhline(degree, color=key.colour, linestyle=style, linewidth=1.2)
     highest = max(top_degree, *(min(degree, 10 * top_degree) for degree, _ in limits))
     charts.log_from_zero(axes, "x", unit, top_core)

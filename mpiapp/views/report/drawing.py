@@ -43,8 +43,9 @@ def drawn_part(stored: StoredResult) -> tuple[list[Record], np.ndarray]:
     """The vertices that /drawing names, and its edges as pairs of indices into them."""
     edges = records(stored, "drawing", slice(_MOST_EDGES)) if "drawing" in stored.tables else []
     ends = [(edge.get(f"{end}_side", 0), edge[end]) for edge in edges for end in ("from", "to")]
-    whole = -1 if len(edges) == _MOST_EDGES else _MOST_VERTICES  # a full table has cut its last vertex short
-    spaces, names = stored.id_spaces(), sorted(list(dict.fromkeys(ends))[:whole][:_MOST_VERTICES])
+    # A table that is full has cut its last vertex's edges short, so that vertex is left out.
+    complete = -1 if len(edges) == _MOST_EDGES else _MOST_VERTICES
+    spaces, names = stored.id_spaces(), sorted(list(dict.fromkeys(ends))[:complete][:_MOST_VERTICES])
     rows = {name: stored.search("vertices/id", name[1], spaces[name[0]]) for name in names}
     found = {name: row for name, row in rows.items() if row is not None}
     places = {name: place for place, name in enumerate(found)}
@@ -64,7 +65,8 @@ def _layout(count: int, pairs: np.ndarray) -> np.ndarray:
     centred = np.eye(count) - 1 / count
     values, vectors = np.linalg.eigh(-centred @ distance**2 @ centred / 2)
     points = vectors[:, -2:][:, ::-1] * np.sqrt(np.abs(values[-2:][::-1]))
-    points += np.random.default_rng(1).normal(0, 0.01, points.shape)  # parts twins, which start on one spot
+    # Vertices with the same neighbours start on one spot, and a little noise parts them.
+    points += np.random.default_rng(1).normal(0, 0.01, points.shape)
     inverse = np.linalg.pinv(np.diag(weight.sum(axis=1)) - weight)
     for _ in range(200):
         pull = weight * distance / np.maximum(np.hypot(*(axis - axis[:, None] for axis in points.T)), 1e-9)
@@ -123,19 +125,11 @@ def crossing(arcs: list[Record]) -> Drawing:
     ends = {end: list(dict.fromkeys(arc[end] for arc in arcs)) for end in ("from", "to")}
     height = max(120, 26 * max(map(len, ends.values())))
     left, right = 160, _WIDTH - 160
-    nodes = {
-        (end, name): Node(
-            x,
-            round(height * (place + 0.5) / len(ends[end]), 1),
-            6,
-            colour,
-            short(name),
-            short(name, 20),
-            anchor,
-        )
-        for end, x, colour, anchor in (("from", left, BLUE, "end"), ("to", right, ORANGE, "start"))
-        for place, name in enumerate(ends[end])
-    }
+    nodes = {}
+    for end, x, colour, anchor in (("from", left, BLUE, "end"), ("to", right, ORANGE, "start")):
+        for place, name in enumerate(ends[end]):
+            y = round(height * (place + 0.5) / len(ends[end]), 1)
+            nodes[end, name] = Node(x, y, 6, colour, short(name), short(name, 20), anchor)
     widest, middle = max(arc["capacity"] for arc in arcs) or 1, _WIDTH // 2
     paths = []
     for arc in arcs:

@@ -29,7 +29,8 @@ _PALE = "#dde2e8"
 
 def _terminals(names: list[str]) -> str:
     more = f" and {len(names) - _TERMINALS:,} more" * (len(names) > _TERMINALS)
-    isolated = (f"\u2068{short(name, 40)}\u2069" for name in names[:_TERMINALS])  # one may run right to left
+    # The marks keep a name that runs right to left from reordering the sentence.
+    isolated = (f"\u2068{short(name, 40)}\u2069" for name in names[:_TERMINALS])
     return ", ".join(isolated) + more
 
 

@@ -52,18 +52,13 @@ def _phases(stored: StoredResult) -> Section:
     phases = {name: seconds.get(name, 0.0) for name in ("load", "solve", "write")}
     total = max(seconds.get("total", 0.0), sum(phases.values()))
     phases["other"] = total - sum(phases.values())
-    bars = [
-        (
-            name,
-            [(spent / (total or 1), GREY if name == "other" else BLUE)],
-            f"{_seconds(spent)} ({percent(spent, total)})",
-        )
-        for name, spent in phases.items()
-    ]
+    bars = []
+    for name, spent in phases.items():
+        parts = [(spent / (total or 1), GREY if name == "other" else BLUE)]
+        bars.append((name, parts, f"{_seconds(spent)} ({percent(spent, total)})"))
     text = f"{_seconds(total)} in all, on {counted(stored.run.get('ranks', 1), 'rank')}."
-    text += " The run went on from a checkpoint; the earlier work is not counted." * bool(
-        stored.run.get("resumed")
-    )
+    if stored.run.get("resumed"):
+        text += " The run went on from a checkpoint; the earlier work is not counted."
     return Section("Time by phase", text, [Bars(bars)])
 
 
@@ -90,7 +85,7 @@ def _traffic(stored: StoredResult) -> Section:
             axes.stairs(values, edges, fill=True, color=colour)
         axes.set(title=name, xlabel="superstep", xlim=(edges[0], edges[-1]))
         axes.yaxis.set_major_formatter(EngFormatter(unit))
-        charts.whole_ticks(axes.xaxis)
+        charts.integer_ticks(axes.xaxis)
     return Section(title, text, [Chart(charts.data_uri(made), "Bytes and time in each superstep", keys)])
 
 
@@ -111,7 +106,7 @@ def _balance(stored: StoredResult) -> Section:
         title = f"{name}\nmost: {values.max() / mean:.2f} × mean" if mean else f"{name}\nnone"
         axes.set(title=title, xlabel="rank", ylim=(0, 1.05 * values.max() or 5))
         axes.yaxis.set_major_formatter(EngFormatter(unit))
-        charts.whole_ticks(axes.xaxis)
+        charts.integer_ticks(axes.xaxis)
     text = "Each superstep waits for its slowest rank, so even bars are best."
     text += f" A bar is the largest of {width} ranks." * (width > 1)
     chart = Chart(charts.data_uri(made), "The share of each rank", [Key("mean", charts.INK, "dashes")])

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.ticker import FuncFormatter, NullLocator
 
 from mpiapp.errors import InputError
 from mpiapp.results.origin import named_files
@@ -94,11 +93,10 @@ def _heat_maps(trace: Snapshots) -> Chart:
     for axes, (name, values, colours, norm) in zip(panels, maps, strict=True):
         extent = (0, trace.vertices, count - 0.5, -0.5)
         image = axes.imshow(values, colours, norm, aspect="auto", interpolation="nearest", extent=extent)
-        scale = made.colorbar(image, format=FuncFormatter(charts.brief), aspect=30)
-        scale.ax.yaxis.set_minor_locator(NullLocator())
+        charts.colour_scale(made, image)
         rows = np.arange(0, count, count // 8 + 1)
         axes.set_yticks(rows, [f"{trace.supersteps[row]:,}" for row in rows])
         axes.set(title=name, xlabel="vertices, in order of id", ylabel="superstep")
         axes.grid(False)
-        charts.whole_ticks(axes.xaxis)
+        charts.integer_ticks(axes.xaxis)
     return Chart(charts.data_uri(made), "Heat maps of labels and of excess, by vertex and superstep")
