@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import mpiapp
+from mpiapp.bsp.launch import launched
 from mpiapp.control import Progress
 from tests.cluster.support import after, write_layered_graph
 from tests.graphs import PARTITIONS
@@ -145,13 +146,15 @@ class Runs:
             return set(file["stages"])
 
 
-def each_command_and_proof(test):
-    choices = [(case, False) for case in CASES] + [(case, True) for case in PROOFS]
+def each_command_and_proof(turn):
+    """One and two ranks try them all. Three and four, which are slow on few cores, take half each."""
+    choices, ranks = [(case, False) for case in CASES] + [(case, True) for case in PROOFS], launched()[0]
+    choices = choices if ranks <= 2 else choices[(ranks + turn) % 2 :: 2]
     names = [f"verify {case}" if proving else case for case, proving in choices]
-    return pytest.mark.parametrize(("case", "proving"), choices, ids=names)(test)
+    return pytest.mark.parametrize(("case", "proving"), choices, ids=names)
 
 
-@each_command_and_proof
+@each_command_and_proof(0)
 def test_signals_at_many_points_and_other_ranks_change_nothing(world, shared_tmp, case, proving):
     runs = Runs(world, shared_tmp, case, proving)
     saved = runs.until_finished(60, lambda n: {"stop_reason": after(n + n**3 // 20)})
@@ -160,7 +163,7 @@ def test_signals_at_many_points_and_other_ranks_change_nothing(world, shared_tmp
         assert any(name.startswith("pruned") for stages in saved if stages for name in stages)
 
 
-@each_command_and_proof
+@each_command_and_proof(1)
 def test_a_time_limit_shorter_than_loading_still_finishes(world, shared_tmp, ticks, case, proving):
     saved = Runs(world, shared_tmp, case, proving).until_finished(40, lambda n: {"time_limit": 0.5})
     assert saved
