@@ -147,7 +147,7 @@ def test_a_part_is_not_written_into_its_input_folder(world, shared_tmp):
     for graph in (shared_tmp, mpiapp.read(shared_tmp)):
         with pytest.raises(mpiapp.InputError, match="would become a part"):  # A solve would stop at once.
             mpiapp.extract(graph, shared_tmp / "core.txt", core=2, time_limit=0)
-    assert [path.name for path in shared_tmp.iterdir()] == ["0.txt"]
+    assert world.on_root(lambda: [path.name for path in shared_tmp.iterdir()]) == ["0.txt"]
 
 
 @pytest.mark.parametrize("flag", [None, "yes"])

@@ -73,7 +73,7 @@ class Bars:
 
 
 @dataclass
-class TextTable:
+class HtmlTable:
     #: Each column's heading, and whether it holds numbers.
     columns: list[tuple[str, bool]]
     rows: list[list[str]]
@@ -113,7 +113,7 @@ class Findings:
     warning: str = ""
 
 
-def table(rows: list[Record], total: int = 0, hidden: Sequence[str] = ()) -> list[TextTable]:
+def table(rows: list[Record], total: int = 0, hidden: Sequence[str] = ()) -> list[HtmlTable]:
     """The rows, which are the first of `total`, as no table or one."""
 
     def cell(name: str, value: Any) -> str:
@@ -129,7 +129,7 @@ def table(rows: list[Record], total: int = 0, hidden: Sequence[str] = ()) -> lis
     words = {name for name in names if isinstance(rows[0][name], str) and name != "share"}
     columns = [(name.replace("_", " "), name not in (*words, *_ID_COLUMNS, "side")) for name in names]
     caption = f"{len(rows):,} of {total:,} are shown." if len(rows) < total else ""
-    return [TextTable(columns, [[cell(name, row[name]) for name in names] for row in rows], caption)]
+    return [HtmlTable(columns, [[cell(name, row[name]) for name in names] for row in rows], caption)]
 
 
 def share_bars(counts: Mapping[str, tuple[int, int]], marked: Key, others: Key) -> Bars:
