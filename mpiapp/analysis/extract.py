@@ -12,7 +12,7 @@ from mpiapp.errors import InputError
 
 def members_by_core(shard: CoreShard, cores: Cores, part: str, level: float | str) -> np.ndarray:
     """A bool for each of the shard's own vertices. `level` may be "max". Collective."""
-    core = shard.unit.spell(cores.core)
+    core = shard.as_given(cores.core)
     if level == "max":
         level = max(shard.graph.world.allgather(core.max(initial=0)))
     if part == "core":

@@ -23,10 +23,11 @@ def screen_cores(graph: Graph, cores: Answer, factor: float) -> Answer:
     inner = np.flatnonzero(core == world.reduce(deepest, "max")[kind])
     np.maximum.at(limits, kind[inner], degree[inner].astype(np.int64))
     world.reduce(limits, "max")
-    flagged = degree / np.maximum(limits[kind], 1) > factor  # a quotient, so that 1.1 x 10 is exactly 11
+    # This is a quotient, since as a product 1.1 x 10 would not be exactly 11.
+    flagged = degree / np.maximum(limits[kind], 1) > factor
     counts = world.reduce(np.bincount(kind[flagged], minlength=kinds))
 
-    rows = np.arange(kinds * world.is_root)
+    rows = np.arange(kinds if world.is_root else 0)
     by_type = {"core": deepest[rows], "limit_degree": limits[rows], "flagged": counts[rows]}
     if names:
         by_type = {"type": id_columns.as_text(names).take(rows), **by_type}
@@ -47,7 +48,10 @@ def _log_mean_ranks(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _anomaly_scores(world: World, core: np.ndarray, degree: np.ndarray) -> np.ndarray:
-    """Core-A with its sign. Few pairs of core and degree occur, so every rank can hold their histogram."""
+    """Core-A with its sign (Shin, Eliassi-Rad and Faloutsos, "CoreScope", 2016).
+
+    Few pairs of core and degree occur, so every rank can hold their histogram.
+    """
     (own_cores, own_degrees), places = distinct_rows([core, degree])
     own = own_cores.astype(np.int64) << 32 | own_degrees
     pairs, counts = map(world.allgatherv, sum_by_key(world, [own], np.bincount(places)))

@@ -11,7 +11,7 @@ from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, core_level, require_choice
 from mpiapp.cores.decompose import Cores, decompose
 from mpiapp.cores.features import describe_cores
-from mpiapp.cores.kernels import LAYERED, ORDERED, UNTIMED
+from mpiapp.cores.kernels import LAYERED, ORDERED, UNORDERED
 from mpiapp.cores.shard import DIRECTIONS, CoreShard, shard_for_cores
 from mpiapp.errors import InputError
 from mpiapp.results.result import Result
@@ -50,8 +50,12 @@ def load_shard(
     return shard
 
 
-def peel(job: Job, shard: CoreShard, timing: int = UNTIMED, thresholds: np.ndarray | None = None) -> Cores:
-    return decompose(shard.adjacency, shard.partition, job.control, job.memory_limit, timing, thresholds)
+def peel(
+    job: Job, shard: CoreShard, removal_order: int = UNORDERED, thresholds: np.ndarray | None = None
+) -> Cores:
+    return decompose(
+        shard.adjacency, shard.partition, job.control, job.memory_limit, removal_order, thresholds
+    )
 
 
 def _finish(job: Job, shard: CoreShard, cores: Cores, answer: Answer, method: str = "peel") -> Result:
@@ -78,7 +82,7 @@ def kcore(
     with job.control:
         shard = load_shard(job, "kcore", direction=direction, weighted=weighted, onion=onion, order=order)
         with job.clock("solve"):
-            cores = peel(job, shard, LAYERED if onion else ORDERED if order else UNTIMED)
+            cores = peel(job, shard, LAYERED if onion else ORDERED if order else UNORDERED)
         job.control.phase("summarising")
         with job.clock("write"):
             answer = describe_cores(shard, cores, onion=onion, order=order)

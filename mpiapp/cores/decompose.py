@@ -1,11 +1,11 @@
 """Core numbers, with or without weights, in a form that can be paused and resumed."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from mpiapp.control import Control, State
-from mpiapp.cores.kernels import UNTIMED
+from mpiapp.cores.kernels import UNORDERED
 from mpiapp.cores.peel import Levels, Peeler
 from mpiapp.cores.state import Peel, start_peel
 from mpiapp.shards.adjacency import Adjacency
@@ -13,7 +13,9 @@ from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import to_owners
 
 _STAGE = "cores"
-#: With weights, each round narrows every vertex's core to one of this many parts of its range.
+#: The names under which a checkpoint stores the fields of `Levels`.
+_STORED_LEVELS = ("step", "last", "current", "clock")
+#: With weights, each pass narrows every vertex's core to one of this many parts of its range.
 _PARTS = 64
 
 
@@ -23,8 +25,8 @@ class Cores:
 
     core: np.ndarray
     degree: np.ndarray
-    #: Within a core number, the order of removal (see `Peel.stamp`).
-    stamp: np.ndarray
+    #: Within a core number, the order of removal (see `Peel.rounds`).
+    rounds: np.ndarray
     notes: dict[str, int]
 
 
@@ -33,33 +35,37 @@ def decompose(
     partition: Partition,
     control: Control,
     memory_limit: int,
-    timing: int = UNTIMED,
+    removal_order: int = UNORDERED,
     thresholds: np.ndarray | None = None,
 ) -> Cores:
     """Peel the shard. Given `thresholds`, only remove vertices below theirs: the others keep the core -1.
 
     Weights may give every vertex a level of its own, and each level costs a superstep. So levels first go in
     coarse steps, which sorts the vertices into bands. A band's cores depend only on the arcs inside it and on
-    the weight from higher bands, so the next round peels all bands at once, in finer steps.
+    the weight from higher bands, so the next pass peels all bands at once, in finer steps.
     """
     world, degree = shard.world, shard.degrees()
     support, base, levels = degree, np.zeros(shard.size, np.int64), Levels()
     if thresholds is not None:
+        # Raising each degree by what its threshold lacks of the highest gives all vertices one threshold.
         highest = max(world.allgather(int(thresholds.max(initial=0))))
         support, levels = degree + highest - thresholds, Levels(last=highest - 1)
     if shard.weights is not None:
         levels.step = max(1, world.total(degree.sum()) // (8 * int(partition.starts[-1])))
 
     def snapshot(peel: Peel, levels: Levels) -> State:
-        columns = {"remaining": peel.remaining[: shard.size], "core": peel.core, "stamp": peel.stamp}
+        columns = {"remaining": peel.remaining[: shard.size], "core": peel.core, "stamp": peel.rounds}
         columns |= {"position": shard.positions} | ({} if shard.weights is None else {"base": base})
-        return State(asdict(levels), {"vertices": columns})
+        return State(dict(zip(_STORED_LEVELS, astuple(levels), strict=True)), {"vertices": columns})
 
-    peeler = Peeler(control, memory_limit, timing, lambda *now: control.pause(_STAGE, lambda: snapshot(*now)))
+    def pause(peel: Peel, levels: Levels) -> None:
+        control.pause(_STAGE, lambda: snapshot(peel, levels))
+
+    peeler = Peeler(control, memory_limit, removal_order, pause)
     bands = shard
     if saved := control.resume(_STAGE):
         columns = to_owners(world, partition, saved.tables["vertices"])
-        levels, base = Levels(**saved.values), columns.get("base", base)
+        levels, base = Levels(*(saved.values[name] for name in _STORED_LEVELS)), columns.get("base", base)
         if shard.weights is not None:
             bands, from_below = shard.within(base)
             support = support - from_below
@@ -81,4 +87,4 @@ def decompose(
     if not saved:
         control.worked()
     control.complete(_STAGE, lambda: snapshot(peel, levels))
-    return Cores(peel.core if shard.weights is None else base + peel.core, degree, peel.stamp, peeler.notes)
+    return Cores(peel.core if shard.weights is None else base + peel.core, degree, peel.rounds, peeler.notes)

@@ -17,7 +17,7 @@ from mpiapp.shards.subgraph import links_within
 
 def describe_cores(shard: CoreShard, cores: Cores, *, onion: bool = False, order: bool = False) -> Answer:
     """A `kcore` result. Collective."""
-    graph, adjacency, world, spell = shard.graph, shard.adjacency, shard.graph.world, shard.unit.spell
+    graph, adjacency, world, as_given = shard.graph, shard.adjacency, shard.graph.world, shard.as_given
     core = adjacency.with_ghosts(cores.core)
     levels, sizes, edges = shells(adjacency, core)
     innermost = [world.allgatherv(column[-1:])[-1:] for column in (levels, sizes, edges)]
@@ -25,22 +25,22 @@ def describe_cores(shard: CoreShard, cores: Cores, *, onion: bool = False, order
 
     columns = {"core": cores.core, "degree": cores.degree}
     if onion:
-        columns["layer"] = 1 + dense_ranks(world, [cores.core, cores.stamp])
+        columns["layer"] = 1 + dense_ranks(world, [cores.core, cores.rounds])
     if order:
-        columns["order"] = dense_ranks(world, [cores.core, cores.stamp, adjacency.positions])
+        columns["order"] = dense_ranks(world, [cores.core, cores.rounds, adjacency.positions])
     vertices = shard.to_directory(**columns)
-    tables = {"shells": {"core": spell(levels), "vertices": sizes, "edges": edges}}
+    tables = {"shells": {"core": as_given(levels), "vertices": sizes, "edges": edges}}
     member = vertices["core"] == top_level
     tables["drawing"] = drawing(shard, member, vertices["degree"])
     if graph.link_types:
         tables["core_links"] = _links_by_type(graph, member)
-    vertices["core"], vertices["degree"] = spell(vertices["core"]), spell(vertices["degree"])
+    vertices["core"], vertices["degree"] = as_given(vertices["core"]), as_given(vertices["degree"])
     tables |= {
         "vertices": vertices,
         "top": top_vertices(graph.directory, vertices["core"], vertices["degree"]),
     }
     summary = shard.summary | {
-        "max_core": spell(innermost[0]).item(),
+        "max_core": as_given(innermost[0]).item(),
         "max_core_size": size,
         "max_core_edges": inner_edges,
         "max_core_density": inner_edges / size,
@@ -84,7 +84,7 @@ def _links_by_type(graph: Graph, member: np.ndarray) -> Table:
     for block in links_within(graph, member):
         assert block.types is not None
         counts += np.bincount(block.types[block.tails != block.heads], minlength=len(counts))
-    rows = np.arange(len(counts) * graph.world.is_root)
+    rows = np.arange(len(counts) if graph.world.is_root else 0)
     return {
         "type": id_columns.as_text(graph.link_types).take(rows),
         "links": graph.world.reduce(counts)[rows],

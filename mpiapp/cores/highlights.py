@@ -26,7 +26,7 @@ def _ranking(kind: np.ndarray, keys: list[np.ndarray], limit: int) -> tuple[np.n
     """The first `limit` rows of each kind, in order, and their places within their kinds."""
     order = local_order([kind, *(-key for key in keys)])
     places = np.arange(len(order))
-    places -= np.maximum.accumulate(places * run_starts([kind[order]]))
+    places -= np.maximum.accumulate(np.where(run_starts([kind[order]]), places, 0))
     return order[places < limit], places[places < limit]
 
 
@@ -57,14 +57,14 @@ def drawing(shard: CoreShard, member: np.ndarray, degree: np.ndarray) -> Table:
     chosen = world.broadcast(positions[np.argsort(places, kind="stable")][:DRAWN_VERTICES])
     owners, indices = shard.partition.locate(chosen)
     own = np.flatnonzero(owners == world.rank)
+    # A chosen vertex's seat is its place in `chosen`. The others have -1, which is the last column below.
     seats = np.full(lists.size, -1, np.int16)
     seats[indices[own]] = own
     seats = lists.with_ghosts(seats)
-    joined = np.zeros((len(chosen), len(chosen) + 1), np.uint8)  # the last column takes all that have no seat
+    joined = np.zeros((len(chosen), len(chosen) + 1), np.uint8)
     for seat, vertex in zip(own, indices[own], strict=True):
         joined[seat, seats.take(lists.neighbours[lists.offsets[vertex] : lists.offsets[vertex + 1]])] = 1
     joined = world.reduce(joined, "max")[:, :-1]
-    later, earlier = (
-        chosen[end[: DRAWN_EDGES * world.is_root]] for end in np.tril(joined | joined.T).nonzero()
-    )
+    drawn = DRAWN_EDGES if world.is_root else 0
+    later, earlier = (chosen[end[:drawn]] for end in np.tril(joined | joined.T).nonzero())
     return directory.name(**{"from": np.minimum(earlier, later), "to": np.maximum(earlier, later)})

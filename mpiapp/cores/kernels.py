@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mpiapp.cores.state import CLOCK, HEAD, KEPT, LIVE, LOWEST, NEVER, SCANNED, TAIL, WORK, Peel
+from mpiapp.cores.state import HEAD, KEPT, LIVE, LOWEST, NEVER, ROUND, SCANNED, TAIL, WORK, Peel
 from mpiapp.jit import i64, inline, kernel, prefetch, trailing_zeros, u32, u64
 
-#: How removals are stamped: not at all, one by one (a removal order), or a round at a time (onion layers).
-UNTIMED, ORDERED, LAYERED = range(3)
+#: The removal order that a peel records: none, a round for each vertex, or a round for each onion layer.
+UNORDERED, ORDERED, LAYERED = range(3)
 
 #: The live list is scanned in stretches, so that on a mesh each stretch's cascade stays in the cache.
 _STRETCH = 2048
@@ -51,7 +51,7 @@ def cascade(
     peel: Peel,
     weights: np.ndarray | None,
     level: int,
-    timing: int,
+    removal_order: int,
     together: bool,
     budget: int,
     counts: np.ndarray,
@@ -63,12 +63,12 @@ def cascade(
     What the ghosts lost is left in `messages`, a row for each, grouped by owner as `counts` says.
     """
     offsets, neighbours, queue, counters = peel.offsets, peel.neighbours, peel.queue, peel.counters
-    head, tail, clock, work = counters[HEAD], counters[TAIL], counters[CLOCK], 0
-    gone = -1 if weights is None else -(1 << 62)  # below any live vertex's remaining degree
+    head, tail, this_round, work = counters[HEAD], counters[TAIL], counters[ROUND], 0
+    gone = -1 if weights is None else -(1 << 62)  # This is below any live vertex's remaining degree.
     while work < budget and (head < tail or counters[SCANNED] < counters[LIVE]):
         if head == tail:
-            stop = counters[LIVE] if timing == LAYERED else min(counters[LIVE], counters[SCANNED] + _STRETCH)
-            tail = _scan(peel, level, gone, stop, tail)
+            stretch = counters[LIVE] if removal_order == LAYERED else _STRETCH
+            tail = _scan(peel, level, gone, min(counters[LIVE], counters[SCANNED] + stretch), tail)
         layer_end = tail
         while head < layer_end:
             prefetch(offsets, queue[u64(min(head + 8, tail - 1))])
@@ -78,16 +78,16 @@ def cascade(
             vertex = queue[u64(head)]
             head += 1
             peel.core[vertex], peel.remaining[vertex] = level, gone
-            if timing != UNTIMED:
-                peel.stamp[vertex] = clock
-                clock += timing == ORDERED
+            if removal_order != UNORDERED:
+                peel.rounds[vertex] = this_round
+                this_round += removal_order == ORDERED
             begin, end = u64(offsets[vertex]), u64(offsets[u64(vertex) + u64(1)])
             work += 1 + i64(end - begin)
             tail = _remove(peel, weights, begin, end, level, tail)
-        clock += timing == LAYERED
-        if timing == LAYERED and together:
+        this_round += removal_order == LAYERED
+        if removal_order == LAYERED and together:
             break
-    counters[HEAD], counters[TAIL], counters[CLOCK] = head, tail, clock
+    counters[HEAD], counters[TAIL], counters[ROUND] = head, tail, this_round
     counters[WORK] += work
     for owner in range(len(counts)):
         counts[owner] = 0
@@ -111,7 +111,7 @@ def _pack(peel: Peel, counts: np.ndarray, messages: np.ndarray) -> None:
                 messages[u64(sent), 0] = 64 * word + trailing_zeros(bits) - size
                 bits &= bits - u64(1)
                 sent += 1
-    for i in range(sent):  # a pass of its own, with no branch to hold its cache misses apart
+    for i in range(sent):  # This pass has no branch, so that its cache misses overlap.
         soon = u32(messages[u64(min(i + 16, sent - 1)), 0])
         prefetch(remaining, size + soon)
         prefetch(addresses, 2 * soon)

@@ -2,6 +2,9 @@
 
 At level k, remove every vertex whose remaining degree is at most k and tell its neighbours. Repeat until no
 rank has such a vertex, then move to the smallest remaining degree. A vertex's core is its level.
+
+This is the method of Batagelj and Zaversnik, "An O(m) algorithm for cores decomposition of networks" (2003),
+with a scan for each level in place of their buckets, so that ranks can work on a level at once.
 """
 
 from collections.abc import Callable
@@ -10,17 +13,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mpiapp.control import Control
-from mpiapp.cores.kernels import UNTIMED, absorb, cascade
+from mpiapp.cores.kernels import UNORDERED, absorb, cascade
 from mpiapp.cores.remainder import Remainder
-from mpiapp.cores.state import CLOCK, HEAD, NEVER, WORK, Peel, start_level, start_peel
+from mpiapp.cores.state import HEAD, NEVER, ROUND, WORK, Peel, start_level, start_peel
 from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.gathering import gathering_pays
 
 #: Arcs that a rank visits between two chances to report progress or to pause.
 SLICE_ARCS = 1 << 24
 #: Every so many supersteps, ranks check whether these have become too thin to be worth their latency.
 REVIEW_EVERY = 128
-#: A superstep's latency is worth about this many arcs of local work.
-_LATENCY_ARCS = 4096
+#: A superstep is thin if the ranks visit fewer arcs than this in it, on average.
+_THIN_ARCS = 512
+#: The seconds that it takes to send an arc of the remainder to rank 0.
+_GATHER_AN_ARC = 3e-9
 
 
 @dataclass
@@ -32,14 +38,15 @@ class Levels:
     #: The last level. Vertices that outlast it keep the core -1.
     last: int = NEVER - 1
     current: int = -1
-    clock: int = 0
+    #: The next round of removals within the current level.
+    round: int = 0
 
 
 @dataclass
 class Peeler:
     control: Control
     memory_limit: int
-    timing: int = UNTIMED
+    removal_order: int = UNORDERED
     #: Saves the state at a pause. It is called on all ranks, between supersteps.
     pause: Callable[[Peel, Levels], None] = lambda peel, levels: None
     #: What the run should record.
@@ -71,24 +78,25 @@ class Peeler:
         review = _Review(shard, peel, self.memory_limit)
         level = levels.current
         start_level(counters)
-        counters[CLOCK] = levels.clock
+        counters[ROUND] = levels.round
         while True:
-            cascade(peel, weights, level, self.timing, together, SLICE_ARCS, counts, leaving)
+            cascade(peel, weights, level, self.removal_order, together, SLICE_ARCS, counts, leaving)
             messages = world.exchange(leaving, counts, arriving)[0]
+            # The votes are reduced by their maximum, so the least remaining degree goes in negated.
             votes[0] = -absorb(remaining, queue, counters, messages, level)
-            votes[1] = counters[CLOCK]
+            votes[1] = counters[ROUND]
             if counters[WORK]:
                 control.worked()
             votes[2] = control.wants_pause()
-            lowest, clock, pausing = world.end_superstep(votes).tolist()
-            if -lowest > level:
-                level, clock = (-lowest // levels.step + 1) * levels.step - 1, 0
+            lowest, next_round, pausing = world.end_superstep(votes).tolist()
+            if -lowest > level:  # No rank has a vertex left at this level.
+                level, next_round = (-lowest // levels.step + 1) * levels.step - 1, 0
                 if level > levels.last:
                     return True
                 start_level(counters)
                 control.advance(int(counters[HEAD]) * (world.size if together else 1))
-            counters[CLOCK] = clock
-            levels.current, levels.clock = level, clock
+            counters[ROUND] = next_round
+            levels.current, levels.round = level, next_round
             if pausing:
                 pause()
             if together and review.too_thin():
@@ -96,7 +104,7 @@ class Peeler:
 
 
 class _Review:
-    """Gives up on the network once thin supersteps have cost about as much as gathering the rest would."""
+    """Counts the thin supersteps, and says when rank 0 should finish the peel alone. Collective."""
 
     def __init__(self, shard: Adjacency, peel: Peel, memory_limit: int) -> None:
         self._shard, self._counters, self._memory_limit = shard, peel.counters, memory_limit
@@ -107,11 +115,10 @@ class _Review:
         if self._steps % REVIEW_EVERY:
             return False
         shard = self._shard
-        whole = len(shard.neighbours) + shard.size
-        work = np.array([self._counters[WORK], whole, shard.size - self._counters[HEAD]])
-        done, whole, vertices = shard.world.reduce(work).tolist()
-        if done - self._done < REVIEW_EVERY * _LATENCY_ARCS // 8:
+        own = [self._counters[WORK], len(shard.neighbours) + shard.size, shard.size - self._counters[HEAD]]
+        done, all_work, vertices = shard.world.reduce(np.array(own)).tolist()
+        if done - self._done < REVIEW_EVERY * _THIN_ARCS:
             self._thin_steps += REVIEW_EVERY
-        self._done, left = done, whole - done
-        fits = Remainder.bytes_needed(shard, vertices, left, whole) <= self._memory_limit
-        return fits and self._thin_steps * _LATENCY_ARCS * 4 > left
+        self._done, left = done, all_work - done
+        fits = Remainder.bytes_needed(shard, vertices, left, all_work) <= self._memory_limit
+        return fits and gathering_pays(self._thin_steps, left, _GATHER_AN_ARC)

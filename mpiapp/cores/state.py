@@ -16,7 +16,7 @@ LIVE = 2  # the length of `live` when the level began
 SCANNED = 3  # so many of those have been looked at since
 KEPT = 4  # and so many were above the level: they are now live[:KEPT]
 LOWEST = 5  # once all are scanned: no vertex outside the queue has a smaller remaining degree
-CLOCK = 6  # the next stamp
+ROUND = 6  # the round, within the level, of the next removal
 WORK = 7  # arcs and vertices visited
 
 
@@ -29,8 +29,8 @@ class Peel(NamedTuple):
     remaining: np.ndarray
     #: The level at which a vertex was removed; -1 until then.
     core: np.ndarray
-    #: When, within its level, a vertex was removed. A removal that it had heard of has a smaller stamp.
-    stamp: np.ndarray
+    #: The round, within its level, in which a vertex was removed. Removals that it heard of came earlier.
+    rounds: np.ndarray
     #: Includes every vertex that is still above the level.
     live: np.ndarray
     #: Each own vertex enters once. It has a spare entry, which lets a kernel write without branching.
@@ -41,14 +41,14 @@ class Peel(NamedTuple):
 
 
 def start_peel(
-    shard: Adjacency, degrees: np.ndarray, core: np.ndarray | None = None, stamp: np.ndarray | None = None
+    shard: Adjacency, degrees: np.ndarray, core: np.ndarray | None = None, rounds: np.ndarray | None = None
 ) -> Peel:
-    """The state before the first level or, given `core` and `stamp`, with some vertices already removed."""
+    """The state before the first level or, given `core` and `rounds`, with some vertices already removed."""
     dtype = np.int32 if shard.weights is None else np.int64
     remaining = np.zeros(shard.span, dtype)
     remaining[: shard.size] = degrees
-    if core is None or stamp is None:
-        core, stamp = np.full(shard.size, -1, dtype), np.zeros(shard.size, np.int64)
+    if core is None or rounds is None:
+        core, rounds = np.full(shard.size, -1, dtype), np.zeros(shard.size, np.int64)
         live = np.arange(shard.size, dtype=np.uint32)
     else:
         live = np.flatnonzero(core < 0).astype(np.uint32)
@@ -60,7 +60,7 @@ def start_peel(
         shard.ghosts,
         remaining,
         core.astype(dtype, copy=False),
-        stamp,
+        rounds,
         live,
         np.empty(shard.size + 1, np.uint32),
         np.zeros(shard.span // 64 + 65, np.uint64),

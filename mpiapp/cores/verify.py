@@ -7,7 +7,6 @@ since the first vertex of that core to be removed would have more.
 
 import numpy as np
 
-from mpiapp.bsp import Route
 from mpiapp.cores.decompose import Cores
 from mpiapp.cores.shard import CoreShard
 from mpiapp.errors import VerificationError
@@ -16,7 +15,7 @@ from mpiapp.shards import ids as id_columns
 from mpiapp.shards.adjacency import Adjacency, look_ahead
 from mpiapp.shards.ordering import dense_ranks
 from mpiapp.shards.partition import Partition
-from mpiapp.shards.transfer import fetch
+from mpiapp.shards.transfer import fetch, route_to
 
 
 @kernel
@@ -54,11 +53,11 @@ def _require(shard: CoreShard, holds: np.ndarray, complaint: str) -> None:
 
 
 def prove_cores(shard: CoreShard, cores: Cores) -> None:
-    """`cores.stamp` is the witness for the upper bound. Collective."""
+    """The removal order in `cores.rounds` is the witness for the upper bound. Collective."""
     lists, core = shard.adjacency, cores.core
     _require(shard, weight_from_later(lists, core) >= core, "has too few neighbours for its core number")
     _require(
-        shard, weight_from_later(lists, core, cores.stamp) <= core, "is removed with too many neighbours"
+        shard, weight_from_later(lists, core, cores.rounds) <= core, "is removed with too many neighbours"
     )
 
 
@@ -75,9 +74,8 @@ def prove_layers(shard: CoreShard, core: np.ndarray, layer: np.ndarray) -> None:
     _require(shard, dense_ranks(world, [core, layer]) == layer - 1, "has a layer that does not fit its core")
     _require(shard, weight_from_later(lists, core, layer) <= core, "is in too early a layer")
     layers = Partition("block", 1 + max(world.allgather(int(layer.max(initial=0)))), world.size)
-    owners, indices = layers.locate(layer)
-    route = Route(world, owners)
+    route, indices = route_to(world, layers, layer)
     core_of_layer = np.full(layers.size(world.rank), -1, core.dtype)
-    core_of_layer[route.send(indices)] = route.send(core)
+    core_of_layer[indices] = route.send(core)
     opens_level = fetch(world, layers, core_of_layer, layer - 1) != core
     _require(shard, opens_level | (weight_from_later(lists, core, layer, 1) > core), "is in too late a layer")

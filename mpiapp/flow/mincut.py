@@ -1,4 +1,9 @@
-"""The minimum cut of a loaded graph, as a result's values and tables."""
+"""The minimum cut of a loaded graph, as a result's values and tables.
+
+The graph and its terminals become a network (`network.py`). Its capacities become integers that the solver
+can hold (`capacities/`), and `solve.py` finds the cut. By the theorem of Ford and Fulkerson, "Maximal flow
+through a network" (1956), the cut's capacity is the value of the maximum flow.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -6,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from mpiapp.control import Control
-from mpiapp.flow.capacities.rounding import Solution, reported, solve_given, too_large
+from mpiapp.flow.capacities.rounding import Solution, solve_given, too_large
 from mpiapp.flow.flows.cycles import cancel_cycles
 from mpiapp.flow.flows.order import in_order
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.shards.answer import Answer, Table
-from mpiapp.shards.blocks import marks
+from mpiapp.shards.fixed_point import Scale, reported
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.transfer import respread
+from mpiapp.shards.transfer import marks, respread
 
-#: At the peak of sorting and naming the rows of /flows, with the input arcs.
+#: The bytes that an arc takes at the peak of sorting and naming the rows of /flows, with the input arcs.
 _BYTES_A_FLOW = 112
 
 
@@ -41,16 +46,20 @@ def minimum_cut(
     if value is None:
         raise too_large(network.problem.capacities.dtype)
 
+    # The input arcs come first in the problem. Any other arc in the cut stands for a vertex's capacity.
     arcs = len(network.tails)
     rows, cut_vertices = np.split(solution.rows, [np.searchsorted(solution.rows, arcs)])
     side = _source_side(graph, network, solution)
-    tables = {"vertices": {"source_side": side}, "cut": _cut_table(graph, network, rows)}
+    columns = network.tails, network.heads, network.capacities
+    cut = _arc_table(graph, "capacity", *(column.take(rows) for column in columns))
+    tables = {"vertices": {"source_side": side}, "cut": cut}
     if network.split:
         tables["cut/"] = graph.directory.name(vertices=graph.directory.start + cut_vertices - arcs)
     if solution.cut.flows is not None:
         control.phase("removing cycles from the flow")
         cancel_cycles(world, network.problem, solution.cut.flows, settings.memory_limit, control)
-        tables["flows"] = _flow_table(graph, network, solution, solution.cut.flows[:arcs])
+        flow = _as_given(solution.cut.flows[:arcs], network.problem.capacities[:arcs], solution.scale)
+        tables["flows"] = _arc_table(graph, "flow", *columns, flow)
 
     counts = world.reduce(np.array([arcs, len(rows), np.count_nonzero(side)], np.int64)).tolist()
     summary = {
@@ -72,18 +81,9 @@ def _source_side(graph: Graph, network: Network, solution: Solution) -> np.ndarr
     return entries & ~marks(graph.world, graph.vertices, network.problem.sinks // 2)
 
 
-def _cut_table(graph: Graph, network: Network, rows: np.ndarray) -> Table:
-    tails, heads, capacities = (
-        column.take(rows) for column in (network.tails, network.heads, network.capacities)
-    )
-    return _arc_table(graph, "capacity", tails, heads, capacities)
-
-
-def _flow_table(graph: Graph, network: Network, solution: Solution, flow: np.ndarray) -> Table:
-    given = network.problem.capacities[: len(flow)]
-    if given.dtype != np.int64:
-        flow = np.minimum(solution.scale.floats(flow), given)
-    return _arc_table(graph, "flow", network.tails, network.heads, network.capacities, flow)
+def _as_given(flow: np.ndarray, given: np.ndarray, scale: Scale) -> np.ndarray:
+    """Integer flows in the type of the capacities given. Rounding must not lift one above its capacity."""
+    return flow if given.dtype == np.int64 else np.minimum(scale.floats(flow), given)
 
 
 def _arc_table(graph: Graph, name: str, *columns: np.ndarray) -> Table:

@@ -39,10 +39,8 @@ def build_network(
         graph.require_weights()
     arcs = graph.links().arcs(undirected)
     capacities = np.ones(len(arcs), np.int64) if unit or arcs.weights is None else arcs.weights
-    columns = [np.ascontiguousarray(column) for column in (arcs.tails, arcs.heads, capacities)]
-    problem = FlowProblem(
-        graph.vertices, columns[0], columns[1], columns[2], np.unique(starts), np.unique(ends)
-    )
+    tails, heads, given = map(np.ascontiguousarray, (arcs.tails, arcs.heads, capacities))
+    problem = FlowProblem(graph.vertices, tails, heads, given, np.unique(starts), np.unique(ends))
     if directory.capacities is not None:
         problem = _split_vertices(problem, directory, directory.capacities)
     return Network(arcs.tails, arcs.heads, capacities, problem, directory.capacities is not None)
@@ -54,7 +52,7 @@ def _find(graph: Graph, names: Terminals, role: str) -> np.ndarray:
         option = "-s" if role == "source" else "-t"
         raise InputError(f"{graph.name} names no {role}: give one with {option}")
     found = graph.directory.find(names)
-    space = int(role == "sink")
+    space = 0 if role == "source" else 1
     positions = np.where(found[:, space] >= 0, found[:, space], found[:, 1 - space])
     if len(missing := np.flatnonzero(positions < 0)):
         raise InputError(f"unknown {role}: {graph.name} has no vertex {names[missing[0]]}")
@@ -66,7 +64,7 @@ def _split_vertices(problem: FlowProblem, directory: Directory, limits: np.ndarr
     if problem.vertices >= 1 << 31:
         raise InputError("vertex capacities need a graph of fewer than 2^31 vertices")
     parts = [problem.capacities, limits]
-    if limits.dtype != problem.capacities.dtype:  # the graph has a fault if this would round an integer
+    if limits.dtype != problem.capacities.dtype:  # Loading has refused integers that this would round.
         parts = [np.where(is_infinite(part), np.inf, part) for part in parts]
     entries = 2 * np.arange(directory.start, directory.start + len(directory), dtype=np.uint32)
     return FlowProblem(

@@ -23,10 +23,9 @@ from mpiapp.flow.plan import MOST_ARCS, UNFIT, Plan, make_plan
 from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs, Cut, FlowProblem, FlowSettings
 from mpiapp.flow.sharded.shard import Shard, solve_sharded
 from mpiapp.flow.statistics import measure
-from mpiapp.shards.blocks import marks, own_vertices
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.partition import Partition
-from mpiapp.shards.transfer import respread
+from mpiapp.shards.transfer import marks, own_vertices, respread
 
 
 def solve(

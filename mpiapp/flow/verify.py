@@ -9,19 +9,19 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.errors import InputError, VerificationError
-from mpiapp.flow.capacities.rounding import Scale, exact_capacities, reported, solve_given
+from mpiapp.flow.capacities.rounding import exact_capacities, solve_given
 from mpiapp.flow.capacities.scaling import solve_integers
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowProblem, FlowSettings
 from mpiapp.shards import checks
 from mpiapp.shards.answer import Answer, Table
-from mpiapp.shards.blocks import marks, sums_at, values_at
+from mpiapp.shards.fixed_point import Scale, reported
 from mpiapp.shards.graph import Graph, Links
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.ordering import sort_rows
 from mpiapp.shards.searches import leads_to_cycle, reached
 from mpiapp.shards.sums import exact_sum, integer_sum, is_infinite, total_capacity
-from mpiapp.shards.transfer import respread
+from mpiapp.shards.transfer import marks, respread, sums_at, values_at
 
 #: At the peak of checking /flows, with the input arcs.
 _BYTES_A_FLOW = 160

@@ -122,7 +122,7 @@ class KernelCache:
             yield
 
     def load_overload(self, target: object) -> bytes | None:
-        """The code that was saved, if it is whole. Otherwise the kernel is about to be compiled."""
+        """The code that was saved, if it is undamaged. Otherwise the kernel is about to be compiled."""
         with suppress(OSError):
             stored = entry.read_bytes() if (entry := self._entry(target)) else b""
             if len(stored) > 4 and _checksum(stored[4:]) == stored[:4]:

@@ -1,4 +1,9 @@
-"""The Hungarian method on a sparse graph, by shortest augmenting paths. A vertex may stay unmatched."""
+"""The Hungarian method on a sparse graph, by shortest augmenting paths. A vertex may stay unmatched.
+
+Left vertices are added one at a time. An edge's length is what its ends' duals exceed its weight by, so
+Dijkstra's search finds the cheapest way to make room. See Kuhn, "The Hungarian method for the assignment
+problem" (1955), and Jonker and Volgenant (1987) for this form of it.
+"""
 
 from typing import NamedTuple
 
@@ -82,7 +87,7 @@ def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, w
             work -= 1 + first[left + 1] - first[left]
             for edge in range(first[left], first[left + 1]):
                 right, lack = rights[edge], dual[left] - weights[edge]
-                if lack >= best - reach - dual[right]:  # arranged so that no term overflows
+                if lack >= best - reach - dual[right]:  # In this form no term overflows.
                     continue
                 length = reach + (lack + dual[right])
                 if mate[right] == FREE:

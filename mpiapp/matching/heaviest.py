@@ -1,4 +1,4 @@
-"""The matching with the most weight, found on rank 0."""
+"""The matching with the most weight. Rank 0 gathers the pairs, with integer weights, and solves alone."""
 
 import math
 
@@ -8,18 +8,18 @@ from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
-from mpiapp.flow.capacities.rounding import Scale, reported, without_loss
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.matching.assignment import UNSEEN, Assignment, Offers, Search, add_vertices
 from mpiapp.matching.pairs import FREE, matching_answer
 from mpiapp.shards.answer import Answer
+from mpiapp.shards.fixed_point import Scale, reported, rounded, without_loss
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.memory import spell_size
+from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.ordering import local_order, run_starts
 from mpiapp.shards.sums import exact_sum, is_infinite
 
 _BYTES_A_RECORD, _BYTES_A_VERTEX = 96, 80
-#: Edges scanned between two chances to pause.
+#: So many edges are scanned between two chances to pause.
 SLICE = 1 << 22
 _TOO_HEAVY = "the matching's weight is too large to represent: scale the weights down"
 
@@ -28,20 +28,16 @@ def heaviest_matching(graph: Graph, settings: FlowSettings, control: Control) ->
     world, links = graph.world, graph.links()
     graph.require_weights()
     needed = _BYTES_A_RECORD * graph.records + _BYTES_A_VERTEX * graph.vertices
-    if needed > settings.memory_limit:
-        raise InputError(
-            f"a weighted matching of {graph.name} needs about {spell_size(needed)} of memory on one rank,"
-            f" and the limit is {spell_size(settings.memory_limit)}; raise --memory-limit"
-        )
+    refuse_unless_fits(needed, settings.memory_limit, f"a weighted matching of {graph.name}", spreads=False)
     given = np.ones(len(links), np.int64) if links.weights is None else links.weights
     if world.any(is_infinite(given).any()):
         raise InputError("the matching's weight is unbounded: an edge has infinite weight")
     exact = without_loss(world, given)
 
-    lefts, rights, records = map(
-        world.gatherv, (links.tails, links.heads, given if exact is None else exact[0])
-    )
-    order = local_order([lefts, rights] if exact else [lefts, rights, records])  # floats add in a fixed order
+    records = given if exact is None else exact[0]
+    lefts, rights, records = map(world.gatherv, (links.tails, links.heads, records))
+    # Floats are sorted by value too, so that repeats add up in the same order at any rank count.
+    order = local_order([lefts, rights] if exact else [lefts, rights, records])
     lefts, rights, records = lefts[order], rights[order], records[order]
     firsts = np.flatnonzero(run_starts([lefts, rights]))
     with world.agree():
@@ -66,7 +62,7 @@ def heaviest_matching(graph: Graph, settings: FlowSettings, control: Control) ->
 
 
 def _add_repeats(records: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-    """A pair that overflows would outweigh every number on its own, and so would the best matching."""
+    """Each pair's weight. A pair that overflows is refused, since the best matching would overflow too."""
     if records.dtype == np.int64:
         carried = np.add.reduceat(records & 0xFFFFFFFF, firsts) >> 32
         fits = np.add.reduceat(records >> 32, firsts) + carried <= INFINITE >> 32
@@ -78,11 +74,9 @@ def _add_repeats(records: np.ndarray, firsts: np.ndarray) -> np.ndarray:
 
 
 def _round_up(weights: np.ndarray) -> tuple[np.ndarray, Scale]:
-    """To 62 bits of the largest, which is at most the optimum. Upward, so that the duals stay valid."""
+    """Keep 62 bits of the largest weight, which is at most the optimum. Rounding up keeps the duals valid."""
     exponent = math.frexp(weights.max(initial=0))[1] - 62
-    with np.errstate(under="ignore"):
-        whole = np.ceil(np.ldexp(weights, -exponent)).astype(np.int64)
-    return np.maximum(whole, weights > 0), Scale(exponent=exponent)
+    return np.maximum(rounded(weights, exponent, np.ceil), weights > 0), Scale(exponent=exponent)
 
 
 def _assign(world: World, vertices: int, offers: Offers, stage: str, control: Control) -> Assignment:

@@ -1,7 +1,7 @@
 """The matching with the most pairs, as a flow of one unit through each matched vertex.
 
 The cut with the smallest sink side is unique, and so is the vertex cover read off it: the left vertices on
-the sink side and the right vertices on the source side.
+the sink side and the right vertices on the source side. By König's theorem it has a vertex for each pair.
 """
 
 from dataclasses import replace
@@ -37,9 +37,8 @@ class Matched(NamedTuple):
 def largest_matching(graph: Graph, settings: FlowSettings, control: Control) -> Answer:
     needed = _BYTES_A_RECORD * graph.records + _BYTES_A_VERTEX * graph.vertices
     fits = needed <= settings.memory_limit // 2 and graph.records < 1 << 31
-    found = (_from_greedy_start if fits else _from_nothing)(
-        graph, replace(settings, cut="near-sink"), control
-    )
+    route = _from_greedy_start if fits else _from_nothing
+    found = route(graph, replace(settings, cut="near-sink"), control)
     answer = matching_answer(graph, found.edges, found.lefts, found.rights)
     source_side = respread(graph.world, found.source_side, len(graph.directory))
     answer.tables["vertices"]["cover"] = source_side == graph.directory.sides()
@@ -47,14 +46,12 @@ def largest_matching(graph: Graph, settings: FlowSettings, control: Control) -> 
 
 
 def _from_nothing(graph: Graph, settings: FlowSettings, control: Control) -> Matched:
-    """No rank holds more than its share."""
-    directory, links = graph.directory, graph.links()
-    lefts, rights = sum_by_key(graph.world, [links.tails, links.heads])
-    own = np.arange(directory.start, directory.start + len(directory), dtype=np.uint32)
+    """Give the solver every pair, so that no rank holds more than its share."""
+    world, directory, links = graph.world, graph.directory, graph.links()
+    lefts, rights = sum_by_key(world, [links.tails, links.heads])
+    own = directory.blocks.positions(world.rank)
     free = own[directory.sides() == 0], own[directory.sides() == 1]
-    cut, used = _augment(
-        graph.world, graph.vertices, (lefts, rights), free, settings.substage("match"), control
-    )
+    cut, used = _augment(world, graph.vertices, (lefts, rights), free, settings.substage("match"), control)
     return Matched(len(lefts), lefts[used], rights[used], cut.source_side, cut)
 
 
@@ -64,7 +61,7 @@ def _from_greedy_start(graph: Graph, settings: FlowSettings, control: Control) -
     vertices, left_count = (graph.vertices, graph.directory.left_count or 0) if world.is_root else (0, 0)
     control.phase("matching greedily")
     keys = world.gatherv(np.sort((links.tails.astype(np.uint64) << np.uint64(32)) | links.heads))
-    keys.sort(kind="stable")  # a merge of the ranks' runs
+    keys.sort(kind="stable")  # A stable sort merges the ranks' sorted runs.
     keys = keys[run_starts([keys])]
     lefts, rights = (keys >> np.uint64(32)).astype(np.uint32), keys.astype(np.uint32)
     mate, marked = greedy_start(vertices, left_count, lefts, rights)
@@ -73,17 +70,17 @@ def _from_greedy_start(graph: Graph, settings: FlowSettings, control: Control) -
     undecided = marked & (marked[:left_count] & (mate[:left_count] == FREE)).any()
     rows, remainder = np.flatnonzero(undecided.take(rights)), np.flatnonzero(undecided)
     lefts, rights = lefts.take(rows), rights.take(rows)
+    # In the residual graph, a matched pair's arc points from right to left.
     paired = mate.take(lefts) == rights
     number = np.empty(vertices, np.uint32)
     number[remainder] = np.arange(len(remainder))
     arcs = number.take(np.where(paired, rights, lefts)), number.take(np.where(paired, lefts, rights))
     unmatched = remainder[mate.take(remainder) == FREE]
     free = number[unmatched[unmatched < left_count]], number[unmatched[unmatched >= left_count]]
-    cut, used = _augment(
-        world, world.total(len(remainder)), arcs, free, settings.substage("augment"), control
-    )
+    count = world.total(len(remainder))
+    cut, used = _augment(world, count, arcs, free, settings.substage("augment"), control)
 
-    gained = used & ~paired  # a left vertex that loses its pair gains another
+    gained = used & ~paired  # A left vertex that loses its pair gains another.
     mate[lefts[gained]] = rights[gained]
     source_side = ~marked
     source_side[remainder] = respread(world, cut.source_side, len(remainder))

@@ -1,4 +1,8 @@
-"""A nearly maximum matching of a graph on one rank, which leaves the flow solver little to do."""
+"""A nearly maximum matching of a graph on one rank, which leaves the flow solver little to do.
+
+The greedy rule is that of Karp and Sipser, "Maximum matchings in sparse random graphs" (1981). A few
+breadth-first searches then take the augmenting paths that are easy to find.
+"""
 
 from typing import NamedTuple
 
@@ -6,39 +10,21 @@ import numpy as np
 
 from mpiapp.jit import kernel, prefetch
 from mpiapp.matching.pairs import FREE
+from mpiapp.shards.grouping import counting_sort
 
-#: Searches that may take augmenting paths, before the one that only marks what is left.
+#: So many searches may take augmenting paths. One more then marks the vertices that are left to the solver.
 _SEARCHES = 4
 
 
-class Adjacency(NamedTuple):
-    """The left vertices come first. Both arrays are uint32."""
+class Bipartite(NamedTuple):
+    """Vertex v has `neighbours[first[v]:first[v + 1]]`. The left vertices come first. Both are uint32."""
 
     first: np.ndarray
     neighbours: np.ndarray
 
 
 @kernel
-def _fill(lefts: np.ndarray, rights: np.ndarray, degree: np.ndarray, graph: Adjacency) -> None:
-    first, neighbours = graph
-    for i in range(len(lefts)):
-        degree[lefts[i]] += 1
-        degree[rights[i]] += 1
-    end = 0
-    for vertex in range(len(degree)):
-        end += degree[vertex]
-        first[vertex] = end
-    first[len(degree)] = end
-    for i in range(len(lefts) - 1, -1, -1):
-        prefetch(neighbours, first[rights[max(i - 16, 0)]])
-        first[lefts[i]] -= 1
-        neighbours[i] = rights[i]
-        first[rights[i]] -= 1
-        neighbours[first[rights[i]]] = lefts[i]
-
-
-@kernel
-def _match_greedily(graph: Adjacency, degree: np.ndarray, mate: np.ndarray, queue: np.ndarray) -> None:
+def _match_greedily(graph: Bipartite, degree: np.ndarray, mate: np.ndarray, queue: np.ndarray) -> None:
     """Karp and Sipser: match a vertex with one free neighbour if there is any, which is never a mistake.
 
     `degree` counts a free vertex's free neighbours, and is 0 for a matched one.
@@ -76,7 +62,7 @@ def _match_greedily(graph: Adjacency, degree: np.ndarray, mate: np.ndarray, queu
 
 @kernel
 def _search(
-    graph: Adjacency, lefts: int, mate: np.ndarray, marked: np.ndarray, tree: np.ndarray, augment: bool
+    graph: Bipartite, lefts: int, mate: np.ndarray, marked: np.ndarray, tree: np.ndarray, augment: bool
 ) -> int:
     """Grow an alternating tree from each free right vertex, and mark its vertices.
 
@@ -120,10 +106,12 @@ def greedy_start(
 
     The pairs are distinct and sorted. Only the marked vertices can lie on an augmenting path.
     """
-    graph = Adjacency(np.empty(vertices + 1, np.uint32), np.empty(2 * len(lefts), np.uint32))
-    degree, mate = np.zeros(vertices, np.uint32), np.full(vertices, FREE, np.uint32)
+    first, neighbours = np.zeros(vertices + 1, np.uint32), np.empty(2 * len(lefts), np.uint32)
+    counting_sort(rights, first[1:], lefts, neighbours[len(lefts) :], None, None)
+    first[1:] += len(lefts)  # The right vertices' lists follow those of the left.
+    counting_sort(lefts, first[1 : left_count + 1], rights, neighbours, None, None)
+    graph, degree, mate = Bipartite(first, neighbours), np.diff(first), np.full(vertices, FREE, np.uint32)
     marked, tree = np.empty(vertices, np.bool_), np.empty((3, vertices + 1), np.uint32)
-    _fill(lefts, rights, degree, graph)
     _match_greedily(graph, degree, mate, tree[0])
     searches = 0
     while _search(graph, left_count, mate, marked, tree, searches < _SEARCHES):

@@ -5,16 +5,16 @@ from fractions import Fraction
 import numpy as np
 
 from mpiapp.control import Control
-from mpiapp.flow.capacities.rounding import Scale, reported, without_loss
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.shards import checks
 from mpiapp.shards.answer import Answer
-from mpiapp.shards.blocks import sums_at, values_at
+from mpiapp.shards.fixed_point import Scale, reported, without_loss
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.lookup import positions_of
+from mpiapp.shards.numbering import positions_of
 from mpiapp.shards.ordering import sum_by_key
 from mpiapp.shards.searches import reached
 from mpiapp.shards.sums import exact_sum, is_infinite
+from mpiapp.shards.transfer import sums_at, values_at
 
 
 def verify_matching(
@@ -49,7 +49,7 @@ def verify_matching(
     if weighted:
         proof = _require_duals(graph, stored, paired)
     else:
-        proof = _require_cover(graph, stored, paired, uses == 0, size, settings, control)
+        proof = _require_cover(graph, stored, paired, uses == 0, settings, control)
     return Answer(summary | proof.summary, {"vertices": {}, "matching": pairs} | proof.tables)
 
 
@@ -66,18 +66,16 @@ def _require_cover(
     stored: Answer,
     paired: np.ndarray,
     free: np.ndarray,
-    size: int,
     settings: FlowSettings,
     control: Control,
 ) -> Answer:
+    """`paired` marks the records of matched pairs, and `free` the vertices that have no mate."""
     world, directory, links = graph.world, graph.directory, graph.links()
     cover = checks.stored_column(stored, "vertices", "cover", np.bool_)
-    covered = values_at(world, graph.vertices, cover, links.tails) | values_at(
-        world, graph.vertices, cover, links.heads
-    )
-    complete = sums_at(world, graph.vertices, links.tails[~covered]) == 0
+    left_in, right_in = (values_at(world, graph.vertices, cover, end) for end in (links.tails, links.heads))
+    complete = sums_at(world, graph.vertices, links.tails[~(left_in | right_in)]) == 0
     checks.require_of_vertices(directory, complete, "an edge of left vertex {} has no end in the cover")
-    count = world.total(np.count_nonzero(cover))
+    count, size = world.total(np.count_nonzero(cover)), stored.summary["matching_size"]
     checks.require(world, count == size, f"the cover has {count} vertices, but the matching has {size} pairs")
 
     # Of all smallest covers, it is the one with a left vertex only where no other will do.
@@ -101,18 +99,13 @@ def _require_duals(graph: Graph, stored: Answer, paired: np.ndarray) -> Answer:
     )
 
     lefts, rights, weights = sum_by_key(world, [links.tails, links.heads], records)
-    checks.require(
-        world,
-        scale.places is None or exact_sum(world, weights) == exact_sum(world, records),
-        "a pair's weight overflows",
-    )
+    fits = scale.places is None or exact_sum(world, weights) == exact_sum(world, records)
+    checks.require(world, fits, "a pair's weight overflows")
     slack = 0.0 if scale.places is not None else checks.TOLERANCE / 4
     if slack:
         weights = weights * (1 - slack)
-    short = weights - values_at(world, graph.vertices, dual, lefts) > values_at(
-        world, graph.vertices, dual, rights
-    )
-    covered = sums_at(world, graph.vertices, lefts[short]) == 0
+    left_dual, right_dual = (values_at(world, graph.vertices, dual, end) for end in (lefts, rights))
+    covered = sums_at(world, graph.vertices, lefts[weights - left_dual > right_dual]) == 0
     checks.require_of_vertices(
         directory, covered, "an edge of left vertex {} weighs more than its ends' duals"
     )

@@ -77,26 +77,16 @@ class Adjacency:
         offsets, neighbours = np.zeros_like(self.offsets), np.empty_like(self.neighbours)
         weights = None if self.weights is None else np.empty_like(self.weights)
         from_below = np.zeros(self.span, np.int64)
-        kept = _keep_within(
-            (self.offsets, self.neighbours),
-            self.weights,
-            self.with_ghosts(groups),
-            (offsets, neighbours),
-            weights,
-            from_below,
-        )
+        lists, groups = (self.offsets, self.neighbours), self.with_ghosts(groups)
+        kept = _keep_within(lists, self.weights, groups, (offsets, neighbours), weights, from_below)
         weights = None if weights is None else weights[:kept]
         inner = replace(self, offsets=offsets, neighbours=neighbours[:kept], weights=weights)
         inner._halo = self._halo
         return inner, self.sum_at_owners(from_below)
 
-    def number_by_rank(self, member: np.ndarray) -> np.ndarray:
-        """By local number, the place of each member among all ranks' in rank order; else -1. Collective.
-
-        These numbers change with the rank count and the partition, so no checkpoint may hold them.
-        """
-        first = self.world.exscan(np.count_nonzero(member))
-        return self.with_ghosts(np.where(member, first + np.cumsum(member) - 1, -1))
+    def induced(self, member: np.ndarray) -> "Adjacency":
+        """Only the arcs between members, given a bool for each own vertex. Collective."""
+        return self.within(np.where(member, 0, -1))[0]
 
 
 @kernel

@@ -6,7 +6,6 @@ keeps the peak near 12 bytes an edge.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +17,21 @@ from mpiapp.jit import i64, kernel, prefetch, u32, u64
 from mpiapp.shards.adjacency import Adjacency, look_ahead
 from mpiapp.shards.ghosts import Ghosts
 from mpiapp.shards.graph import Links
+from mpiapp.shards.grouping import counting_sort
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.partition import Partition, locate_all
 
-_STRETCH = 1 << 16  # records located and sent at a time
+#: So many records are located and sent at a time.
+_STRETCH = 1 << 16
+#: A bucket should have about this many arcs, so that its sort stays in the cache.
 _BUCKET_ARCS = 1 << 16
-_MOST_BUCKETS = 256  # but for the bound of 2^16 rows in each
-_BYTES_A_VERTEX, _BYTES_A_GHOST = 64, 24  # here, and in the peel that follows
+#: There are more buckets than this only if each would otherwise have over 2^16 rows.
+_MOST_BUCKETS = 256
+#: The bytes that are needed beside the arcs, here and in the peel that follows.
+_BYTES_A_VERTEX, _BYTES_A_GHOST = 64, 24
 
 
-class _Plan(NamedTuple):
+class _ArcRule(NamedTuple):
     """Which arcs a record gives, and in which row of its owner each lands."""
 
     forward: bool  # the tail lists the head
@@ -45,15 +49,6 @@ class _Ends(NamedTuple):
     head_indices: np.ndarray
 
 
-@dataclass
-class Built:
-    adjacency: Adjacency
-    #: Over all ranks: distinct edges (or arcs, with a direction), and the records that gave none.
-    edges: int
-    loops: int
-    repeats: int
-
-
 def build_adjacency(
     world: World,
     blocks: list[Links],
@@ -61,22 +56,25 @@ def build_adjacency(
     direction: str | None,
     memory: tuple[int, int],
     control: Control,
-) -> Built:
+) -> tuple[Adjacency, dict[str, int]]:
     """A vertex lists those whose degree it counts in: all neighbours, or for `in` its heads, and so on.
 
     Weights, which must be int64, are kept if the blocks have them. `blocks` is emptied on the way.
     `memory` is the bytes that this rank will go on holding for other things, and its limit.
+    Also returns the counts, over all ranks, of distinct edges or arcs and of the records that gave none.
     """
     weighted = blocks[0].weights is not None
     records = world.total(sum(map(len, blocks)))
-    split = int(direction == "total")
+    split = 1 if direction == "total" else 0
     rows = partition.size(0) << split
     wanted_buckets = min(_MOST_BUCKETS, 1 + 2 * records // world.size // _BUCKET_ARCS)
-    plan = _Plan(direction != "out", direction != "in", split, min(16, (rows // wanted_buckets).bit_length()))
+    rule = _ArcRule(
+        direction != "out", direction != "in", split, min(16, (rows // wanted_buckets).bit_length())
+    )
 
     control.phase("building shards", records, "records")
-    counts = np.zeros((world.size, (rows >> plan.shift) + 1), np.int64)
-    loops = sum(_count(ends, plan, counts) for ends, _ in _located(list(blocks), partition))
+    counts = np.zeros((world.size, (rows >> rule.shift) + 1), np.int64)
+    loops = sum(_count(ends, rule, counts) for ends, _ in _located(list(blocks), partition))
     loops = world.total(loops)
     bucket_sizes = world.exchange(counts, np.ones(world.size, np.int64))[0].sum(axis=0)
     arcs, size = int(bucket_sizes.sum()), partition.size(world.rank)
@@ -85,10 +83,11 @@ def build_adjacency(
     refuse_unless_fits(max(world.allgather(needed)), memory[1], "the graph")
 
     buckets = _Buckets(bucket_sizes, weighted, partition, world.rank)
-    _send_arcs(world, blocks, partition, plan, buckets, control)
-    adjacency = buckets.finish(world, partition, plan, symmetric=direction in (None, "total"))
-    edges = world.total(len(adjacency.neighbours)) // (plan.forward + plan.backward)
-    return Built(adjacency, edges, loops, records - loops - edges)
+    _send_arcs(world, blocks, partition, rule, buckets, control)
+    symmetric = rule.forward and rule.backward
+    adjacency = buckets.finish(world, partition, rule, symmetric)
+    edges = world.total(len(adjacency.neighbours)) // (2 if symmetric else 1)
+    return adjacency, {"edges": edges, "loops_dropped": loops, "duplicates_merged": records - loops - edges}
 
 
 def _located(blocks: list[Links], partition: Partition) -> Iterator[tuple[_Ends, np.ndarray | None]]:
@@ -100,25 +99,23 @@ def _located(blocks: list[Links], partition: Partition) -> Iterator[tuple[_Ends,
         for start in range(0, len(block), _STRETCH):
             stretch = block.take(slice(start, start + _STRETCH))
             ends = _Ends(*scratch[:, : len(stretch)])
-            locate_all(partition.layout, stretch.tails, ends.tail_owners, ends.tail_indices)
-            locate_all(partition.layout, stretch.heads, ends.head_owners, ends.head_indices)
-            yield (
-                ends,
-                None if stretch.weights is None else np.require(stretch.weights, requirements=["C", "W"]),
-            )
+            locate_all(partition.rule, stretch.tails, ends.tail_owners, ends.tail_indices)
+            locate_all(partition.rule, stretch.heads, ends.head_owners, ends.head_indices)
+            weights = stretch.weights
+            yield ends, None if weights is None else np.require(weights, requirements=["C", "W"])
 
 
 @kernel
-def _count(ends: _Ends, plan: _Plan, counts: np.ndarray) -> int:
+def _count(ends: _Ends, rule: _ArcRule, counts: np.ndarray) -> int:
     """Add the arcs to `counts[owner, bucket]`, and return the number of loops."""
     tail_owners, tail_indices, head_owners, head_indices = ends
     loops = 0
     for i in range(len(tail_owners)):
         proper = tail_indices[i] != head_indices[i] or tail_owners[i] != head_owners[i]
         loops += not proper
-        tail_row, head_row = tail_indices[i] << plan.split, (head_indices[i] << plan.split) + plan.split
-        counts[tail_owners[i], u32(tail_row >> plan.shift)] += proper and plan.forward
-        counts[head_owners[i], u32(head_row >> plan.shift)] += proper and plan.backward
+        tail_row, head_row = tail_indices[i] << rule.split, (head_indices[i] << rule.split) + rule.split
+        counts[tail_owners[i], u32(tail_row >> rule.shift)] += proper and rule.forward
+        counts[head_owners[i], u32(head_row >> rule.shift)] += proper and rule.backward
     return loops
 
 
@@ -126,7 +123,7 @@ def _send_arcs(
     world: World,
     blocks: list[Links],
     partition: Partition,
-    plan: _Plan,
+    rule: _ArcRule,
     buckets: "_Buckets",
     control: Control,
 ) -> None:
@@ -139,10 +136,10 @@ def _send_arcs(
         counts[:] = 0
         if stretch := next(stretches, None):
             ends, weights = stretch
-            _pack(ends, weights, plan, partition.starts, (counts, cursors), leaving, leaving_weights)
+            _pack(ends, weights, rule, partition.starts, (counts, cursors), leaving, leaving_weights)
         arcs = world.exchange(leaving, counts, arriving)[0]
         weights = None if leaving_weights is None else world.exchange(leaving_weights, counts)[0]
-        _deposit(arcs, weights, plan.shift, buckets.arrays, buckets.weights, buckets.ghosts.named.words)
+        _deposit(arcs, weights, rule.shift, buckets.arrays, buckets.weights, buckets.ghosts.named.words)
         control.advance(done * _STRETCH * world.size)
         if done % 64 == 63 and world.any(control.wants_pause()):
             control.pause("load", None)
@@ -153,7 +150,7 @@ def _send_arcs(
 def _pack(
     ends: _Ends,
     weights: np.ndarray | None,
-    plan: _Plan,
+    rule: _ArcRule,
     starts: np.ndarray,
     tallies: tuple,
     arcs: np.ndarray,
@@ -164,8 +161,8 @@ def _pack(
     counts, cursors = tallies
     for i in range(len(tail_owners)):
         proper = tail_indices[i] != head_indices[i] or tail_owners[i] != head_owners[i]
-        counts[tail_owners[i]] += proper and plan.forward
-        counts[head_owners[i]] += proper and plan.backward
+        counts[tail_owners[i]] += proper and rule.forward
+        counts[head_owners[i]] += proper and rule.backward
     total = 0
     for owner in range(len(counts)):
         cursors[owner] = total
@@ -173,16 +170,16 @@ def _pack(
     for i in range(len(tail_owners)):
         tail_slot = starts[tail_owners[i]] + tail_indices[i]
         head_slot = starts[head_owners[i]] + head_indices[i]
-        if plan.forward and tail_slot != head_slot:
+        if rule.forward and tail_slot != head_slot:
             at = u64(cursors[tail_owners[i]])
             cursors[tail_owners[i]] += 1
-            arcs[at] = (i64(tail_indices[i]) << plan.split << 32) | head_slot
+            arcs[at] = (i64(tail_indices[i]) << rule.split << 32) | head_slot
             if weights is not None and arc_weights is not None:
                 arc_weights[at] = weights[i]
-        if plan.backward and tail_slot != head_slot:
+        if rule.backward and tail_slot != head_slot:
             at = u64(cursors[head_owners[i]])
             cursors[head_owners[i]] += 1
-            arcs[at] = (((i64(head_indices[i]) << plan.split) + plan.split) << 32) | tail_slot
+            arcs[at] = (((i64(head_indices[i]) << rule.split) + rule.split) << 32) | tail_slot
             if weights is not None and arc_weights is not None:
                 arc_weights[at] = weights[i]
 
@@ -202,7 +199,7 @@ def _deposit(
         row, head = u32(arcs[i] >> u64(32)), u32(arcs[i])
         at = u64(cursors[u32(row >> shift)])
         cursors[u32(row >> shift)] += 1
-        prefetch(heads, at + u64(32))  # too many streams for the processor to follow by itself
+        prefetch(heads, at + u64(32))  # There are too many streams for the processor to follow by itself.
         prefetch(rows, at + u64(64))
         rows[at], heads[at] = row & ((1 << shift) - 1), head
         if weights is not None and bucket_weights is not None:
@@ -221,21 +218,21 @@ class _Buckets:
         #: Its numbers are slots. Arcs add theirs as they land.
         self.ghosts = Ghosts(int(partition.starts[-1]), *partition.starts[rank : rank + 2].tolist())
 
-    def finish(self, world: World, partition: Partition, plan: _Plan, symmetric: bool) -> Adjacency:
+    def finish(self, world: World, partition: Partition, rule: _ArcRule, symmetric: bool) -> Adjacency:
         _, rows, heads = self.arrays
         del self.arrays
         size, ghosts, weights = partition.size(world.rank), self.ghosts.close(), self.weights
         widest = int(np.diff(self.bounds).max())
-        sorted_heads, row_ends = np.empty(widest, np.uint32), np.empty(1 << plan.shift, np.int64)
+        sorted_heads, row_ends = np.empty(widest, np.uint32), np.empty(1 << rule.shift, np.int64)
         sorted_weights = None if weights is None else np.empty(widest, np.int64)
-        offsets = np.zeros((size << plan.split) + 1, np.int64)
+        offsets = np.zeros((size << rule.split) + 1, np.int64)
         marks = np.zeros(ghosts.span, np.uint32)
         for bucket in range(len(self.bounds) - 1):
             part = slice(self.bounds[bucket], self.bounds[bucket + 1])
             ghosts.localise(heads[part])
             part_weights = None if weights is None else weights[part]
-            _sort_by_row(rows[part], heads[part], part_weights, row_ends, sorted_heads, sorted_weights)
-            first_row = bucket << plan.shift
+            counting_sort(rows[part], row_ends, heads[part], sorted_heads, part_weights, sorted_weights)
+            first_row = bucket << rule.shift
             ends = row_ends[: max(0, len(offsets) - 1 - first_row)]
             _merge(ends, sorted_heads, sorted_weights, first_row, marks, (offsets, heads), weights)
         del rows, marks
@@ -247,36 +244,12 @@ class _Buckets:
         return Adjacency(
             world,
             partition.positions(world.rank),
-            np.ascontiguousarray(offsets[:: 1 + plan.split]),
+            np.ascontiguousarray(offsets[:: 1 + rule.split]),
             heads[:kept],
             None if weights is None else weights[:kept],
             addresses,
             symmetric,
         )
-
-
-@kernel
-def _sort_by_row(
-    rows: np.ndarray,
-    heads: np.ndarray,
-    weights: np.ndarray | None,
-    row_ends: np.ndarray,
-    sorted_heads: np.ndarray,
-    sorted_weights: np.ndarray | None,
-) -> None:
-    for row in range(len(row_ends)):
-        row_ends[row] = 0
-    for i in range(len(rows)):
-        row_ends[rows[i]] += 1
-    total = 0
-    for row in range(len(row_ends)):
-        row_ends[row], total = total, total + row_ends[row]
-    for i in range(len(rows)):
-        at = u64(row_ends[rows[i]])
-        row_ends[rows[i]] += 1
-        sorted_heads[at] = heads[i]
-        if weights is not None and sorted_weights is not None:
-            sorted_weights[at] = weights[i]
 
 
 @kernel

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mpiapp.bsp import Route, World
+from mpiapp.bsp import World
 from mpiapp.jit import inline, kernel
 from mpiapp.shards.adjacency import Adjacency
-from mpiapp.shards.ordering import distinct_rows, run_starts
+from mpiapp.shards.ordering import distinct_rows, number_members, run_starts
 from mpiapp.shards.partition import Partition
-from mpiapp.shards.transfer import fetch
+from mpiapp.shards.transfer import fetch, route_to
 
 
 @inline
@@ -40,13 +40,11 @@ def count_components(shard: Adjacency, member: np.ndarray) -> int:
     parent = np.arange(shard.span, dtype=np.uint32)
     _join_locally((shard.offsets, shard.neighbours), member, shard.symmetric, parent)
     is_root = member[:size] & (parent[:size] == np.arange(size, dtype=np.uint32))
-    roots = np.count_nonzero(is_root)
-    numbers = np.cumsum(is_root, dtype=np.uint32) + np.uint32(world.exscan(roots)) - np.uint32(1)
-    pieces = shard.with_ghosts(numbers.take(parent[:size]))
+    pieces = shard.with_ghosts(number_members(world, is_root).take(parent[:size]))
     joined = size + np.flatnonzero(parent[size:] < size)
     ours, theirs = pieces.take(parent.take(joined)), pieces.take(joined)
-    count = world.total(roots)
-    if shard.symmetric:  # the other rank has the same pair
+    count = world.total(np.count_nonzero(is_root))
+    if shard.symmetric:  # The other rank has the same pair.
         ours, theirs = ours[ours < theirs], theirs[ours < theirs]
     return count - _count_merges(world, Partition("block", max(count, 1), world.size), ours, theirs)
 
@@ -56,7 +54,7 @@ def _count_merges(world: World, blocks: Partition, ours: np.ndarray, theirs: np.
     parent, merges = blocks.positions(world.rank), 0
 
     def parents_of(pieces: np.ndarray) -> np.ndarray:
-        (asked,), places = distinct_rows([pieces])  # or the owner of a giant piece would be flooded
+        (asked,), places = distinct_rows([pieces])  # Repeats would flood the owner of a giant piece.
         return fetch(world, blocks, parent, asked).take(places)
 
     while True:
@@ -66,10 +64,9 @@ def _count_merges(world: World, blocks: Partition, ours: np.ndarray, theirs: np.
         if not world.any(len(pairs) > 0):
             return world.total(merges)
         high, low = (pairs >> np.uint64(32)).astype(np.uint32), pairs.astype(np.uint32)
-        owners, indices = blocks.locate(high)
-        route = Route(world, owners)
+        route, indices = route_to(world, blocks, high)
         before = parent.copy()
-        np.minimum.at(parent, route.send(indices), route.send(low))
+        np.minimum.at(parent, indices, route.send(low))
         moving = np.flatnonzero(parent != before)
         merges += len(moving)
         while world.any(len(moving) > 0):

@@ -112,15 +112,15 @@ class Directory:
         def read(index: int) -> Any:
             return self.ids[index].as_py() if text else int(self.ids[index])
 
-        if not text and (key := _whole_number(key)) is None:
+        if not text and (key := _as_integer(key)) is None:
             return None
         index = bisect_left(range(high), key, low, high, key=read)  # UTF-8 sorts as its code points do
         return index if index < high and read(index) == key else None
 
 
-def _whole_number(text: str) -> int | None:
+def _as_integer(text: str) -> int | None:
     """The integer that this text would be as an id in a file."""
     if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text):
         return int(text)
-    whole = whole_numbers(id_columns.as_text([text])) if text else None
-    return None if whole is None else int(whole[0])
+    integers = whole_numbers(id_columns.as_text([text])) if text else None
+    return None if integers is None else int(integers[0])

@@ -1,37 +1,40 @@
-"""Rows grouped by vertex, in linear time."""
+"""Rows grouped by vertex in linear time: the counting sort that makes compressed sparse rows (CSR)."""
 
 import numpy as np
 
-from mpiapp.bsp import Route, World
-from mpiapp.jit import kernel
+from mpiapp.bsp import World
+from mpiapp.jit import kernel, u64
 from mpiapp.shards.partition import Partition
-
-#: What a search takes on the rank that has gathered its graph.
-_BYTES_AN_ARC, _BYTES_A_VERTEX = 48, 40
+from mpiapp.shards.transfer import route_to
 
 
 @kernel
-def _group(positions: np.ndarray, start: int, first: np.ndarray, order: np.ndarray) -> None:
-    for i in range(len(positions)):
-        first[positions[i] - start] += 1
-    for vertex in range(1, len(first)):
-        first[vertex] += first[vertex - 1]
-    for i in range(len(positions) - 1, -1, -1):
-        vertex = positions[i] - start
-        first[vertex] -= 1
-        order[first[vertex]] = i
+def counting_sort(
+    keys: np.ndarray,
+    ends: np.ndarray,
+    values: np.ndarray | None,
+    sorted_values: np.ndarray,
+    weights: np.ndarray | None,
+    sorted_weights: np.ndarray | None,
+) -> None:
+    """Sort values, and any weights beside them, by keys that are below `len(ends)`. The sort is stable.
 
-
-def _group_by(positions: np.ndarray, own: range) -> tuple[np.ndarray, np.ndarray]:
-    """`first` and `order`: the rows that name the i-th vertex of `own` are `order[first[i]:first[i + 1]]`."""
-    first, order = np.zeros(len(own) + 1, np.int64), np.empty(len(positions), np.int64)
-    _group(positions, own.start, first, order)
-    return first, order
-
-
-def can_gather(vertices: int, arcs: int, memory_limit: int) -> bool:
-    """Whether one rank can search a graph of this size in half of its memory."""
-    return _BYTES_AN_ARC * arcs + _BYTES_A_VERTEX * vertices <= memory_limit // 2
+    Without values, the rows' numbers are sorted.
+    The run of key k will end at `ends[k]`. So for CSR offsets, pass all but the first of an array of zeros.
+    """
+    for key in range(len(ends)):
+        ends[key] = 0
+    for i in range(len(keys)):
+        ends[keys[i]] += 1
+    total = 0
+    for key in range(len(ends)):
+        ends[key], total = total, total + ends[key]
+    for i in range(len(keys)):
+        at = u64(ends[keys[i]])
+        ends[keys[i]] += 1
+        sorted_values[at] = i if values is None else values[i]
+        if weights is not None and sorted_weights is not None:
+            sorted_weights[at] = weights[i]
 
 
 class ByTail:
@@ -42,10 +45,13 @@ class ByTail:
         blocks = Partition("block", vertices, 1 if gathered else world.size)
         self.starts = np.pad(blocks.starts, (0, world.size + 1 - len(blocks.starts)), "edge")
         self.own = range(*self.starts[world.rank : world.rank + 2].tolist())
-        self._route = Route(world, blocks.locate(tails)[0])
-        self.first, self._order = _group_by(self._route.send(tails), self.own)
+        self._route, indices = route_to(world, blocks, tails)
+        #: After `send`, the arcs of the i-th vertex of `own` are the rows `first[i]:first[i + 1]`.
+        self.first, self._order = np.zeros(len(self.own) + 1, np.int64), np.empty(len(indices), np.int64)
+        counting_sort(indices, self.first[1:], None, self._order, None, None)
 
     def send(self, column: np.ndarray) -> np.ndarray:
+        """A value for each arc given here, moved to where the arc now is."""
         return self._route.send(column).take(self._order)
 
     def reply(self, column: np.ndarray) -> np.ndarray:

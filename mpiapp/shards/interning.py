@@ -128,9 +128,9 @@ class HashTable:
     def __init__(self, text: bool) -> None:
         self.text = text
         self.count = 0
-        self._slots = np.zeros(16, np.uint64)  # a power of two, at most half taken
+        self._slots = np.zeros(16, np.uint64)  # Their number is a power of two; at most half are taken.
         self._kept = np.zeros(16, np.uint64)
-        self._used = 1  # no entry is at 0, which marks an empty slot
+        self._used = 1  # No entry is at 0, which marks an empty slot.
 
     @property
     def nbytes(self) -> int:

@@ -19,9 +19,8 @@ from mpiapp.shards.amounts import AmountColumn
 from mpiapp.shards.attributes import TypeCodes, VertexRows, attach_capacities, attach_types
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.graph import Graph, Links, join_links
-from mpiapp.shards.lookup import positions_of
 from mpiapp.shards.memory import refuse_unless_fits
-from mpiapp.shards.numbering import Numbering
+from mpiapp.shards.numbering import Numbering, positions_of
 from mpiapp.shards.ordering import run_starts, sort_rows
 from mpiapp.shards.reading import note_directions, refuse_shared_ids
 from mpiapp.shards.scatter import scatter

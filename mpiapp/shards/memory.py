@@ -11,9 +11,11 @@ def spell_size(size: float) -> str:
     return f"{math.ceil(10 * size / 1024**power) / 10:g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
-def refuse_unless_fits(needed: int, limit: int, what: str) -> None:
+def refuse_unless_fits(needed: int, limit: int, what: str, *, spreads: bool = True) -> None:
+    """More ranks are advised only for work that `spreads` over them."""
     if needed > limit:
+        advice = "use more ranks, on more nodes, or " if spreads else ""
         raise InputError(
             f"{what} needs about {spell_size(needed)} of memory on one rank, and the limit is "
-            f"{spell_size(limit)}; use more ranks, on more nodes, or raise --memory-limit"
+            f"{spell_size(limit)}; {advice}raise --memory-limit"
         )

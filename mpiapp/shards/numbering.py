@@ -12,7 +12,7 @@ from mpiapp.errors import InputError
 from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
-from mpiapp.shards.hashing import read_only
+from mpiapp.shards.hashing import hashed_ranks, read_only
 from mpiapp.shards.interning import HashTable
 from mpiapp.shards.ordering import number_ids
 from mpiapp.shards.partition import Partition
@@ -82,7 +82,7 @@ def _look_up(table: np.ndarray, numbers: np.ndarray) -> None:
 class Numbering:
     def __init__(self, world: World, bipartite: bool, text_ids: bool) -> None:
         self.world = world
-        self._spaces = [_Space() for _ in range(1 + bipartite)]
+        self._spaces = [_Space(), _Space()] if bipartite else [_Space()]
         self._text_ids = text_ids
         self._slab = np.empty(0, np.uint32)
         self._positions: list[np.ndarray] | None = None
@@ -142,12 +142,12 @@ class Numbering:
         return counts, id_columns.join(parts)
 
     def _distinct_of_one_kind(self) -> list[Ids]:
-        """Each space's ids: integers if every id on every rank is a whole number, else text."""
+        """Each space's ids: integers if every id on every rank is an integer, else text."""
         seen = [space.distinct() for space in self._spaces]
         if not self._text_ids:
-            whole = [[whole_numbers(ids) if id_columns.is_text(ids) else ids for ids in s] for s in seen]
-            if not self.world.any(any(ids is None for parts in whole for ids in parts)):
-                return [id_columns.join(parts) for parts in whole]
+            integers = [[whole_numbers(ids) if id_columns.is_text(ids) else ids for ids in s] for s in seen]
+            if not self.world.any(any(ids is None for parts in integers for ids in parts)):
+                return [id_columns.join(parts) for parts in integers]
         return [id_columns.as_text(id_columns.join(parts)) for parts in seen]
 
     def _blocks(self, vertices: int) -> Partition:
@@ -157,3 +157,23 @@ class Numbering:
                 f"and {MOST_VERTICES:,} in all"
             )
         return Partition("block", vertices, self.world.size)
+
+
+def positions_of(directory: Directory, ids: Ids, side: int = 0) -> np.ndarray:
+    """The int64 position of each id in one id space, or -1 if it is not there. Collective.
+
+    The ids asked for and the directory's own meet on the rank that their hash picks.
+    """
+    world = directory.world
+    rows = np.flatnonzero(directory.sides() == side)
+    known = directory.ids.take(rows)
+    text = world.any(id_columns.is_text(known) or id_columns.is_text(ids))
+    if text:
+        known, ids = id_columns.as_text(known), id_columns.as_text(ids)
+    table = HashTable(text)
+    posted = Route(world, hashed_ranks(known, world.size))
+    table.number(id_columns.send(posted, known))
+    positions = np.append(posted.send(rows + directory.start), -1)
+    asked = Route(world, hashed_ranks(ids, world.size))
+    numbers = table.number(id_columns.send(asked, ids))
+    return asked.reply(positions[np.minimum(numbers, len(positions) - 1)])

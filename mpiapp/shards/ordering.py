@@ -18,7 +18,7 @@ def local_order(keys: list[np.ndarray]) -> np.ndarray:
         spans = [(int(key.min()), int(key.max())) for key in keys]
         widths = [(high - low).bit_length() for low, high in spans]
         if sum(widths) + rows.bit_length() < 64 and all(high < 1 << 63 for _, high in spans):
-            packed = np.zeros(rows, np.int64)  # one word, row number last: NumPy sorts these fastest
+            packed = np.zeros(rows, np.int64)  # NumPy sorts single words fastest. The row number goes last.
             for key, (low, _), width in zip(keys, spans, widths, strict=True):
                 packed <<= width
                 packed += key.astype(np.int64) - low
@@ -75,16 +75,13 @@ def sum_by_key(world: World, keys: list[np.ndarray], *values: np.ndarray) -> lis
         sums = [np.add.reduceat(column, firsts) for column in columns[len(keys) :]]
         return [column[firsts] for column in columns[: len(keys)]] + sums
 
-    if (
-        len(keys) == 1
-        and keys[0].dtype.kind == "i"
-        and 0 <= keys[0].min(initial=0) <= keys[0].max(initial=0) < 1 << 16
-    ):
-        met = np.flatnonzero(np.bincount(keys[0]))  # few small keys: no need to sort
-        own = [met.astype(keys[0].dtype)]
+    key = keys[0]
+    if len(keys) == 1 and key.dtype.kind == "i" and 0 <= key.min(initial=0) <= key.max(initial=0) < 1 << 16:
+        met = np.flatnonzero(np.bincount(key))  # Small keys index a table, which spares the sort.
+        own = [met.astype(key.dtype)]
         for column in values:
             sums = np.zeros(1 << 16, np.add.reduce(column[:0]).dtype)
-            np.add.at(sums, keys[0], column)
+            np.add.at(sums, key, column)
             own.append(sums[met])
     else:
         order = local_order(keys)
@@ -107,6 +104,12 @@ def dense_ranks(world: World, keys: list[np.ndarray]) -> np.ndarray:
     route = _route_by_keys(world, own)
     met, places = distinct_rows([route.send(key) for key in own])
     return route.reply(places + world.exscan(len(met[0])))[own_places]
+
+
+def number_members(world: World, member: np.ndarray) -> np.ndarray:
+    """For each row that is a member, how many members on all ranks come before it, as a uint32."""
+    first = np.uint32(world.exscan(np.count_nonzero(member)))
+    return np.cumsum(member, dtype=np.uint32) + first - np.uint32(1)
 
 
 def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:

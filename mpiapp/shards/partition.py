@@ -16,7 +16,7 @@ _MULTIPLIER = 0x9E3779B1
 _INVERSE = pow(_MULTIPLIER, -1, 1 << 32)
 
 
-class Layout(NamedTuple):
+class OwnerRule(NamedTuple):
     """A partition, as kernels see it."""
 
     scheme: int
@@ -34,76 +34,71 @@ def _quotient(value: int, divisor: int) -> int:
 
 
 @inline
-def _rotation(layout: Layout, run: int) -> int:
+def _rotation(rule: OwnerRule, run: int) -> int:
     """The rank at which dealing starts, for a run of P positions. A short last run starts at rank 0."""
     mixed = (run * _MULTIPLIER) & 0xFFFFFFFF
     mixed = ((mixed ^ (mixed >> 15)) * 0x2C1B3C6D) & 0xFFFFFFFF
-    return (mixed * layout.ranks) >> 32 if run < layout.share else 0
+    return (mixed * rule.ranks) >> 32 if run < rule.share else 0
 
 
 @inline
-def _shuffle(layout: Layout, value: int, multiplier: int) -> int:
+def _shuffle(rule: OwnerRule, value: int, multiplier: int) -> int:
     """A hash that permutes the positions. With the inverse multiplier it is its own inverse."""
-    mask, half = (1 << layout.bits) - 1, (layout.bits + 1) // 2
+    mask, half = (1 << rule.bits) - 1, (rule.bits + 1) // 2
     while True:
         for _ in range(3):
             value = ((value ^ (value >> half)) * multiplier) & mask
         value ^= value >> half
-        if value < layout.vertices:
+        if value < rule.vertices:
             return value
 
 
 @inline
-def _locate_in_blocks(layout: Layout, position: int) -> tuple[int, int]:
-    in_long_block = _quotient(position, layout.share + 1)
-    in_short_block = _quotient(position - layout.extra, max(layout.share, 1))
-    owner = in_long_block if in_long_block < layout.extra else in_short_block
-    return owner, position - owner * layout.share - min(owner, layout.extra)
+def _locate_in_blocks(rule: OwnerRule, position: int) -> tuple[int, int]:
+    in_long_block = _quotient(position, rule.share + 1)
+    in_short_block = _quotient(position - rule.extra, max(rule.share, 1))
+    owner = in_long_block if in_long_block < rule.extra else in_short_block
+    return owner, position - owner * rule.share - min(owner, rule.extra)
 
 
 @inline
-def _locate_evenly(layout: Layout, position: int) -> tuple[int, int]:
-    run = _quotient(position, layout.ranks)
-    owner = position - run * layout.ranks + _rotation(layout, run)
-    return owner - (layout.ranks if owner >= layout.ranks else 0), run
+def _locate_evenly(rule: OwnerRule, position: int) -> tuple[int, int]:
+    run = _quotient(position, rule.ranks)
+    owner = position - run * rule.ranks + _rotation(rule, run)
+    return owner - (rule.ranks if owner >= rule.ranks else 0), run
 
 
 @inline
-def locate(layout: Layout, position: int) -> tuple[int, int]:
-    """A vertex's owner, and its index there."""
-    if layout.scheme == BLOCK:
-        return _locate_in_blocks(layout, i64(position))
-    if layout.scheme == EVEN:
-        return _locate_evenly(layout, i64(position))
-    hashed = _shuffle(layout, i64(position), _MULTIPLIER)
-    index = _quotient(hashed, layout.ranks)
-    return hashed - index * layout.ranks, index
+def _locate_by_hash(rule: OwnerRule, position: int) -> tuple[int, int]:
+    hashed = _shuffle(rule, position, _MULTIPLIER)
+    index = _quotient(hashed, rule.ranks)
+    return hashed - index * rule.ranks, index
 
 
 @kernel
-def locate_all(layout: Layout, positions: np.ndarray, owners: np.ndarray, indices: np.ndarray) -> None:
-    # A loop for each scheme, so that the two common ones vectorise.
-    if layout.scheme == BLOCK:
+def locate_all(rule: OwnerRule, positions: np.ndarray, owners: np.ndarray, indices: np.ndarray) -> None:
+    """Find each vertex's owner and index. Each scheme has its loop, so that the two common ones vectorise."""
+    if rule.scheme == BLOCK:
         for i in range(len(positions)):
-            owners[i], indices[i] = _locate_in_blocks(layout, i64(positions[i]))
-    elif layout.scheme == EVEN:
+            owners[i], indices[i] = _locate_in_blocks(rule, i64(positions[i]))
+    elif rule.scheme == EVEN:
         for i in range(len(positions)):
-            owners[i], indices[i] = _locate_evenly(layout, i64(positions[i]))
+            owners[i], indices[i] = _locate_evenly(rule, i64(positions[i]))
     else:
         for i in range(len(positions)):
-            owners[i], indices[i] = locate(layout, positions[i])
+            owners[i], indices[i] = _locate_by_hash(rule, i64(positions[i]))
 
 
 @kernel
-def _positions_of(layout: Layout, owner: int, indices: np.ndarray, positions: np.ndarray) -> None:
-    for i in range(len(indices)):
-        index = i64(indices[i])
-        if layout.scheme == BLOCK:
-            positions[i] = owner * layout.share + min(owner, layout.extra) + index
-        elif layout.scheme == EVEN:
-            positions[i] = index * layout.ranks + (owner - _rotation(layout, index)) % layout.ranks
+def _positions_of(rule: OwnerRule, owner: int, positions: np.ndarray) -> None:
+    """The inverse of `locate_all`, for all the vertices of one owner."""
+    for index in range(len(positions)):
+        if rule.scheme == BLOCK:
+            positions[index] = owner * rule.share + min(owner, rule.extra) + index
+        elif rule.scheme == EVEN:
+            positions[index] = index * rule.ranks + (owner - _rotation(rule, index)) % rule.ranks
         else:
-            positions[i] = _shuffle(layout, index * layout.ranks + owner, _INVERSE)
+            positions[index] = _shuffle(rule, index * rule.ranks + owner, _INVERSE)
 
 
 class Partition:
@@ -117,7 +112,7 @@ class Partition:
         self.name, self.vertices, self.ranks = name, vertices, ranks
         share, extra = divmod(vertices, ranks)
         scheme = SCHEMES[name] if ranks > 1 else BLOCK
-        self.layout = Layout(scheme, vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()))
+        self.rule = OwnerRule(scheme, vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()))
         #: Rank r owns `starts[r + 1] - starts[r]` vertices; under `block`, those from `starts[r]` on.
         self.starts = np.arange(ranks + 1) * share + np.minimum(np.arange(ranks + 1), extra)
 
@@ -127,13 +122,11 @@ class Partition:
     def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The owner of each position, and its index there, both uint32."""
         owners, indices = np.empty((2, len(positions)), np.uint32)
-        locate_all(self.layout, np.ascontiguousarray(positions, np.uint32), owners, indices)
+        locate_all(self.rule, np.ascontiguousarray(positions, np.uint32), owners, indices)
         return owners, indices
 
-    def positions(self, rank: int, indices: np.ndarray | None = None) -> np.ndarray:
-        """The uint32 positions of the vertices that `rank` owns: all, by index, or those given."""
-        if indices is None:
-            indices = np.arange(self.size(rank), dtype=np.uint32)
-        positions = np.empty(len(indices), np.uint32)
-        _positions_of(self.layout, rank, np.ascontiguousarray(indices, np.uint32), positions)
+    def positions(self, rank: int) -> np.ndarray:
+        """The uint32 positions of the vertices that `rank` owns, by index."""
+        positions = np.empty(self.size(rank), np.uint32)
+        _positions_of(self.rule, rank, positions)
         return positions

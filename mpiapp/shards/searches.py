@@ -5,12 +5,13 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.jit import kernel
-from mpiapp.shards.blocks import sums_at
-from mpiapp.shards.grouping import ByTail, can_gather
-from mpiapp.shards.transfer import respread
+from mpiapp.shards.gathering import can_gather, gathering_pays
+from mpiapp.shards.grouping import ByTail
+from mpiapp.shards.transfer import respread, sums_at
 
-#: A superstep costs about as much as gathering this many arcs on one rank.
-_ARCS_A_SUPERSTEP = 2048
+#: The seconds that it takes to send an arc to rank 0 and to group it there.
+_GATHER_AN_ARC = 25e-9
+#: So many supersteps are not counted as thin, since most searches end within them.
 _FEW_SUPERSTEPS = 32
 
 
@@ -48,14 +49,14 @@ def _cascade(
 
 
 def _signal(
-    world: World, arcs: ByTail, heads: np.ndarray, needed: np.ndarray, patience: float, control: Control
+    world: World, arcs: ByTail, heads: np.ndarray, needed: np.ndarray, fits: bool, control: Control
 ) -> np.ndarray | None:
-    """As `_close`, for the vertices that `arcs` gives this rank; None after `patience` supersteps."""
-    start, heads = arcs.own.start, arcs.send(heads)
+    """As `_close`, for the vertices that `arcs` gives this rank; None if it `fits` and gathering pays."""
+    start, heads, count = arcs.own.start, arcs.send(heads), world.total(len(heads))
     signalled = (start + np.flatnonzero(needed == 0)).astype(np.uint32)
-    missing = np.maximum(needed, 1, dtype=np.int64)
+    missing, thin_supersteps = np.maximum(needed, 1, dtype=np.int64), -_FEW_SUPERSTEPS
     stack, outbox = np.empty(len(needed), np.uint32), np.empty(len(heads), np.uint32)
-    while patience > 0:
+    while not (fits and gathering_pays(thin_supersteps, count, _GATHER_AN_ARC)):
         sent = _cascade(arcs.first, heads, start, missing, signalled, stack, outbox)
         busy, pause = world.end_superstep(np.array([sent, control.wants_pause()], np.int64))
         if not busy:
@@ -64,31 +65,24 @@ def _signal(
             control.pause("search", None)
         remote = np.sort(outbox[:sent])
         signalled = world.exchange(remote, np.diff(np.searchsorted(remote, arcs.starts)))[0]
-        patience -= 1
+        thin_supersteps += 1
     return None
 
 
 def _close(
-    world: World,
-    vertices: int,
-    tails: np.ndarray,
-    heads: np.ndarray,
-    needed: np.ndarray,
-    memory_limit: int,
-    control: Control,
+    world: World, vertices: int, arcs: tuple, needed: np.ndarray, memory_limit: int, control: Control
 ) -> np.ndarray:
     """The smallest set that holds each vertex with at least its `needed` arcs from the set.
 
-    A path takes a superstep for each change of rank. Once those have cost as much as gathering the graph,
-    the search starts again on one rank, if it fits there.
+    `arcs` are tails and heads. A path takes a superstep for each change of rank. Once gathering pays, the
+    search starts again on one rank, if it fits there.
     """
-    count = world.total(len(tails))
-    fits = can_gather(vertices, count, memory_limit)
-    patience = _FEW_SUPERSTEPS + count // _ARCS_A_SUPERSTEP if fits else np.inf
-    found = _signal(world, ByTail(world, vertices, tails, gathered=False), heads, needed, patience, control)
+    tails, heads = arcs
+    fits = can_gather(vertices, world.total(len(tails)), memory_limit)
+    found = _signal(world, ByTail(world, vertices, tails, gathered=False), heads, needed, fits, control)
     if found is None:
-        arcs = ByTail(world, vertices, tails, gathered=True)
-        found = _signal(world, arcs, heads, world.gatherv(needed), np.inf, control)
+        gathered = ByTail(world, vertices, tails, gathered=True)
+        found = _signal(world, gathered, heads, world.gatherv(needed), False, control)
         found = respread(world, found, len(needed))
     return found
 
@@ -103,11 +97,11 @@ def reached(
     control: Control,
 ) -> np.ndarray:
     """The vertices with a path from one for which `starts` is true."""
-    return _close(world, vertices, tails, heads, ~starts, memory_limit, control)
+    return _close(world, vertices, (tails, heads), ~starts, memory_limit, control)
 
 
 def leads_to_cycle(
     world: World, vertices: int, tails: np.ndarray, heads: np.ndarray, memory_limit: int, control: Control
 ) -> np.ndarray:
     """The vertices that are left when those with no outgoing arc are removed, again and again."""
-    return ~_close(world, vertices, heads, tails, sums_at(world, vertices, tails), memory_limit, control)
+    return ~_close(world, vertices, (heads, tails), sums_at(world, vertices, tails), memory_limit, control)

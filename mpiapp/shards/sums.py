@@ -1,4 +1,4 @@
-"""Sums of capacities that neither overflow nor round, and so are the same at any rank count."""
+"""Sums that neither overflow nor round, and so are the same at any rank count."""
 
 from fractions import Fraction
 
@@ -13,7 +13,8 @@ _RUN = 1 << 30
 
 
 @kernel
-def _add_whole(values: np.ndarray) -> tuple[int, int]:
+def _add_integers(values: np.ndarray) -> tuple[int, int]:
+    """The sums of the high and of the low 32 bits."""
     high = low = 0
     for i in range(len(values)):
         high += values[i] >> 32
@@ -37,7 +38,7 @@ def _runs(values: np.ndarray) -> list[np.ndarray]:
 
 def integer_sum(world: World, values: np.ndarray) -> int:
     """The sum of int64 values over all ranks."""
-    return world.total(sum((high << 32) + low for high, low in map(_add_whole, _runs(values))))
+    return world.total(sum((high << 32) + low for high, low in map(_add_integers, _runs(values))))
 
 
 def exact_sum(world: World, values: np.ndarray) -> Fraction:

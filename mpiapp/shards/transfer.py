@@ -1,33 +1,80 @@
-"""Moving per-vertex columns between partitions."""
+"""Columns that are spread over the ranks: reading them at any vertex, adding to them, and moving them.
+
+A column has a row for each vertex. Unless a partition is named, it is spread in blocks of positions.
+Every function is collective unless it says otherwise.
+"""
 
 import numpy as np
 
 from mpiapp.bsp import Route, World
 from mpiapp.edges.chunks import Ids
+from mpiapp.jit import kernel, u32, u64
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.partition import Partition
+
+#: The rows that a rank routes at a time, which bounds the memory that routing takes.
+PIECE = 1 << 18
+
+
+def own_vertices(world: World, vertices: int) -> range:
+    """The positions in this rank's block. Not collective."""
+    return range(*Partition("block", vertices, world.size).starts[world.rank : world.rank + 2].tolist())
+
+
+def marks(world: World, vertices: int, positions: np.ndarray) -> np.ndarray:
+    """A column that is true at `positions`, which every rank passes. Not collective."""
+    own = own_vertices(world, vertices)
+    marked = np.zeros(len(own), np.bool_)
+    marked[positions[(positions >= own.start) & (positions < own.stop)] - own.start] = True
+    return marked
+
+
+def route_to(world: World, partition: Partition, positions: np.ndarray) -> tuple[Route, np.ndarray]:
+    """The route to the owners of `positions`, and for each row that arrives here, its vertex's index."""
+    owners, indices = partition.locate(positions)
+    route = Route(world, owners)
+    return route, route.send(indices)
 
 
 def fetch(world: World, partition: Partition, column: Ids, positions: np.ndarray) -> Ids:
     """The entries, at any positions, of a column of numbers or text that is spread as the partition says."""
-    owners, indices = partition.locate(positions)
-    route = Route(world, owners)
-    return id_columns.reply(route, column.take(route.send(indices)))
+    route, indices = route_to(world, partition, positions)
+    return id_columns.reply(route, column.take(indices))
+
+
+def _pieces(world: World, rows: int) -> list[slice]:
+    """Slices that cover the rows. Every rank gets as many, so that all take part in each exchange."""
+    return [slice(start, start + PIECE) for start in range(0, max(world.allgather(rows)), PIECE)]
+
+
+def values_at(world: World, vertices: int, column: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """As `fetch`, in bounded memory."""
+    blocks, values = Partition("block", vertices, world.size), np.empty(len(positions), column.dtype)
+    for rows in _pieces(world, len(positions)):
+        values[rows] = fetch(world, blocks, column, positions[rows])
+    return values
+
+
+def sums_at(
+    world: World, vertices: int, positions: np.ndarray, amounts: np.ndarray | None = None
+) -> np.ndarray:
+    """By vertex, the sum of the int64 amounts given for it on any rank; with none, how often it is named."""
+    blocks = Partition("block", vertices, world.size)
+    sums = np.zeros(blocks.size(world.rank), np.int64)
+    for rows in _pieces(world, len(positions)):
+        route, indices = route_to(world, blocks, positions[rows])
+        np.add.at(sums, indices, 1 if amounts is None else route.send(amounts[rows]))
+    return sums
 
 
 def to_owners(world: World, partition: Partition, table: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The other columns of a table with a row for each `position`, as the partition orders them."""
-    owners, indices = partition.locate(table["position"])
-    route = Route(world, owners)
-    places = route.send(indices)
-    in_order = bool((places[1:] > places[:-1]).all())
-    placed = {}
-    for name, column in table.items():
-        if name != "position":
-            placed[name] = arrived = route.send(column)
-            if not in_order:
-                placed[name] = np.empty_like(arrived)
-                placed[name][places] = arrived
+    route, indices = route_to(world, partition, table["position"])
+    placed = {name: route.send(column) for name, column in table.items() if name != "position"}
+    if (indices[1:] < indices[:-1]).any():
+        for name, arrived in placed.items():
+            placed[name] = np.empty_like(arrived)
+            placed[name][indices] = arrived
     return placed
 
 
@@ -36,3 +83,38 @@ def respread(world: World, column: Ids, count: int) -> Ids:
     held, wanted = np.array(world.allgather((len(column), count))).T
     ends = np.clip(np.cumsum(wanted) - held[: world.rank].sum(), 0, len(column))
     return id_columns.exchange(world, column, np.diff(ends, prepend=0))
+
+
+@kernel
+def _select(bits: np.ndarray, tails: np.ndarray, heads: np.ndarray, head_side: int, rows: np.ndarray) -> int:
+    """List the arcs whose tail's bit is set and whose head's bit is `head_side`. Returns their number."""
+    count = 0
+    for i in range(len(tails)):
+        tail, head = tails[i], heads[i]
+        tail_bit, head_bit = bits[u32(tail >> 3)] >> (tail & 7), bits[u32(head >> 3)] >> (head & 7)
+        rows[u64(count)] = i
+        count += tail_bit & ~(head_bit ^ head_side) & 1
+    return count
+
+
+def arcs_from(
+    world: World,
+    vertices: int,
+    tails: np.ndarray,
+    heads: np.ndarray,
+    side: np.ndarray,
+    memory_limit: int,
+    *,
+    staying: bool = False,
+) -> np.ndarray:
+    """The rows of this rank's arcs that leave `side`, a bool by vertex; or of those that stay in it."""
+    if vertices > memory_limit // 2:
+        ends_inside = values_at(world, vertices, side, heads)
+        return np.flatnonzero(values_at(world, vertices, side, tails) & (ends_inside == staying))
+    # A bit for every vertex takes at most a sixteenth of the limit, and spares an exchange for each arc.
+    first_byte, skipped = divmod(own_vertices(world, vertices).start, 8)
+    own = np.packbits(np.concatenate([np.zeros(skipped, np.bool_), side]), bitorder="little")
+    bits = np.zeros(vertices // 8 + 1, np.uint8)
+    bits[first_byte : first_byte + len(own)] = own
+    rows = np.empty(len(tails), np.int64)  # Only the pages that are written take memory.
+    return rows[: _select(world.reduce(bits, "or"), tails, heads, int(staying), rows)]

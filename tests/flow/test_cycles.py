@@ -10,10 +10,9 @@ import pytest
 from mpiapp.control import Control
 from mpiapp.flow.flows.cycles import cancel_cycles
 from mpiapp.flow.problem import FlowProblem
-from mpiapp.shards.blocks import marks, own_vertices
-from mpiapp.shards.crossing import arcs_from
 from mpiapp.shards.searches import leads_to_cycle, reached
 from mpiapp.shards.sums import exact_sum
+from mpiapp.shards.transfer import arcs_from, marks, own_vertices
 from tests.flow.support import cases
 
 LIMITS = [1, 1 << 30]

@@ -6,11 +6,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from mpiapp.analysis.density import densest_part
-from mpiapp.analysis.verify_density import verify_density
+from mpiapp.analysis.densest import SimpleGraph, densest_part, verify_density
 from mpiapp.control import Control
 from mpiapp.errors import Stopped, VerificationError
-from mpiapp.shards.blocks import own_vertices
+from mpiapp.shards.transfer import own_vertices
 from tests.flow.support import Interrupter, cases, roomy
 
 #: Two cliques on four vertices, a triangle, and a vertex that hangs from the first clique.
@@ -19,27 +18,22 @@ CLIQUES = np.array(
 )
 
 
-def share(world, edges):
-    return tuple(np.array(edges[world.rank :: world.size].T, np.uint32, order="C"))
+def share(world, n, edges):
+    return SimpleGraph(world, n, *np.array(edges[world.rank :: world.size].T, np.uint32, order="C"))
 
 
 def densest(world, n, edges, control):
-    member, density = densest_part(
-        world, n, *share(world, edges), roomy(), control, at_least=Fraction(len(edges), n)
-    )
+    member, density = densest_part(share(world, n, edges), Fraction(len(edges), n), roomy(), control)
     return np.concatenate(world.allgather(member)), density
 
 
 def verify(world, n, edges, member, density):
-    verify_density(
-        world, n, *share(world, edges), member[own_vertices(world, n)], density, roomy(), Control()
-    )
+    verify_density(share(world, n, edges), member[own_vertices(world, n)], density, roomy(), Control())
 
 
 @pytest.mark.parametrize("sparse", [0, 4])
 def test_agrees_with_brute_force(world, monkeypatch, sparse):
-    for module in "mpiapp.analysis.density", "mpiapp.analysis.verify_density":
-        monkeypatch.setattr(f"{module}.SPARSE", sparse)
+    monkeypatch.setattr("mpiapp.analysis.densest.SPARSE", sparse)
     for ranks, seed in cases(world, 1, 40):
         random = np.random.default_rng(seed)
         n = int(random.integers(2, 11))

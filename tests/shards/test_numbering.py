@@ -8,7 +8,7 @@ from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.interning import HashTable
 from mpiapp.shards.load import load_graph
-from mpiapp.shards.lookup import positions_of
+from mpiapp.shards.numbering import positions_of
 from mpiapp.shards.ordering import dense_ranks, sort_rows, sum_by_key
 from mpiapp.shards.partition import SCHEMES, Partition
 from mpiapp.shards.textorder import text_order
@@ -130,7 +130,7 @@ def test_partitions_are_even_and_invertible(world, scheme, vertices, ranks):
     for rank in range(ranks):
         assert partition.size(rank) - vertices // ranks in (0, 1)
         assert (indices[owners == rank] < partition.size(rank)).all()
-        assert (partition.positions(rank, indices[owners == rank]) == positions[owners == rank]).all()
+        assert (partition.positions(rank)[indices[owners == rank]] == positions[owners == rank]).all()
 
 
 @pytest.mark.parametrize(("start", "stop"), [(0, 0), (3, 9), (60, 200), (64, 128), (0, 300)])

@@ -1,10 +1,12 @@
-"""Minimum cuts for capacities as users give them. Floats never reach a solver: they become whole numbers."""
+"""Minimum cuts for capacities as users give them. Floats never reach a solver: they become integers.
 
-import sys
+Floats that cannot be held exactly are rounded down, so the rounded problem's cut is a lower bound on the
+true minimum. That cut's true capacity is an upper bound. The rounding is refined until the two are close.
+"""
+
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from fractions import Fraction
-from typing import NoReturn
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow.capacities.scaling import BUDGET_BITS, cut_rows, flow_bound, solve_integers
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
-from mpiapp.shards.decimals import as_integers, decimal_places
+from mpiapp.shards.fixed_point import Scale, rounded, without_loss
 from mpiapp.shards.sums import integer_sum, is_infinite, total_capacity
 
 #: Half of the promised relative error, which leaves room for rounding the value and the flows.
@@ -22,21 +24,8 @@ TOLERANCE = Fraction(1, 2 * 10**9)
 
 
 @dataclass
-class Scale:
-    """The worth of 1 in the whole numbers that stand for capacities."""
-
-    #: For integers and short decimals, which lose nothing, it is 10^-places.
-    places: int | None = None
-    #: For other floats, which are rounded, it is 2^exponent.
-    exponent: int = 0
-
-    def floats(self, whole: np.ndarray) -> np.ndarray:
-        return np.ldexp(whole, self.exponent) if self.places is None else whole / 10.0**self.places
-
-
-@dataclass
 class Solution:
-    #: The whole-number capacities that `cut` and its flows are exact for.
+    #: The integer capacities that `cut` and its flows are exact for.
     capacities: np.ndarray
     scale: Scale
     cut: Cut
@@ -45,33 +34,12 @@ class Solution:
     value: Fraction
 
 
-def without_loss(world: World, values: np.ndarray) -> tuple[np.ndarray, Scale] | None:
-    """Integers, or short decimals, as int64. None for other floats."""
-    if values.dtype == np.int64:
-        return values, Scale(places=0)
-    places = decimal_places(world, values)
-    return None if places is None else (as_integers(values, places), Scale(places))
-
-
 def exact_capacities(world: World, problem: FlowProblem) -> tuple[np.ndarray, Scale] | None:
     """As `without_loss`, but None for decimals so long that a finite cut could outweigh an INFINITE arc."""
     exact = without_loss(world, problem.capacities)
     if exact is None or problem.capacities.dtype == np.int64 or not world.any(is_infinite(exact[0]).any()):
         return exact
     return exact if flow_bound(world, replace(problem, capacities=exact[0])) < INFINITE else None
-
-
-def reported(value: Fraction, scale: Scale, dtype: np.dtype) -> tuple[int | float, str] | None:
-    """A total of `dtype` values as a number and as text, or None if the type cannot hold it."""
-    if dtype == np.int64:
-        return (int(value), str(value)) if value <= INFINITE else None
-    if value > sys.float_info.max:
-        return None
-    if scale.places is None:
-        # Past 2^53 the nearest float is another integer, so an integer is spelled from the sum itself.
-        return float(value), str(value) if value.denominator == 1 else repr(float(value))
-    text = f"{Decimal(f'{value * 10**scale.places}e-{scale.places}'):f}"
-    return float(value), text.rstrip("0").rstrip(".") if scale.places else text
 
 
 def solve_given(
@@ -84,9 +52,7 @@ def solve_given(
     capacities, scale = exact
     cut = solve_integers(world, replace(problem, capacities=capacities), settings, control, flows=flows)
     rows = cut_rows(world, problem, cut, settings)
-    value = total_capacity(world, capacities[rows])
-    if value is None:
-        _refuse_infinite_cut(world, problem, settings, control)
+    value = _cut_value(world, problem, capacities[rows], settings, control)
     return Solution(capacities, scale, cut, rows, value / 10 ** (scale.places or 0))
 
 
@@ -97,10 +63,13 @@ def too_large(dtype: np.dtype) -> InputError:
     )
 
 
-def _refuse_infinite_cut(
-    world: World, problem: FlowProblem, settings: FlowSettings, control: Control
-) -> NoReturn:
-    """Either every cut has an infinite arc, or every other cut is past the largest number."""
+def _cut_value(
+    world: World, problem: FlowProblem, in_cut: np.ndarray, settings: FlowSettings, control: Control
+) -> Fraction:
+    """The exact sum of the capacities in a minimum cut. A cut with an infinite arc is refused."""
+    if (value := total_capacity(world, in_cut)) is not None:
+        return value
+    # Either every cut has an infinite arc, or every other cut is past the largest number.
     endless = replace(problem, capacities=is_infinite(problem.capacities).astype(np.int64))
     cut = solve_integers(world, endless, settings.substage("infinite"), control)
     if integer_sum(world, endless.capacities[cut_rows(world, endless, cut, settings)]):
@@ -118,17 +87,13 @@ def _solve_rounded(
     if (saved := control.resume(stage)) is not None:
         step, bound = saved.values["step"], Fraction(saved.values["bound"])
     while True:
-        state = State({"step": step, "bound": str(bound)})
-        control.keep(stage, lambda state=state: state)  # type: ignore[misc]
+        control.keep(stage, partial(State, {"step": step, "bound": str(bound)}))
         # The first try may be coarse, to take one solve. Later, all arcs together lose 2^-34 of the bound.
         capacities, scale, raised = _round(world, problem.capacities, bound, (26 if step else 58) - arc_bits)
-        rounded = replace(problem, capacities=capacities)
         this_round = settings.substage(f"round{step}")
-        cut = solve_integers(world, rounded, this_round, control, flows=flows)
+        cut = solve_integers(world, replace(problem, capacities=capacities), this_round, control, flows=flows)
         rows = cut_rows(world, problem, cut, settings)
-        value = total_capacity(world, problem.capacities[rows])
-        if value is None:
-            _refuse_infinite_cut(world, problem, settings, control)
+        value = _cut_value(world, problem, problem.capacities[rows], settings, control)
         at_least = max(0, integer_sum(world, capacities[rows]) - raised) * Fraction(2) ** scale.exponent
         if value <= at_least * (1 + TOLERANCE):
             return Solution(capacities, scale, cut, rows, value)
@@ -141,16 +106,15 @@ def _solve_rounded(
 def _round(
     world: World, given: np.ndarray, bound: Fraction, spare_bits: int
 ) -> tuple[np.ndarray, Scale, int]:
-    """Whole capacities, their scale, and the number that were raised to 1 so as to stay positive.
+    """Integer capacities, their scale, and the number that were raised to 1 so as to stay positive.
 
     All others are rounded down. The bound becomes a number between 2^59 and 2^61, and capacities are clipped
     at 2^62. Then up to `spare_bits` are dropped, if that brings the total nearer the solver's budget.
     """
     exponent = bound.numerator.bit_length() - bound.denominator.bit_length() - 60
-    with np.errstate(over="ignore", under="ignore"):
-        whole = np.minimum(np.ldexp(given, -exponent), 2.0**62).astype(np.int64)
-    shift = max(0, min(spare_bits, integer_sum(world, whole).bit_length() + 1 - BUDGET_BITS))
-    whole >>= shift
-    vanished = (whole == 0) & (given > 0)
-    whole[vanished] = 1
-    return whole, Scale(exponent=exponent + shift), world.total(np.count_nonzero(vanished))
+    integers = rounded(given, exponent, np.floor)
+    shift = max(0, min(spare_bits, integer_sum(world, integers).bit_length() + 1 - BUDGET_BITS))
+    integers >>= shift
+    vanished = (integers == 0) & (given > 0)
+    integers[vanished] = 1
+    return integers, Scale(exponent=exponent + shift), world.total(np.count_nonzero(vanished))

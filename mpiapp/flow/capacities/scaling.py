@@ -1,7 +1,12 @@
-"""Exact minimum cuts for any int64 capacities, from a solver that bounds their total."""
+"""Exact minimum cuts for any int64 capacities, from a solver that bounds their total.
+
+Capacities above a bound on the flow are clipped first. If the total is still too large, the leading bits are
+solved before the rest, as in the capacity scaling of Edmonds and Karp (1972).
+"""
 
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +17,8 @@ from mpiapp.errors import InputError
 from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.problem import CAPACITY_BUDGET, Cut, FlowProblem, FlowSettings
 from mpiapp.flow.solve import solve
-from mpiapp.shards.crossing import arcs_from
 from mpiapp.shards.sums import exact_sum, integer_sum, is_infinite, total_capacity
+from mpiapp.shards.transfer import arcs_from
 
 BUDGET_BITS = CAPACITY_BUDGET.bit_length() - 1
 
@@ -60,13 +65,19 @@ def _solve_by_scaling(
     arcs, step = len(problem.tails), 0
     flow = np.zeros(arcs, np.int64)
     stage = settings.substage("scaling").stage
+
+    def snapshot(step: int, bound: int, flow: np.ndarray) -> State:
+        """Flows are not unique, so a round can be resumed only with the flow that it began from."""
+        return State({"step": step, "bound": str(bound)}, {"arcs": {"flow": to_saved(world, problem, flow)}})
+
     if (saved := control.resume(stage)) is not None:
         step, bound = saved.values["step"], int(saved.values["bound"])
         flow = from_saved(world, problem, saved.tables["arcs"]["flow"])
-        _keep(world, problem, control, stage, step, bound, flow)
     tails = np.concatenate([problem.tails, problem.heads])
     heads = np.concatenate([problem.heads, problem.tails])
     while True:
+        if step:
+            control.keep(stage, partial(snapshot, step, bound, flow))
         room = _clip(np.concatenate([problem.capacities - flow, flow]), bound)
         shift = max(0, integer_sum(world, room).bit_length() - BUDGET_BITS)
         residual = replace(problem, tails=tails, heads=heads, capacities=room >> shift)
@@ -83,15 +94,3 @@ def _solve_by_scaling(
             )
         step, bound = step + 1, rest
         control.forget(this_round.solved_stage)
-        _keep(world, problem, control, stage, step, bound, flow)
-
-
-def _keep(
-    world: World, problem: FlowProblem, control: Control, stage: str, step: int, bound: int, flow: np.ndarray
-) -> None:
-    """Flows are not unique, so a later round's checkpoint is of use only with the flow that it began from."""
-
-    def state() -> State:
-        return State({"step": step, "bound": str(bound)}, {"arcs": {"flow": to_saved(world, problem, flow)}})
-
-    control.keep(stage, state)

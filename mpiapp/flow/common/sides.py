@@ -6,9 +6,8 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.flow.common.instance import renumbered
-from mpiapp.shards.blocks import values_at
 from mpiapp.shards.partition import Partition
-from mpiapp.shards.transfer import respread
+from mpiapp.shards.transfer import respread, values_at
 
 #: The entries of an array of sides, which is uint8. Checkpoints store these numbers.
 UNDECIDED, SOURCE, SINK = range(3)

@@ -1,14 +1,19 @@
-"""Taking the cycles out of a flow."""
+"""Taking the cycles out of a flow.
+
+Lowering the flow all round a cycle changes no vertex's balance. Each rank first cancels the cycles among its
+own vertices, which are all of them if the flow fits one rank. Those that cross ranks are cancelled in rounds.
+"""
 
 import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control
-from mpiapp.flow.problem import FlowProblem
+from mpiapp.flow.problem import Arcs, FlowProblem
 from mpiapp.jit import kernel
-from mpiapp.shards.blocks import own_vertices, sums_at, values_at
-from mpiapp.shards.grouping import ByTail, can_gather
+from mpiapp.shards.gathering import can_gather
+from mpiapp.shards.grouping import ByTail
 from mpiapp.shards.searches import leads_to_cycle
+from mpiapp.shards.transfer import own_vertices, sums_at, values_at
 
 _UNSEEN, _FINISHED = -1, -2
 
@@ -23,7 +28,10 @@ def _cancel_within(
     depth: np.ndarray,
     path: np.ndarray,
 ) -> None:
-    """Depth-first search. An arc before a vertex's `current` is empty, or leads to no cycle here."""
+    """Search depth first. An arc back into the path closes a cycle, whose narrowest arc is then emptied.
+
+    `depth` is a vertex's place in `path`. Its arcs before `current` are empty, or lead to no cycle here.
+    """
     for root in range(len(depth)):
         if depth[root] != _UNSEEN:
             continue
@@ -55,19 +63,13 @@ def _cancel_within(
                 top = narrowest
 
 
-def _cancel_across(
-    world: World,
-    vertices: int,
-    tails: np.ndarray,
-    heads: np.ndarray,
-    flow: np.ndarray,
-    memory_limit: int,
-    control: Control,
-) -> None:
+def _cancel_across(world: World, vertices: int, arcs: Arcs, memory_limit: int, control: Control) -> None:
     """Each vertex that leads to a cycle picks one such arc. The picks form disjoint cycles.
 
-    An arc of each is emptied, until none is left. The arcs are with their tails' owners.
+    An arc of each is emptied, until none is left. The arcs are with their tails' owners, and have their
+    flows in place of capacities.
     """
+    tails, heads, flow = arcs
     own, random = own_vertices(world, vertices), np.random.default_rng(world.rank)
     live = np.flatnonzero(flow)
     while True:
@@ -98,7 +100,8 @@ def cancel_cycles(
     """Lower `flows`, keeping the value, until there is no cycle and none enters a source or leaves a sink."""
     rows = np.flatnonzero(flows)
     tails, heads = problem.tails[rows], problem.heads[rows]
-    for ends in (tails, heads):  # a path between two sources, or two sinks, then counts as a cycle
+    # With the sources merged, and the sinks, a path between two of a kind counts as a cycle.
+    for ends in (tails, heads):
         for terminals in (problem.sources, problem.sinks):
             ends[np.isin(ends, terminals)] = terminals[0]
     gathered = can_gather(problem.vertices, world.total(len(rows)), memory_limit)
@@ -107,5 +110,5 @@ def cancel_cycles(
     depth, path = np.full(len(arcs.own), _UNSEEN, np.int64), np.empty(len(arcs.own), np.int64)
     _cancel_within(arcs.first, heads, flow, arcs.own.start, arcs.first.copy(), depth, path)
     if not gathered:
-        _cancel_across(world, problem.vertices, arcs.send(tails), heads, flow, memory_limit, control)
+        _cancel_across(world, problem.vertices, Arcs(arcs.send(tails), heads, flow), memory_limit, control)
     flows[rows] = arcs.reply(flow)

@@ -67,7 +67,7 @@ def records_among(stored: StoredResult, files: Sequence[str], member: np.ndarray
         )
         fingerprints.append(simple_fingerprint(graph.directory, shard.adjacency))
         if weighted:
-            degrees = degrees - shard.unit.spell(shard.adjacency.degrees())
+            degrees = degrees - shard.as_given(shard.adjacency.degrees())
         del shard
     # The first half of a fingerprint is of the vertices, and the second of the pairs.
     pairs = sum(int(fingerprint[16:], 16) for fingerprint in fingerprints) % 2**64
