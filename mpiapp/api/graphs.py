@@ -82,18 +82,16 @@ def convert(
     output_format: str | None = None,
     renumber: bool = False,
     unit: bool = False,
-    arcs: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """Write the graph in the format that the output's extension names. Returns a summary.
 
-    `unit` leaves the records' weights and capacities out. `arcs` writes an undirected record as two arcs.
+    `unit` leaves the records' weights and capacities out.
     """
     job = Job(graph, options | _NO_CHECKPOINT, None, output)
     check_graph_output(job, output, output_format)
     loaded = job.load(weights=not unit)
-    chosen = loaded.without_weights() if unit else loaded
-    stream = graph_stream(chosen.as_arcs() if arcs else chosen)
+    stream = graph_stream(loaded.without_weights() if unit else loaded)
     written = write_stream(job, stream, output, output_format, renumbered_ok=renumber)
     return job.report({"vertices": loaded.vertices} | written, loaded)
 

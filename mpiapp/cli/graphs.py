@@ -58,7 +58,6 @@ def extract(**options: Any) -> None:
 @graph_output
 @click.option("--renumber", is_flag=True, help="Allow ids to be renumbered from 1, for .mtx and DIMACS.")
 @click.option("--unit", is_flag=True, help="Leave the weights and capacities of the records out.")
-@click.option("--arcs", is_flag=True, help="Write each undirected record as two arcs.")
 @input_options
 @limit_options
 def convert(**options: Any) -> None:

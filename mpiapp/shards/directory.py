@@ -12,7 +12,7 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import Ids
-from mpiapp.edges.columns import whole_numbers
+from mpiapp.edges.columns import as_integers
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
 from mpiapp.shards.partition import Partition
@@ -122,5 +122,5 @@ def _as_integer(text: str) -> int | None:
     """The integer that this text would be as an id in a file."""
     if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text):
         return int(text)
-    integers = whole_numbers(id_columns.as_text([text])) if text else None
+    integers = as_integers(id_columns.as_text([text])) if text else None
     return None if integers is None else int(integers[0])

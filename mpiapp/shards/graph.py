@@ -123,14 +123,6 @@ class Graph:
         blocks = [replace(block, weights=None, capacities=None) for block in self.blocks]
         return replace(self, blocks=blocks, weight_fault=None, capacity_fault=None, inexact={})
 
-    def as_arcs(self) -> "Graph":
-        """The graph with two directed records for each undirected one. Collective."""
-        blocks = [block.arcs() for block in self.blocks]
-        records = self.world.total(sum(map(len, blocks)))
-        if records > self.records and self.directory.left_count is not None:
-            raise InputError(f"{self.name} has two id spaces, so no record can lead back to the first")
-        return replace(self, blocks=blocks, records=records, reading=replace(self.reading, symmetric=False))
-
     def require_weights(self) -> None:
         """Refuse a graph whose weights are ambiguous or unusable. Having none is fine: each is then 1."""
         if self.weight_fault:

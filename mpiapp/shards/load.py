@@ -10,7 +10,7 @@ from mpiapp.bsp import World
 from mpiapp.bsp.numberset import NumberSet
 from mpiapp.control import Control
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
-from mpiapp.edges.columns import whole_numbers
+from mpiapp.edges.columns import as_integers
 from mpiapp.edges.columns.text import is_empty
 from mpiapp.edges.numbers import as_floats
 from mpiapp.errors import InputError
@@ -178,7 +178,7 @@ class _Intake:
         """Put each row of a vertex table that names no id space in the one that has its id."""
         ids = id_columns.join([np.empty(0, np.int64), *(chunk.ids for chunk in self.sideless)])
         if id_columns.is_text(ids) and not id_columns.is_text(directory.ids):
-            ids = ids if (integers := whole_numbers(ids)) is None else integers
+            ids = ids if (integers := as_integers(ids)) is None else integers
         left, right = (positions_of(directory, ids, side) >= 0 for side in (0, 1))
         with self.world.agree():
             for chunk in self.sideless:

@@ -7,7 +7,7 @@ import numpy as np
 from mpiapp.bsp import Route, World
 from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import Ids
-from mpiapp.edges.columns import whole_numbers
+from mpiapp.edges.columns import as_integers
 from mpiapp.errors import InputError
 from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
@@ -145,7 +145,7 @@ class Numbering:
         """Each space's ids: integers if every id on every rank is an integer, else text."""
         seen = [space.distinct() for space in self._spaces]
         if not self._text_ids:
-            integers = [[whole_numbers(ids) if id_columns.is_text(ids) else ids for ids in s] for s in seen]
+            integers = [[as_integers(ids) if id_columns.is_text(ids) else ids for ids in s] for s in seen]
             if not self.world.any(any(ids is None for parts in integers for ids in parts)):
                 return [id_columns.join(parts) for parts in integers]
         return [id_columns.as_text(id_columns.join(parts)) for parts in seen]

@@ -9,7 +9,7 @@ import pytest
 from pyarrow import parquet
 
 from mpiapp.edges.columns import ChunkMaker
-from mpiapp.edges.columns.ids import to_ids, whole_numbers
+from mpiapp.edges.columns.ids import as_integers, to_ids
 from mpiapp.edges.columns.weights import to_weights
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import table_chunks
@@ -323,9 +323,9 @@ def test_parquet_and_tables_in_memory(tmp_path):
         table_chunks(pa.table({"src": [1, None], "dst": [1, 2]}), "the table", ChunkMaker(ReadOptions()))
 
 
-def test_whole_numbers():
+def test_as_integers():
     def whole(*ids):
-        numbers = whole_numbers(pa.array(ids, pa.large_string()))
+        numbers = as_integers(pa.array(ids, pa.large_string()))
         return None if numbers is None else numbers.tolist()
 
     assert whole("1.0", "1e+05", "-3", "1.200000000000000000e+01", str(2**63 - 1)) == [

@@ -167,8 +167,8 @@ def test_counts_of_records_are_proved_on_the_input_and_named_on_another_listing(
 
     (tmp_path / "g.txt").write_text("% sym\n1 2\n2 3\n3 1\n3 3\n")
     mpiapp.kcore(tmp_path / "g.txt", output=tmp_path / "r.h5", ids="integer")
-    mpiapp.convert(tmp_path / "g.txt", tmp_path / "both-ways.gr", arcs=True)
-    assert mpiapp.verify(tmp_path / "r.h5", tmp_path / "both-ways.gr")["unproved"] == ["duplicates_merged"]
+    (tmp_path / "both-ways.txt").write_text("1 2\n2 1\n2 3\n3 2\n3 1\n1 3\n3 3\n")
+    assert mpiapp.verify(tmp_path / "r.h5", tmp_path / "both-ways.txt")["unproved"] == ["duplicates_merged"]
     assert mpiapp.verify(tmp_path / "r.h5", mpiapp.read(tmp_path / "g.txt"))["unproved"] == ["/input/ids"]
     with pytest.raises(mpiapp.VerificationError, match="duplicates_merged is 5, but should be 0"):
         mpiapp.verify(forge(tmp_path / "r.h5", edit), tmp_path / "g.txt")

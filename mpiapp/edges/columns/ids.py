@@ -41,7 +41,7 @@ def to_ids(column: Any, kind: str = "auto") -> Ids:
     return text
 
 
-def whole_numbers(text_ids: Any) -> np.ndarray | None:
+def as_integers(text_ids: Any) -> np.ndarray | None:
     """The values, if every id is a plain integer or an integer below 2^53 spelled like 1.0 or 1e+05."""
     if not _spelled_integers(text_ids[:_GLANCE])[1].all():
         return None

@@ -8,7 +8,7 @@ import numpy as np
 
 from mpiapp.edges.chunks import Chunk, Ids
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, Table, VertexColumns
-from mpiapp.edges.columns.ids import to_ids, whole_numbers
+from mpiapp.edges.columns.ids import as_integers, to_ids
 from mpiapp.edges.columns.names import key
 from mpiapp.edges.columns.roles import edge_roles
 from mpiapp.edges.columns.table import FIRST_ROWS
@@ -78,7 +78,7 @@ def _ids(names: list, kind: str, name: str, where: Callable[[int], str]) -> Ids:
     """Names that are neither integers nor text, such as tuples, are spelled by `str`."""
     plain = [node if node is None or isinstance(node, int | np.integer) else str(node) for node in names]
     ids = Rows({0: to_column(plain, "the vertices")}, where).read(0, to_ids, kind)
-    integers = None if isinstance(ids, np.ndarray) or kind == "text" else whole_numbers(ids)
+    integers = None if isinstance(ids, np.ndarray) or kind == "text" else as_integers(ids)
     first: dict[Any, int] = {}
     for place, spelling in enumerate((ids if integers is None else integers).tolist()):
         if (earlier := first.setdefault(spelling, place)) != place:

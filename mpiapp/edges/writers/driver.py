@@ -15,7 +15,7 @@ from mpiapp.edges.writers.base import Schema, Writer
 from mpiapp.edges.writers.beside import SideTables
 from mpiapp.edges.writers.formats import output_format, writer_class
 from mpiapp.edges.writers.output import Output
-from mpiapp.edges.writers.source import Source
+from mpiapp.edges.writers.source import OrderedChunks
 
 
 def write_graph(
@@ -49,7 +49,7 @@ def write_graph(
             stream, table = _renumber(world, stream, table_path("ids"), stack)
             tables.append(table)
             notes.append(f"the vertices are renumbered; their original ids are in {table.path}")
-        source = Source(writer := kind(world, stream, path))
+        source = OrderedChunks(writer := kind(world, stream, path))
         graph = stack.enter_context(closing(Output(world, path, writer.open)))
 
         vertex_layout = source.layout(VertexChunk)
@@ -118,7 +118,7 @@ def _renumber(world: World, stream: EdgeStream, path: Path, stack: ExitStack) ->
     return renumbered, output
 
 
-def _write_vertex_table(source: Source, writer: Writer, path: Path, stack: ExitStack) -> Output:
+def _write_vertex_table(source: OrderedChunks, writer: Writer, path: Path, stack: ExitStack) -> Output:
     """Show the vertices to the writer, and put them in a table beside its file. Collective."""
     from mpiapp.edges.writers.tables import VertexTable
 

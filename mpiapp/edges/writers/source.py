@@ -8,7 +8,7 @@ from operator import or_
 import numpy as np
 
 from mpiapp.edges.chunks import FAULT_OF, C, Chunk, EdgeChunk, VertexChunk, some_rows, text_ids_of
-from mpiapp.edges.columns.ids import whole_numbers
+from mpiapp.edges.columns.ids import as_integers
 from mpiapp.edges.columns.text import plain_integers
 from mpiapp.edges.numbers import MISSING
 from mpiapp.edges.writers.base import Schema, Writer
@@ -18,7 +18,7 @@ from mpiapp.errors import InputError
 MOST_ROWS = 1 << 21
 
 
-class Source:
+class OrderedChunks:
     def __init__(self, writer: Writer) -> None:
         self.world, self._writer = writer.world, writer
         #: The rows of each kind that this rank has given.
@@ -74,7 +74,7 @@ class Source:
         self.rows[type(chunk)] += len(chunk)
         for ids in text_ids_of(chunk):
             if not self._named:
-                self._text, self._named = True, whole_numbers(ids) is None
+                self._text, self._named = True, as_integers(ids) is None
             if not self._named and not (plain := plain_integers(ids)[1]).all():
                 self._respelled = ids[plain.argmin()].as_py()
 
