@@ -15,6 +15,8 @@ from mpiapp.cli.options import (
 from mpiapp.cli.session import run
 from mpiapp.edges.generators import FAMILIES, Family
 
+_unit = click.option("--unit", is_flag=True, help="Leave the weights and capacities of the records out.")
+
 
 def _thresholds(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:
     thresholds: dict[str, int] = {}
@@ -40,6 +42,7 @@ def _thresholds(context: click.Context, option: click.Parameter, given: tuple[st
     callback=_thresholds,
     help="The largest part in which each vertex of this type has K neighbours. Repeatable.",
 )
+@_unit
 @core_options
 @input_options
 @run_options
@@ -57,7 +60,7 @@ def extract(**options: Any) -> None:
 @graph_argument
 @graph_output
 @click.option("--renumber", is_flag=True, help="Allow ids to be renumbered from 1, for .mtx and DIMACS.")
-@click.option("--unit", is_flag=True, help="Leave the weights and capacities of the records out.")
+@_unit
 @input_options
 @limit_options
 def convert(**options: Any) -> None:
