@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from operator import itemgetter, methodcaller
+from functools import partial
+from operator import itemgetter
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -84,9 +85,22 @@ def text_ids_of(chunk: Chunk) -> list[Ids]:
     return [ids for ids in columns if len(ids) and not isinstance(ids, np.ndarray)]
 
 
+def as_arrow(integers: np.ndarray) -> Any:
+    """Without `pa.array`, which imports pandas wherever that is installed: a quarter of a second a rank."""
+    import pyarrow as pa
+
+    data = pa.py_buffer(np.ascontiguousarray(integers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(integers.dtype), len(integers), [None, data])
+
+
+def take(column: Any, rows: np.ndarray) -> Any:
+    """Of a NumPy or an Arrow column."""
+    return column.take(rows if isinstance(column, np.ndarray) else as_arrow(rows))
+
+
 def some_rows(chunk: C, rows: np.ndarray | slice) -> C:
     """The chunk with only the rows of a slice, or those whose numbers are given."""
-    pick = itemgetter(rows) if isinstance(rows, slice) else methodcaller("take", rows)
+    pick = itemgetter(rows) if isinstance(rows, slice) else partial(take, rows=rows)
     return replace(chunk, **{name: pick(column) for name, column in row_fields(chunk).items()})
 
 

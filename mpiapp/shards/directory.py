@@ -67,7 +67,7 @@ class Directory:
         if self.left_count is not None:
             table["side"] = self.sides()
         if self.types is not None:
-            table["type"] = id_columns.as_text(self.type_names).take(self.types)
+            table["type"] = id_columns.take(id_columns.as_text(self.type_names), self.types)
         return table
 
     def values_at(self, column: Ids, positions: np.ndarray) -> Ids:
@@ -81,7 +81,7 @@ class Directory:
         places, asked = positions.astype(np.uint32), NumberSet(self.count)
         asked.add(places)
         asked.close().replace_by_places(places)
-        return self.values_at(self.ids, asked.members()).take(places)
+        return id_columns.take(self.values_at(self.ids, asked.members()), places)
 
     def name(self, **columns: np.ndarray) -> Table:
         """Columns of positions as ids. With two id spaces, `NAME_side` columns follow. Collective."""

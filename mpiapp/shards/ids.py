@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpiapp.bsp import Route, World
-from mpiapp.edges.chunks import Ids
+from mpiapp.edges.chunks import Ids, as_arrow
+from mpiapp.edges.chunks import take as take
 from mpiapp.edges.columns.text import buffers
 
 
@@ -17,8 +18,11 @@ def as_text(ids: Ids | Sequence[str]) -> Ids:
     import pyarrow as pa
 
     if isinstance(ids, list | tuple):
-        return pa.array(ids, pa.large_string())
-    return (ids if is_text(ids) else pa.array(ids)).cast(pa.large_string())  # type: ignore[union-attr]
+        spelled = [name.encode() for name in ids]
+        return text_from_buffers(
+            np.cumsum([0, *map(len, spelled)]), np.frombuffer(b"".join(spelled), np.uint8)
+        )
+    return (ids if is_text(ids) else as_arrow(ids)).cast(pa.large_string())  # type: ignore[union-attr, arg-type]
 
 
 def join(parts: Sequence[Ids]) -> Ids:
@@ -65,7 +69,7 @@ def exchange(world: World, ids: Ids, counts: np.ndarray) -> Ids:
 
 def send(route: Route, ids: Ids) -> Ids:
     """`route.send` for ids."""
-    return exchange(route.world, ids if route.order is None else ids.take(route.order), route.sent)
+    return exchange(route.world, ids if route.order is None else take(ids, route.order), route.sent)
 
 
 def reply(route: Route, ids: Ids) -> Ids:
@@ -77,4 +81,4 @@ def reply(route: Route, ids: Ids) -> Ids:
         return returned
     places = np.empty_like(route.order)
     places[route.order] = np.arange(len(places))
-    return returned.take(places)
+    return take(returned, places)

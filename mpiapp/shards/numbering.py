@@ -166,7 +166,7 @@ def positions_of(directory: Directory, ids: Ids, side: int = 0) -> np.ndarray:
     """
     world = directory.world
     rows = np.flatnonzero(directory.sides() == side)
-    known = directory.ids.take(rows)
+    known = id_columns.take(directory.ids, rows)
     text = world.any(id_columns.is_text(known) or id_columns.is_text(ids))
     if text:
         known, ids = id_columns.as_text(known), id_columns.as_text(ids)

@@ -115,7 +115,7 @@ def number_members(world: World, member: np.ndarray) -> np.ndarray:
 def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
     """This rank's run of all the distinct ids, sorted, and the place among them of each id given."""
     text = id_columns.is_text(ids)
-    samples = world.allgather(id_columns.to_list(ids.take(_sample_rows(world, len(ids)))))
+    samples = world.allgather(id_columns.to_list(id_columns.take(ids, _sample_rows(world, len(ids)))))
     ordered = sorted(sample for part in samples for sample in part)
     splitters = [ordered[row] for row in _splitter_rows(world, len(ordered))]
     if text:
@@ -130,4 +130,4 @@ def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
     first = world.exscan(len(distinct))
     places = np.empty(len(distinct), np.int64)
     places[order] = np.arange(first, first + len(distinct))
-    return distinct.take(order), route.reply(places[numbers])
+    return id_columns.take(distinct, order), route.reply(places[numbers])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpiapp.edges.chunks import Ids
+from mpiapp.edges.chunks import Ids, take
 from mpiapp.edges.columns.text import buffers
 from mpiapp.jit import kernel, u64
 
@@ -41,7 +41,7 @@ def text_order(ids: Ids) -> np.ndarray:
     import pyarrow.compute as pc
 
     rows = order.take(places)
-    order[places] = rows.take(pc.sort_indices(ids.take(rows)).to_numpy().view(np.int64))
+    order[places] = rows.take(np.from_dlpack(pc.sort_indices(take(ids, rows))).view(np.int64))
     return order
 
 

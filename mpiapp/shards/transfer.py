@@ -39,7 +39,7 @@ def route_to(world: World, partition: Partition, positions: np.ndarray) -> tuple
 def fetch(world: World, partition: Partition, column: Ids, positions: np.ndarray) -> Ids:
     """The entries, at any positions, of a column of numbers or text that is spread as the partition says."""
     route, indices = route_to(world, partition, positions)
-    return id_columns.reply(route, column.take(indices))
+    return id_columns.reply(route, id_columns.take(column, indices))
 
 
 def _pieces(world: World, rows: int) -> list[slice]:

@@ -1,4 +1,4 @@
-"""Arrow imports pandas in many of its calls, which costs every rank. Integer ids need none of those."""
+"""Arrow imports pandas in many of its calls, which costs every rank. The main paths need none of those."""
 
 import os
 
@@ -11,3 +11,10 @@ def test_integer_ids_from_parquet_do_not_import_pandas(tmp_path, run):
     job = run("kcore", "g.parquet", "-o", "r.h5", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.split("|")[-1].strip() for line in job.stderr.splitlines()}
     assert imported & {"pyarrow", "pandas"} == {"pyarrow"}
+
+
+def test_nor_do_names_with_decimal_weights(tmp_path, run):
+    (tmp_path / "g.csv").write_text("from,to,amount\nann,bo,1.5\nbo,cy,2.25\n")
+    for command in (["kcore"], ["mincut", "-s", "ann", "-t", "cy"]):
+        job = run(*command, "g.csv", "-o", "r.h5", ranks=2, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+        assert " pyarrow\n" in job.stderr and " pandas\n" not in job.stderr

@@ -151,7 +151,7 @@ def matches(text: Any, pattern: str) -> np.ndarray:
     """Which values match `pattern` as a whole."""
     import pyarrow.compute as pc
 
-    return pc.match_substring_regex(text, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
+    return np.from_dlpack(pc.match_substring_regex(text, f"^(?:{pattern})$").cast("uint8")).astype(np.bool_)
 
 
 def plain_integers(text: Any) -> tuple[np.ndarray, np.ndarray]:

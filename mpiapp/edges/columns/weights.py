@@ -131,7 +131,7 @@ def _from_text(text: Any, mark: DecimalMark, empty_is_infinite: bool) -> Parsed:
         text = pc.if_else(is_empty(text), "inf", text)
     spelled = _with_decimal_points(text, mark)
     try:
-        floats = spelled.cast(pa.float64()).to_numpy()
+        floats = np.from_dlpack(spelled.cast(pa.float64()))
     except pa.ArrowInvalid:
         floats = pc.if_else(matches(spelled, _FLOAT), spelled, "nan").cast(pa.float64()).to_numpy()
     if floats.min() >= 0 and floats.max() < FLOAT_INTEGERS:
