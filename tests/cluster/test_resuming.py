@@ -176,7 +176,7 @@ def test_a_limit_that_leaves_time_to_work_is_kept(world, shared_tmp, ticks):
         log = Log()
         with pytest.raises(mpiapp.Stopped, match="the work is in"):
             mpiapp.kcore(shared_tmp / "g.txt", output=shared_tmp / "r.h5", time_limit=limit, progress=log)
-        assert any("past the time limit" in note for note in log.notes) == passed
+        assert world.any(any("past the time limit" in note for note in log.notes)) == passed
 
 
 def test_a_pipe_that_flows_is_read_past_the_limit(world, shared_tmp, monkeypatch):
