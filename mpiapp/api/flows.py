@@ -32,11 +32,11 @@ def mincut(
 ) -> Result:
     """The minimum cut between sources and sinks: each one id or several, by default the file's own."""
     from mpiapp.flow.mincut import minimum_cut
-    from mpiapp.flow.residual.graph import ALGORITHMS
+    from mpiapp.flow.plan import KERNELS
 
     require_choice("method", method, ("auto", "nested", "sharded"))
     require_choice("cut", cut, ("near-sink", "near-source"))
-    require_choice("kernel", kernel, ("auto", *ALGORITHMS))
+    require_choice("kernel", kernel, ("auto", *KERNELS))
     job = Job(graph, options, output, trace)
     with job.control:
         graph = job.load(weights=not unit).for_cuts()

@@ -4,6 +4,7 @@ Every threshold of the solver is in this file. Each comment gives the number's u
 Times are those of `scripts/benchmark thresholds`, which moves one number at a time.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -23,6 +24,11 @@ WEAK_LINKS, NARROW_BORDERS = 4, 12
 #: Arcs to a vertex. Above this a graph is dense: searches go bottom-up, and a second copy costs more than a
 #: race of the two directions can gain.
 DENSE = 12
+
+#: Numbers follow the graph's shape if most arcs join two that differ by at most this share of the vertices.
+NEAR_SHARE = 1 / 16
+#: Arcs. A smaller graph stays in the cache in any order, and gets a layout only if it must be spread.
+LAYOUT_ARCS = 1 << 19
 
 # Balls
 
@@ -55,9 +61,14 @@ GAP_LABELS = 2048
 # Algorithms
 
 #: Passes of work between two global relabellings.
-FIFO_PASSES, PUSH_RELABEL_PASSES, PSEUDOFLOW_PASSES = 0.75, 2, 8
-#: Passes after which pseudoflow with many terminals gives up flat labels, which climb a long graph slowly.
-FLAT_PASSES = 256
+FIFO_PASSES, PUSH_RELABEL_PASSES = 0.75, 2
+#: Passes that an algorithm gets at its first attempt, before another takes over.
+FIRST_PASSES = {"pseudoflow": 14, "flat-pseudoflow": 48, "fifo": 40}
+#: Passes for search trees to open with, where terminals are few and where they are many, and the levels at
+#: which they give up.
+SHALLOW_PASSES, SHALLOW_LEVELS = (0.5, 4), 32
+#: Passes for the regions of a graph that one rank could solve as well.
+REGION_PASSES = 16
 #: Terminals are few below this share of the vertices, and deficits are far from most excess below that one.
 FEW_TERMINALS_SHARE, FEW_DEFICITS_SHARE = 1 / 16, 1 / 1024
 #: Vertices. Excess at fewer than these tends to meet one bottleneck, which flat labels find soonest.
@@ -75,6 +86,8 @@ BOTTOM_UP_SHARE = 1 / 32
 LISTED_BYTES, VERTEX_BYTES, BORDER_BYTES = 16, 64, 64
 #: Bytes for an arc while a residual graph is built, with 32-bit and with 64-bit residual capacities.
 NARROW_BYTES, WIDE_BYTES = 40, 60
+#: Bytes for an arc while a layout is found: its ends renumbered, their cells, and the ways to their owners.
+LAYOUT_BYTES = 40
 #: Arcs on one rank. Each has a 32-bit number in both directions, and a sample may miss a sixteenth.
 MOST_ARCS = (1 << 31) - (1 << 27)
 #: Copies of the graph that a rank may need for a ball: its parent, itself, and both as lists of arcs.
@@ -109,6 +122,8 @@ class Statistics:
     inner_capacity: float
     border_capacity: float
     terminal_capacity: float
+    #: The share of the inner arcs whose ends have numbers within NEAR_SHARE of all the vertices.
+    near: float = 1.0
     #: Whether the problem comes from a checkpoint, and whether a flow on every arc is wanted.
     is_resumed: bool = False
     wants_flows: bool = False
@@ -140,10 +155,14 @@ class Plan:
     starts_inside: bool = False
     #: Whether vertices should be dealt to the ranks by a hash, and not in runs.
     wants_hash: bool = False
+    #: Whether the vertices should first be numbered by the graph's shape, if it turns out to have one.
+    wants_layout: bool = False
     #: For the tree: its level from 1, the vertices of its largest leaf, and the plan for the whole problem
     #: in case a remainder does not fit. That plan has `restarts` set.
     level: int = 0
     leaf: int = 0
+    #: For the tree: the work after which a region gives up, and leaves its flow to the next step.
+    passes: float = math.inf
     fallback: "Plan | None" = None
     restarts: bool = False
 
@@ -152,6 +171,19 @@ def make_plan(statistics: Statistics, settings: FlowSettings, earlier: Plan | No
     """`earlier` is the level of the tree that left this problem, if one did."""
     if earlier is not None:
         return _after_level(statistics, settings, earlier)
+    plan = _first_step(statistics, settings)
+    is_worth = plan.kind == "shards" or plan.need > 0 or statistics.arcs.sum() >= LAYOUT_ARCS
+    limit, own = settings.memory_limit, statistics.shards.vertices
+    has_room = (statistics.held + LAYOUT_BYTES * statistics.arcs + VERTEX_BYTES * own).max() <= limit
+    # The renumbered ends stay in memory, which must not cost a plan that fits now.
+    later = _first_step(
+        replace(statistics, held=statistics.held + LISTED_BYTES // 2 * statistics.arcs), settings
+    )
+    has_room = has_room and (later.need <= limit or len(own) > 1)
+    return replace(plan, wants_layout=bool(statistics.near < 1 / 2 and is_worth and has_room))
+
+
+def _first_step(statistics: Statistics, settings: FlowSettings) -> Plan:
     limit, method = settings.memory_limit, settings.method
     fits = _fits_one_rank(statistics, limit)
     reason = "the graph fits on one rank" if fits else "the graph does not fit on one rank"
@@ -171,7 +203,9 @@ def make_plan(statistics: Statistics, settings: FlowSettings, earlier: Plan | No
     elif not fits:
         plan = tree if method == "nested" or (_is_local(statistics) and tree.need <= limit) else shards
     elif _is_separable(statistics) and len(statistics.arcs) > 1 and not statistics.wants_flows:
-        return replace(tree, reason="the shards have small borders and terminal arcs of their own")
+        return replace(
+            tree, reason="the shards have small borders and terminal arcs of their own", passes=REGION_PASSES
+        )
     else:
         return _on_one_rank(statistics, settings, reason)
     # Flow crosses one border in a superstep, so runs are given up only if nothing speaks for them.
@@ -185,7 +219,13 @@ def _after_level(statistics: Statistics, settings: FlowSettings, earlier: Plan) 
     need = _need(statistics, statistics.regions)
     if need <= limit or settings.method == "nested":
         purpose = "what the subgraphs of --method nested leave undecided"
-        return replace(earlier, need=need, purpose=purpose, level=earlier.level + 1, wants_hash=False)
+        return replace(
+            earlier,
+            need=need,
+            purpose=purpose,
+            level=earlier.level + 1,
+            passes=math.inf if is_root else earlier.passes,
+        )
     shards = replace(_shards(statistics, earlier.reason), starts_inside=False)
     return shards if shards.need <= limit or earlier.fallback is None else earlier.fallback
 
@@ -257,6 +297,11 @@ UNFIT = 1 << 63
 class Balance(NamedTuple):
     """What the vertices with an excess or a deficit say about a residual graph. Those of regions add up."""
 
+    vertices: int
+    #: The pairs of neighbours, and the vertices with an excess and with a deficit.
+    pairs: int
+    excesses: int
+    deficits: int
     #: The excess that can leave its vertex, and the deficit that can be brought to its own.
     supply: int
     demand: int
@@ -269,7 +314,50 @@ def choose_direction(balance: Balance) -> int:
     return BACKWARD if balance.demand < balance.supply else FORWARD
 
 
-def choose_algorithm(balance: Balance, settings: FlowSettings) -> str:
-    if settings.kernel != "auto":
-        return settings.kernel
-    return "pseudoflow" if balance.non_unit_arcs else "fifo"
+class Attempt(NamedTuple):
+    algorithm: str
+    passes: float = math.inf
+    #: BACKWARD to turn the graph round for this attempt.
+    direction: int = FORWARD
+
+
+def schedule(
+    balance: Balance,
+    kernel: str,
+    *,
+    is_rival: bool = False,
+    is_region: bool = False,
+    passes: float = math.inf,
+) -> list[Attempt]:
+    """The attempts on a graph that faces its favoured direction, with about `passes` of work in all.
+
+    No algorithm is best, and nothing tells beforehand which is. So each gets a budget, and the next goes on
+    from its flow with a larger one. A rival, in a race, starts with whichever is least like the first.
+    """
+    if kernel not in ("auto", "pseudoflow"):
+        return [Attempt(kernel, passes, BACKWARD if is_rival else FORWARD)]
+    moving, waiting = (balance.excesses, balance.deficits)[:: choose_direction(balance)]
+    has_few = moving + waiting < FEW_TERMINALS_SHARE * balance.vertices
+    is_dense = 2 * balance.pairs > DENSE * balance.vertices
+    is_far = has_few or waiting < FEW_DEFICITS_SHARE * balance.vertices
+    order = ["flat-pseudoflow", "pseudoflow"]
+    if kernel == "auto" and not balance.non_unit_arcs:
+        order = ["fifo", "flat-pseudoflow"]
+    elif (is_far or is_dense) and moving >= SPREAD_EXCESS:
+        order.reverse()
+    turns = [(name, direction) for direction in (FORWARD, BACKWARD) for name in order]
+    if order[0] == "flat-pseudoflow":  # its other direction differs from it more than distances do
+        turns[1:3] = turns[2], turns[1]
+    turns = turns[is_rival:] + turns[:is_rival]
+    attempts = []
+    if kernel == "auto" and not is_rival and (has_few or (is_region and balance.non_unit_arcs)):
+        attempts.append(Attempt("shallow-search-trees", SHALLOW_PASSES[not has_few]))
+    for turn, (name, direction) in enumerate(turns * 8):
+        attempts.append(Attempt(name, min(passes, FIRST_PASSES[name] * 2 ** (turn // 4)), direction))
+        if passes < math.inf and (passes := passes - attempts[-1].passes) <= 0:
+            return attempts
+    return [*attempts, Attempt("push-relabel")]
+
+
+#: The algorithms that --kernel can name.
+KERNELS = ("push-relabel", "pseudoflow", "fifo", "search-trees")

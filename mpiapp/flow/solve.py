@@ -12,7 +12,7 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
 from mpiapp.errors import InputError
-from mpiapp.flow.common.instance import Instance, prepare, remainder
+from mpiapp.flow.common.instance import Instance, laid_out, layout_of, prepare, remainder
 from mpiapp.flow.common.sides import SOURCE, Sides, as_sides
 from mpiapp.flow.common.supersteps import Context
 from mpiapp.flow.flows.order import from_saved, to_saved
@@ -50,10 +50,9 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
     saved, vertices = control.resume(settings.stage), int(problem.vertices)
 
     def plan_for(instance: Instance, starts: np.ndarray, earlier: Plan | None = None) -> Plan:
+        # Arrays that share their memory count once.
         columns = problem.tails, problem.heads, *original.arcs, *instance.arcs
-        held = sum(
-            {column.ctypes.data: column.nbytes for column in columns}.values()
-        )  # shared arrays count once
+        held = sum({column.ctypes.data: column.nbytes for column in columns}.values())
         statistics = measure(world, instance, starts, held, settings.memory_limit)
         return make_plan(
             replace(statistics, is_resumed=saved is not None, wants_flows=flows), settings, earlier
@@ -68,20 +67,33 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
     )
     instance = original = prepare(problem, sides.partition, direction)
     if saved is not None:
-        sides = replace(sides, side=respread(world, saved.tables["vertices"]["verdict"], len(sides.side)))
+        stored = {
+            name: respread(world, column, len(sides.side))
+            for name, column in saved.tables["vertices"].items()
+        }
+        sides = replace(sides, side=stored["verdict"], layout=stored.get("layout"))
+        if flows and sides.layout is not None:
+            original = laid_out(world, original, sides.layout)
         instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
     plan = plan_for(instance, instance.even_runs(world))
-    if plan.wants_hash and saved is None and settings.partition == "auto":
-        sides = replace(sides, partition=Partition("even", vertices, ranks))
-        instance = original = prepare(problem, sides.partition, direction)
-        plan = plan_for(instance, instance.even_runs(world))
+
+    # Runs of vertices become the regions and the shards, so their numbers should follow the graph's shape.
+    if saved is None and settings.partition == "auto":
+        if plan.wants_layout and (layout := layout_of(world, original)) is not None:
+            sides, original = replace(sides, layout=layout), laid_out(world, original, layout)
+        elif plan.wants_hash:
+            sides = replace(sides, partition=Partition("even", vertices, ranks))
+            original = prepare(problem, sides.partition, direction)
+        if original is not instance:
+            instance = original
+            plan = plan_for(instance, instance.even_runs(world))
     context = Context(settings, control, sides, world.total(len(instance.arcs.tails)), saved is not None)
 
     # Each level of the tree decides some vertices, and leaves a smaller problem on the others.
     tree, first, flow = Tree(context, instance), instance, None
     while plan.kind == "tree" and instance.vertices:
         _begin(context, plan)
-        instance = tree.solve_level(instance)
+        instance = tree.solve_level(instance, plan.passes)
         plan = plan_for(instance, tree.starts, plan) if instance.vertices else plan
     if plan.restarts:
         instance, context.sides = first, sides
@@ -101,11 +113,10 @@ def _decide_the_rest(
         shard = solve_sharded(context, instance, plan.starts_inside)
         side = as_sides(shard.source_side())
     else:  # a single solve, and a race, are chains without balls
-        chains = Chains(context, instance, plan.places)
-        side, winner, graph = chains.solve()
+        side, winner, graph = Chains(context, instance, plan.places).solve()
         side = side if context.world.rank == winner else side[:0]
         if flows_on:  # flows are recovered from the winner's graph, as if it were the only shard
-            shard = Shard.on_one_rank(context, instance, winner, graph, chains.algorithm)
+            shard = Shard.on_one_rank(context, instance, winner, graph)
     flow = recover_flows(shard, flows_on, side == SOURCE) if flows_on else None
     context.sides = context.sides.after(side)
     return flow
@@ -127,7 +138,7 @@ def _cut(problem: FlowProblem, context: Context, direction: int, flow: np.ndarra
     # The terminals had no arcs in any residual graph, so they are on whichever side ties go to.
     source_side |= marks(world, vertices, problem.sources)
     source_side &= ~marks(world, vertices, problem.sinks)
-    run = context.record.values() | {"partition": sides.partition.name}
+    run = context.record.values() | {"partition": sides.partition.name if sides.layout is None else "layout"}
     trace = context.trace.as_json() if context.trace and world.is_root else None
     return Cut(source_side, run, context.record.tables(world), flow, trace)
 

@@ -36,7 +36,11 @@ def measure(world: World, instance: Instance, regions: np.ndarray, held: int, li
     even = instance.even_runs(world)
     shards, crossing = load_of(even)
     groups = inner.capacities, inner.capacities[crossing], sample.capacities[terminal]
-    capacities = world.reduce(np.array([group.sum(dtype=float) for group in groups]) * weight)
+    near = np.abs(inner.tails.astype(np.int64) - inner.heads) <= plan.NEAR_SHARE * instance.vertices
+    sums = np.array([*(group.sum(dtype=float) for group in groups), np.count_nonzero(near), len(near)])
+    inner_capacity, border_capacity, terminal_capacity, near_arcs, inner_arcs = world.reduce(
+        sums * weight
+    ).tolist()
     arcs, bytes_held = np.array(world.allgather((count, held))).T
     # Finding the largest capacity takes a pass, which is spared where even wide arcs leave ample room.
     ample = 2 * plan.BALL_COPIES * (plan.WIDE_BYTES * int(arcs.sum()) + plan.VERTEX_BYTES * instance.vertices)
@@ -51,5 +55,8 @@ def measure(world: World, instance: Instance, regions: np.ndarray, held: int, li
         shards,
         shards if np.array_equal(regions, even) else load_of(regions)[0],
         is_balanced(2 * shards.inner + shards.border),
-        *capacities.tolist(),
+        inner_capacity,
+        border_capacity,
+        terminal_capacity,
+        near=near_arcs / inner_arcs if inner_arcs else 1,
     )

@@ -1,31 +1,37 @@
 """Minimum cuts against OR-Tools, thinhpf and PyMaxflow, and what the methods cost in memory and messages."""
 
+import os
 import subprocess
 from collections.abc import Callable
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
 import mpiapp
 from mpiapp.bsp import World, connect
-from scripts.bench.flow import FAMILIES, PEERS, PHOTOGRAPHS, Problem
+from scripts.bench.flow import FAMILIES, NETWORKS, PEERS, real_networks
 from scripts.bench.harness import Bench, Table, geometric_mean, require_equal, seconds, timed, times
+from scripts.bench.networks import PHOTOGRAPHS, Problem, shuffled
 
 _LIBRARIES = ("OR-Tools", "thinhpf", "PyMaxflow")
 _TINY = (np.array([0, 1]), np.array([1, 2]), np.array([1, 1]), 0, 2)
 
 
-def _problem(path: str) -> tuple:
+def stored_problem(path: str) -> tuple:
     tails, heads, capacities, terminals = np.load(path).values()
     return tails, heads, capacities, *terminals.tolist()
 
 
 def _peer(name: str, path: str, repeats: int) -> tuple[float, int]:
-    problem = _problem(path)
+    problem = stored_problem(path)
     PEERS[name](*_TINY)  # imports are not timed, on either side
     return timed(lambda: int(PEERS[name](*problem)), repeats)
 
 
-def time_on_ranks(columns: tuple, solve: Callable, repeats: int, **options: bool) -> tuple[float, dict]:
+def time_on_ranks(
+    columns: tuple, solve: Callable, repeats: int, warm: bool = True, **options: bool
+) -> tuple[float, dict]:
     """From arrays, of which each rank has an even run, to the summary of `solve(graph)` on all ranks."""
     world: World = connect()
     own = [np.array_split(column, world.size)[world.rank] for column in columns]
@@ -33,12 +39,13 @@ def time_on_ranks(columns: tuple, solve: Callable, repeats: int, **options: bool
     def work() -> dict:
         return world.allgather(solve(mpiapp.from_arrays(*own, **options)).summary)[0]
 
-    work()
+    if warm:
+        work()
     return timed(work, repeats)
 
 
 def _ours(path: str, repeats: int) -> tuple[float, int]:
-    *columns, source, sink = _problem(path)
+    *columns, source, sink = stored_problem(path)
     best, summary = time_on_ranks(tuple(columns), lambda graph: mpiapp.mincut(graph, source, sink), repeats)
     return best, summary["flow_value"]
 
@@ -82,6 +89,25 @@ def cuts(bench: Bench) -> list[Table]:
         table += [row for _, row in races]
         ratios.append(geometric_mean(ratio for ratio, _ in races))
     table.append(["geometric mean of the families", *[""] * 5, times(geometric_mean(ratios)), "", ""])
+    return [table]
+
+
+def networks(bench: Bench) -> list[Table]:
+    """Networks like users', with their own ids and shuffled.
+
+    $MPIAPP_BENCH_REAL names a folder of real ones.
+    """
+    table = [["Network", "Arcs", *_LIBRARIES, "mpiapp", "Speed-up", "mpiapp, 1 rank", "2 ranks over 1"]]
+    made = ((name, make(bench.size, bench.seed)) for name, make in NETWORKS.items())
+    real, ratios = os.environ.get("MPIAPP_BENCH_REAL"), []
+    for name, problem in chain(made, real_networks(Path(real)) if real else ()):
+        for ratio, row in (
+            _race(bench, name, problem),
+            _race(bench, f"{name}, shuffled", shuffled(problem, bench.seed)),
+        ):
+            table.append(row)
+            ratios.append(ratio)
+    table.append(["geometric mean", *[""] * 5, times(geometric_mean(ratios)), "", ""])
     return [table]
 
 

@@ -1,31 +1,20 @@
 """The flow families of the benchmark, and the peers that solve them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from mpiapp.edges.generators import Arrays, whole_graph
 from mpiapp.edges.generators.images import picture_graph
-
-#: Tails, heads, capacities, source and sink.
-Problem = tuple[np.ndarray, np.ndarray, np.ndarray, int, int]
-
-#: Square pictures that come with scikit-image. The seed picks one.
-PHOTOGRAPHS = ("astronaut", "camera", "moon", "brick", "immunohistochemistry")
-
-
-def _scaled(length: int, factor: float, dimensions: int = 1) -> int:
-    return max(3, round(length * factor ** (1 / dimensions)))
+from scripts.bench import networks
+from scripts.bench.networks import Problem, scaled
 
 
 def _photograph(factor: float, seed: int) -> Arrays:
-    from skimage import color, data, transform
-
-    pixels = getattr(data, PHOTOGRAPHS[seed % len(PHOTOGRAPHS)])()
-    grey = color.rgb2gray(pixels) if pixels.ndim == 3 else pixels
-    return picture_graph(transform.resize(grey, (_scaled(512, factor, 2),) * 2))
+    return picture_graph(networks.grey(scaled(512, factor, 2), seed))
 
 
 def _generated(family: str, parameters: Callable[[float], dict]) -> Callable[[float, int], Problem]:
@@ -34,15 +23,39 @@ def _generated(family: str, parameters: Callable[[float], dict]) -> Callable[[fl
 
 #: By name: a function of a size factor, to which the arcs are about proportional, and a seed.
 FAMILIES: dict[str, Callable[[float, int], Problem]] = {
-    "rmf-long": _generated("rmf", lambda factor: {"side": 32, "frames": _scaled(256, factor)}),
-    "rmf-wide": _generated("rmf", lambda factor: {"side": _scaled(128, factor, 2), "frames": 12}),
-    "level": _generated("level", lambda factor: {"rows": _scaled(2048, factor), "levels": 128}),
-    "image-2d": _generated("image", lambda factor: {"side": _scaled(1000, factor, 2)}),
-    "image-3d": _generated("image", lambda factor: {"side": _scaled(100, factor, 3), "dimensions": 3}),
+    "rmf-long": _generated("rmf", lambda factor: {"side": 32, "frames": scaled(256, factor)}),
+    "rmf-wide": _generated("rmf", lambda factor: {"side": scaled(128, factor, 2), "frames": 12}),
+    "level": _generated("level", lambda factor: {"rows": scaled(2048, factor), "levels": 128}),
+    "image-2d": _generated("image", lambda factor: {"side": scaled(1000, factor, 2)}),
+    "image-3d": _generated("image", lambda factor: {"side": scaled(100, factor, 3), "dimensions": 3}),
     "photograph": _photograph,
     "rmat-flow": _generated("rmat-flow", lambda factor: {"scale": 19 + round(math.log2(factor))}),
-    "matching": _generated("matching", lambda factor: {"side": _scaled(500_000, factor), "degree": 4}),
+    "matching": _generated("matching", lambda factor: {"side": scaled(500_000, factor), "degree": 4}),
 }
+#: The same, for networks that are made apart from the product's generators.
+NETWORKS: dict[str, Callable[[float, int], Problem]] = {
+    "mesh, sides": networks.mesh,
+    "mesh, corners": partial(networks.mesh, corners=True),
+    "scribbles": networks.scribbles,
+    "stereo": networks.stereo,
+    "open pit": networks.pit,
+    "unit grid": networks.unit_grid,
+    "ring": networks.ring,
+    "two hubs": lambda factor, seed: networks.pair(networks.power_law(factor, seed), seed, hubs=True),
+    "two small vertices": lambda factor, seed: networks.pair(
+        networks.power_law(factor, seed), seed, hubs=False
+    ),
+}
+
+
+def real_networks(folder: Path) -> Iterator[tuple[str, Problem]]:
+    """Each compressed DIMACS file as it is, and each compressed edge list between its farthest fifths."""
+    for path in sorted(folder.glob("*.zst")):
+        is_dimacs = ".max" in path.suffixes
+        yield (
+            path.name.split(".")[0],
+            networks.dimacs(path) if is_dimacs else networks.farthest_fifths(networks.edge_list(path)),
+        )
 
 
 def _or_tools(tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray, source: int, sink: int) -> int:

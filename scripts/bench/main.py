@@ -6,13 +6,14 @@ from pathlib import Path
 
 import click
 
-from scripts.bench import cores, cuts, findings, loading, scaling
+from scripts.bench import cores, cuts, findings, loading, scaling, thresholds
 from scripts.bench.harness import ROOT, Bench, Table
 
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
-        *(cores.cores, cuts.cuts, cuts.cut_messages, cuts.cut_memory, loading.text, loading.startup),
+        *(cores.cores, cuts.cuts, cuts.networks, cuts.cut_messages, cuts.cut_memory, thresholds.thresholds),
+        *(loading.text, loading.startup),
         *(findings.commands, findings.matchings, findings.detection),
         *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion),
     )

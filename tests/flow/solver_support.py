@@ -27,6 +27,14 @@ def generated(family, **parameters):
     return problem_of(*whole_graph(family, **parameters))
 
 
+def shuffled(problem):
+    number = np.random.default_rng(1).permutation(problem.vertices)
+    tails, heads, sources, sinks = (
+        number[v] for v in (problem.tails, problem.heads, problem.sources, problem.sinks)
+    )
+    return problem_of(tails, heads, problem.capacities, sources, sinks, problem.vertices)
+
+
 def tied(seed, most=40):
     """Small capacities, so that cuts tie; loops, parallel, opposite and empty arcs; several terminals."""
     rng = np.random.default_rng(seed)

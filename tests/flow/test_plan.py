@@ -7,7 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mpiapp.flow.plan import MOST_ARCS, UNFIT, Balance, Load, Statistics, choose_direction, make_plan
+from mpiapp.flow.plan import (
+    MOST_ARCS,
+    UNFIT,
+    Balance,
+    Load,
+    Statistics,
+    choose_direction,
+    make_plan,
+    schedule,
+)
 from mpiapp.flow.problem import BACKWARD, FORWARD, FlowSettings
 
 GIB = 1 << 30
@@ -63,7 +72,10 @@ def test_one_rank_solves_both_balls_and_then_the_favoured_direction():
 
 
 def test_the_smaller_of_supply_and_demand_moves():
-    assert [choose_direction(Balance(*sums, 0)) for sums in ((1, 9), (9, 1))] == [FORWARD, BACKWARD]
+    assert [choose_direction(Balance(9, 9, 1, 1, *sums, 0)) for sums in ((1, 9), (9, 1))] == [
+        FORWARD,
+        BACKWARD,
+    ]
 
 
 def test_a_need_that_is_given_as_the_limit_is_enough():
@@ -97,3 +109,26 @@ def test_what_a_level_of_the_tree_leaves():
 def test_planning_needs_no_mpi():
     code = "import sys, mpiapp.flow.plan; sys.exit('mpi4py' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_layout_is_wanted_where_it_pays_and_fits():
+    large, small = statistics(ranks=1, near=0.1), statistics(ranks=1, vertices=1000, near=0.1)
+    tight = make_plan(large, FlowSettings(1000)).need
+    for graph, limit, method, wanted in (
+        (large, GIB, "auto", True),
+        (replace(large, near=0.9), GIB, "auto", False),
+        (large, tight, "sharded", False),
+        (small, GIB, "auto", False),
+        (small, GIB, "sharded", True),
+    ):
+        assert make_plan(graph, FlowSettings(limit, method)).wants_layout == wanted
+
+
+@pytest.mark.parametrize("terminals", [1, 100, 4000])
+@pytest.mark.parametrize("non_unit_arcs", [0, 1])
+def test_a_schedule_ends_without_a_budget_and_a_rival_starts_otherwise(terminals, non_unit_arcs):
+    balance = Balance(10_000, 20_000, terminals, terminals, 5, 9, non_unit_arcs)
+    own, rival = (schedule(balance, "auto", is_rival=is_rival) for is_rival in (False, True))
+    assert own[-1].passes == rival[-1].passes == np.inf
+    assert rival[0] != next(attempt for attempt in own if "search" not in attempt.algorithm)
+    assert sum(attempt.passes for attempt in schedule(balance, "pseudoflow", passes=70)) == 70

@@ -6,11 +6,12 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from mpiapp.flow.plan import Attempt
 from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs
 from mpiapp.flow.residual.graph import ALGORITHMS, ResidualGraph
 from tests.flow.solver_support import answer, problem_of
 
-NAMES = list(ALGORITHMS)
+NAMES = [name for name in ALGORITHMS if "shallow" not in name]
 
 
 def random_capacities(rng, size):
@@ -32,7 +33,7 @@ def expected(capacities, sources, sinks):
 
 
 def side_of(graph, algorithm):
-    deque(graph.solve(algorithm, 50), 0)
+    deque(graph.solve([Attempt(algorithm)], 50), 0)
     with pytest.raises(StopIteration) as ended:
         next(graph.source_side(1 << 30))
     return ended.value.value
@@ -60,7 +61,9 @@ def test_any_series_of_changes_gives_the_cut_of_a_fresh_solve(seed):
             tails, heads = rng.permutation(known)[:4].T
             capacities[tails, heads] = rng.integers(0, 6, len(tails)) << [40, 0, 28, 0][seed % 4]
             graph.set_capacities(tails, heads, capacities[tails, heads])
-        deque(islice(graph.solve(rng.choice(NAMES), 5), rng.integers(4)), 0)  # another is left unfinished
+        deque(
+            islice(graph.solve([Attempt(rng.choice(NAMES))], 5), rng.integers(4)), 0
+        )  # another is left unfinished
         found = largest_side(graph, rng.choice(NAMES), rng.choice([FORWARD, BACKWARD]))
         assert np.array_equal(found, expected(capacities, sources, sinks))
 
@@ -94,7 +97,7 @@ def test_contraction_by_any_labelling_keeps_the_cuts_of_the_merged_graph(seed):
     graph = graph_of(capacities, is_arc)
     graph.set_terminals(np.array([0]), np.array([1]))
     graph.set_direction(rng.choice([FORWARD, BACKWARD]))
-    deque(islice(graph.solve(NAMES[seed % len(NAMES)], 5), seed), 0)
+    deque(islice(graph.solve([Attempt(NAMES[seed % len(NAMES)])], 5), seed), 0)
     merged = np.zeros((10, 10), np.int64)
     np.add.at(merged, (number[:, None], number[None, :]), capacities)
     assert np.array_equal(largest_side(graph.contract(number, size), "fifo"), expected(merged, 8, 9)[:size])

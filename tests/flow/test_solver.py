@@ -10,11 +10,10 @@ import pytest
 from mpiapp.errors import InputError
 from mpiapp.flow import plan
 from mpiapp.flow.problem import CAPACITY_BUDGET
-from mpiapp.flow.residual.graph import ALGORITHMS
-from tests.flow.solver_support import generated, problem_of, solved, subgraphs, tied
+from tests.flow.solver_support import generated, problem_of, shuffled, solved, subgraphs, tied
 from tests.flow.support import EFFORT, cases
 
-KERNELS = tuple(ALGORITHMS)
+KERNELS = plan.KERNELS
 METHODS = ("auto", "nested", "sharded")
 PARTITIONS = ("block", "even", "random")
 CUTS = ("near-sink", "near-source")
@@ -58,7 +57,7 @@ def test_kernels_resume_after_any_step(world, small_steps):
             ranks,
             tied(seed, 60),
             flows=seed % 2 == 1,
-            kernel=KERNELS[seed % 3],
+            kernel=KERNELS[seed % 4],
             method=METHODS[seed // 3 % 3],
         )
 
@@ -248,7 +247,7 @@ def test_the_tree_is_exact_on_any_graph(world, monkeypatch):
     monkeypatch.setattr(plan, "_is_separable", lambda statistics: True)
     inner = 0
     for seed in range(10 * EFFORT):
-        options = {"cut": CUTS[seed % 2], "partition": PARTITIONS[seed % 3], "kernel": KERNELS[seed // 2 % 3]}
+        options = {"cut": CUTS[seed % 2], "partition": PARTITIONS[seed % 3], "kernel": KERNELS[seed // 2 % 4]}
         table = subgraphs(world, solved(world, tied(seed + 50, 80), **options))
         parents = table["parent"][table["parent"] >= 0]
         inner += np.count_nonzero(table["parent"][parents] >= 0)
@@ -265,3 +264,43 @@ def test_a_run_reports_the_plan_that_it_followed(world):
     ):
         run = solved(ranks, problem, **options).run
         assert (run["method"], run["plan"]) == (method, steps)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_shuffled_image_gets_a_layout(world, monkeypatch, method):
+    monkeypatch.setattr(plan, "LAYOUT_ARCS", 0)
+    problem = shuffled(generated("image", side=100, smoothness=3.0))
+    for cut, flows in zip(CUTS, (False, True), strict=True):
+        assert solved(world, problem, method=method, cut=cut, flows=flows).run["partition"] == "layout"
+    assert solved(world, generated("image", side=100), method=method).run["partition"] == "block"
+
+
+def test_a_layout_spares_messages(world):
+    problem, sent = shuffled(generated("image", side=100, smoothness=3.0)), []
+    for partition in ("auto", "block"):
+        before = world.bytes_sent
+        solved(world, problem, method="sharded", partition=partition)
+        sent.append(world.total(world.bytes_sent - before))
+    assert 2 * sent[0] <= sent[1]
+
+
+def test_attempts_that_give_up_leave_their_flow_to_the_next(world, small_steps, monkeypatch):
+    monkeypatch.setattr(plan, "FIRST_PASSES", dict.fromkeys(plan.FIRST_PASSES, 0.3))
+    monkeypatch.setattr(plan, "REGION_PASSES", 0.5)
+    monkeypatch.setattr(plan, "STEP", 20)
+    for ranks, seed in cases(world, 3, 40):
+        solved(ranks, tied(seed, 60), flows=seed % 2 == 1, cut=CUTS[seed // 2 % 2])
+    solved(world, generated("image", side=30))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_one_way_ring_takes_a_bounded_number_of_passes(world, monkeypatch, seed):
+    monkeypatch.setattr(plan, "SLICE_SECONDS", 0)  # a superstep for each step of work
+    n, alone = 100_000, world.alone()
+    ring, supply = np.arange(n), np.random.default_rng([seed, world.rank]).integers(-100, 101, n)
+    tails, heads = (
+        np.r_[ring, np.where(supply > 0, n, ring)],
+        np.r_[np.roll(ring, -1), np.where(supply > 0, ring, n + 1)],
+    )
+    solved(alone, problem_of(tails, heads, np.r_[np.full(n, 1 << 20), abs(supply)], n, n + 1))
+    assert len(alone.superstep_log) // 2 * plan.STEP < 100 * 6 * n

@@ -7,7 +7,7 @@ import pytest
 
 from mpiapp.errors import Stopped
 from mpiapp.flow import plan
-from tests.flow.solver_support import generated, solved
+from tests.flow.solver_support import generated, shuffled, solved
 from tests.flow.support import Interrupter
 
 
@@ -104,3 +104,14 @@ def test_nested_ends_even_if_no_run_has_the_time_for_a_ball(world):
             return
         saved = control.saved
     pytest.fail("the runs make no progress")
+
+
+@pytest.mark.parametrize("flows", [False, True])
+def test_a_layout_is_resumed_at_another_rank_count(world, flows):
+    problem, options = shuffled(generated("image", side=70)), {"method": "sharded", "flows": flows}
+    for first, second in ((world, world.alone()), (world.alone(), world)):
+        stopper = Stopper(first)
+        with pytest.raises(Stopped):
+            solved(first, problem, stopper, **options)
+        assert "layout" in stopper.saved["cut"].tables["vertices"]
+        resumed(second, problem, world.broadcast(stopper.saved["cut"]), options)

@@ -64,7 +64,7 @@ def run_all():
     mpiapp.extract("rmat.txt", "core.txt", core=3)
     note_file("core.txt")
     for method in ("nested", "sharded"):
-        for kernel in ("auto", "push-relabel", "pseudoflow", "fifo"):
+        for kernel in ("auto", "push-relabel", "pseudoflow", "fifo", "search-trees"):
             solve("mincut", "rmf.h5", method=method, kernel=kernel, flows=True)
     solve("mincut", "pairs.max", cut="near-source")
     solve("mincut", "g.h5", source="Lisbon", sink="Helsinki", undirected=True, flows=True)

@@ -9,8 +9,10 @@ from mpiapp.bsp import Route, World
 from mpiapp.flow.problem import BACKWARD, Arcs, FlowProblem, empty_arcs
 from mpiapp.flow.residual.build import VertexRange, is_inner
 from mpiapp.jit import i64, kernel, u64
+from mpiapp.shards.layout import find_layout, has_geometry, renumber
 from mpiapp.shards.locality import owner_of
 from mpiapp.shards.partition import Partition
+from mpiapp.shards.transfer import values_at
 
 #: Arcs that a rank routes at a time.
 _BLOCK = 1 << 17
@@ -79,6 +81,26 @@ def prepare(problem: FlowProblem, partition: Partition, direction: int) -> Insta
     if direction == BACKWARD:
         source, sink = sink, source
     return Instance(int(problem.vertices), arcs.facing(direction), source, sink)
+
+
+def layout_of(world: World, instance: Instance) -> np.ndarray | None:
+    """A layout in which the terminals' arcs play no part; None if the graph has no geometry. Collective."""
+    graph = (
+        instance.vertices,
+        instance.arcs.tails,
+        instance.arcs.heads,
+        np.array([instance.source, instance.sink]),
+    )
+    return find_layout(world, *graph) if has_geometry(world, *graph) else None
+
+
+def laid_out(world: World, instance: Instance, number: np.ndarray) -> Instance:
+    """The instance under a layout, which has a `number` for each vertex of this rank's block. Collective."""
+    tails, heads = renumber(world, instance.vertices, number, instance.arcs.tails, instance.arcs.heads)
+    source, sink = values_at(
+        world, instance.vertices, number, np.array([instance.source, instance.sink])
+    ).tolist()
+    return Instance(instance.vertices, Arcs(tails, heads, instance.arcs.capacities), source, sink)
 
 
 @kernel

@@ -27,7 +27,7 @@ class SubgraphRow:
 class Record:
     """The same on every rank."""
 
-    #: The steps that were followed, in order, and the algorithms that they ran.
+    #: The steps that were followed, in order, and the algorithms that ended them.
     plans: list[Plan] = field(default_factory=list)
     algorithms: list[str] = field(default_factory=list)
     subgraphs: list[SubgraphRow] = field(default_factory=list)
@@ -43,7 +43,7 @@ class Record:
             "method": methods[-1],
             "plan": ", then ".join(steps),
             "reason": self.plans[0].reason,
-            "kernel": self.algorithms[0],
+            "kernel": self.algorithms[0].removeprefix("flat-").removeprefix("shallow-"),
             **{name: getattr(self, name) for name in ("contractions", "gaps", "early_stop")},
         }
 

@@ -43,6 +43,8 @@ class Sides:
     partition: Partition
     #: For this rank's block of the renumbered vertices.
     side: np.ndarray
+    #: If a layout renumbered them: the number of each vertex in this rank's block of the problem's own.
+    layout: np.ndarray | None = None
 
     def fill_in(self, column: np.ndarray, decided: np.ndarray) -> np.ndarray:
         """A value for each of this rank's vertices: from the instance's `column`, or else from `decided`."""
@@ -59,6 +61,8 @@ class Sides:
 
     def in_problem_order(self, column: np.ndarray) -> np.ndarray:
         """From this rank's block of the renumbered vertices to its block of the problem's own."""
+        if self.layout is not None:
+            return values_at(self.world, self.partition.vertices, column, self.layout)
         if self.partition.name == "block":
             return column
         blocks = Partition("block", self.partition.vertices, self.world.size)

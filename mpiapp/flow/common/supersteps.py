@@ -45,17 +45,18 @@ class Context:
 
     def _state(self, method: Method) -> State:
         side, rest = method.remainder()
-        partition = self.sides.partition
+        partition, vertices = self.sides.partition, {"verdict": self.sides.after(side).side}
+        if self.sides.layout is not None:
+            vertices["layout"] = self.sides.layout
         return State(
             {"partition": partition.name, "ranks": partition.ranks, "vertices": rest.vertices},
-            {"vertices": {"verdict": self.sides.after(side).side}, "arcs": rest.arcs._asdict()},
+            {"vertices": vertices, "arcs": rest.arcs._asdict()},
         )
 
-    def choose(self, graph: ResidualGraph | None) -> tuple[str, int]:
-        """The algorithm and the direction for an instance, given each rank's own part of it. Collective."""
+    def balance(self, graph: ResidualGraph | None) -> plan.Balance:
+        """That of an instance, given each rank's own part of it. Collective."""
         parts = filter(None, self.world.allgather(graph and graph.balance()))
-        balance = plan.Balance(*map(sum, zip(*parts, strict=True)))
-        return plan.choose_algorithm(balance, self.settings), plan.choose_direction(balance)
+        return plan.Balance(*map(sum, zip(*parts, strict=True)))
 
     def step(self, graph: ResidualGraph) -> int:
         """The work in a step.

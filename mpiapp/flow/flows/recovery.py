@@ -9,6 +9,7 @@ import numpy as np
 
 from mpiapp.bsp import Route
 from mpiapp.flow.common.instance import Instance, to_owners
+from mpiapp.flow.plan import Attempt
 from mpiapp.flow.problem import FORWARD, Arcs, join_arcs
 from mpiapp.flow.residual.arrays import ResidualArrays
 from mpiapp.flow.residual.build import VertexRange, build, is_inner
@@ -58,7 +59,7 @@ def _return_surplus(shard: Shard, supply: np.ndarray, side: np.ndarray) -> None:
     graph.set_boundary_excess(
         -np.where(side, np.maximum(supply, 0), excess[: graph.owned]), slice(graph.owned)
     )
-    shard.solve_inside(~side)
+    shard.solve_inside([Attempt("pseudoflow")], ~side)
     if shard.context.world.any((excess > 0).any()):
         shard.solve()
     graph.clear_boundary_excess()

@@ -16,7 +16,7 @@ from mpiapp.flow.common.instance import Instance, remainder, to_first_ranks
 from mpiapp.flow.common.record import SubgraphRow
 from mpiapp.flow.common.sides import SINK, SOURCE, UNDECIDED, as_sides, contraction, count_undecided
 from mpiapp.flow.common.supersteps import Context
-from mpiapp.flow.plan import Place
+from mpiapp.flow.plan import Balance, Place
 from mpiapp.flow.problem import BACKWARD, empty_arcs
 from mpiapp.flow.residual.arrays import NONE
 from mpiapp.flow.residual.build import build
@@ -32,10 +32,14 @@ def _without_decided(graph: ResidualGraph, side: np.ndarray) -> ResidualGraph:
 class Subgraph:
     """The whole graph at depth 0, or else a ball in it. No method is collective."""
 
-    def __init__(
-        self, context: Context, whole: ResidualGraph, depth: int, direction: int, algorithm: str
-    ) -> None:
-        self._context, self._depth, self._direction, self._algorithm = context, depth, direction, algorithm
+    def __init__(self, context: Context, whole: ResidualGraph, place: Place, balance: Balance) -> None:
+        self._context, depth, direction = context, place.depth, plan.choose_direction(balance)
+        is_rival = not depth and place.is_contrary
+        self._depth, self._attempts = (
+            depth,
+            plan.schedule(balance, context.settings.kernel, is_rival=is_rival),
+        )
+        self._direction = direction = -direction if depth and place.is_contrary else direction
         #: The side into which the outside of a ball is merged.
         self._outside = SINK if direction == BACKWARD else SOURCE
         #: Which of the instance's vertices it holds.
@@ -61,7 +65,7 @@ class Subgraph:
         graph, step = self.graph, self._context.step(self.graph)
         graph.set_direction(self._direction)
         stranded = (yield from graph.unreached(step)) if has_flow else None
-        yield from graph.solve(self._algorithm, step, stranded)
+        yield from graph.solve(self._attempts, step, stranded)
         found = as_sides((yield from graph.source_side(step)))
         if self._depth:
             found[found == self._outside] = UNDECIDED
@@ -86,17 +90,14 @@ class Chains:
         self._ranks, self._vertices = min(world.size, len(places)), instance.vertices
         blocks = to_first_ranks(world, instance, self._ranks)
         whole = ResidualGraph(build(blocks, instance.all_vertices())[0]) if blocks else None
-        algorithm, direction = context.choose(whole if world.is_root else None)
-        self.algorithm = algorithm
-        context.record.algorithms.append(algorithm)
+        balance = context.balance(whole if world.is_root else None)
         #: This rank's subgraphs, by their index in `places`. A ball leaves once it is solved.
         self._subgraphs = {
-            index: Subgraph(
-                context, whole, place.depth, -direction if place.is_contrary else direction, algorithm
-            )
+            index: Subgraph(context, whole, place, balance)
             for index, place in enumerate(places)
             if whole and place.rank == world.rank
         }
+        self._algorithm = ""
         #: For each place: its vertices, those that it decided, and its contractions.
         self._counts = np.zeros((len(places), 3), np.int64)
         #: All that is decided, on each rank that has subgraphs.
@@ -129,6 +130,7 @@ class Chains:
         """Tell the others what a finished subgraph found. Returns how many more vertices that decides."""
         world, found = self._context.world, self._side[:0]
         if index in self._subgraphs:
+            self._algorithm = self._subgraphs[index].graph.algorithm
             found = self._subgraphs[index].side
             self._counts[index, 1] = np.count_nonzero(found) - np.count_nonzero(found & self._side)
             if self._places[index].depth:
@@ -143,6 +145,7 @@ class Chains:
 
     def _record(self, last: int) -> None:
         record, counts = self._context.record, self._context.world.reduce(self._counts).tolist()
+        record.algorithms.append(self._context.world.broadcast(self._algorithm, self._places[last].rank))
         record.early_stop, first = self._places[last].depth > 0, len(record.subgraphs)
         rows = {place[:2]: first + index for index, place in enumerate(self._places)}
         for place, (vertices, decided, contractions) in zip(self._places, counts, strict=True):

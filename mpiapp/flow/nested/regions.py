@@ -16,6 +16,7 @@ from mpiapp.flow.common.instance import Instance, remainder, to_owners
 from mpiapp.flow.common.record import SubgraphRow
 from mpiapp.flow.common.sides import SINK, SOURCE, contraction, count_undecided
 from mpiapp.flow.common.supersteps import Context
+from mpiapp.flow.plan import Attempt, choose_direction, schedule
 from mpiapp.flow.problem import BACKWARD, Arcs, join_arcs
 from mpiapp.flow.residual.build import build
 from mpiapp.flow.residual.graph import ResidualGraph
@@ -33,15 +34,21 @@ class Tree:
         #: The rows of the last level in the run's record, which are still without a parent.
         self._children: list[SubgraphRow] = []
 
-    def solve_level(self, instance: Instance) -> Instance:
+    def solve_level(self, instance: Instance, passes: float) -> Instance:
         """Enter what the regions decide in the solver's sides, and return the problem that they leave."""
         context, world = self._context, self._context.world
         region = Region(context, instance, self.starts)
-        algorithm, direction = context.choose(region.graph)
-        context.record.algorithms.append(algorithm)
+        balance = context.balance(region.graph)
         context.take_snapshot(region)
         context.control.worked()
-        context.finish(region, region.decide(algorithm, direction))
+        context.finish(
+            region,
+            region.decide(
+                schedule(balance, context.settings.kernel, is_region=True, passes=passes),
+                choose_direction(balance),
+            ),
+        )
+        context.record.algorithms.append(world.broadcast(region.graph.algorithm))
         side, rest = region.remainder()
         context.sides = context.sides.after(side)
 
@@ -83,7 +90,7 @@ class Region:
         self._leaving, self._entering = border.take(leaves), border.take(~leaves)
         self._side = np.zeros(own.high - own.low, np.uint8)
 
-    def decide(self, algorithm: str, direction: int) -> Iterator[None]:
+    def decide(self, attempts: list[Attempt], direction: int) -> Iterator[None]:
         """The two solves. In the backward direction the source and the sink swap their parts."""
         graph, step = self.graph, self._context.step(self.graph)
         graph.set_direction(direction)
@@ -100,7 +107,8 @@ class Region:
         # no way to a deficit, are decided.
         graph.set_boundary_excess(-self._capacity_by_tail(outward))
         stranded = (yield from graph.unreached(step)) if self._context.is_resumed else None
-        yield from graph.solve(algorithm, step, stranded)
+        if not (yield from graph.solve(attempts, step, stranded)):
+            return
         stranded = yield from with_the_excess()
         self._side = stranded * np.uint8(excess_side)
 
@@ -108,7 +116,8 @@ class Region:
         # is decided too.
         if len(inward.tails) or len(outward.tails):
             graph.set_boundary_excess(self._capacity_by_tail(inward))
-            yield from graph.solve(algorithm, step, stranded)
+            if not (yield from graph.solve(attempts, step, stranded)):
+                return
             stranded = yield from with_the_excess()
         self._side += ~stranded * np.uint8(deficit_side)
 

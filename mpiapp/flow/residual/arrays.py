@@ -1,6 +1,6 @@
 """A residual graph as kernels see it: compressed sparse rows of arcs, and an excess for each vertex."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,8 @@ from mpiapp.jit import inline
 NONE = 0xFFFFFFFF
 
 #: An algorithm at work, in bounded steps. If a step leaves residual capacities out of date in the arrays, it
-#: yields the function that writes them back.
-Steps = Iterator[Callable[[], None] | None]
+#: yields the function that writes them back. It returns whether the graph is solved.
+Steps = Generator[Callable[[], None] | None, None, bool]
 
 
 def arc_type(amount: type) -> np.dtype:

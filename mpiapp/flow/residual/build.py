@@ -35,6 +35,22 @@ def is_inner(own: VertexRange, tail: int, head: int) -> bool:
     return (tail != head) & (tail != source) & (tail != sink) & (head != source) & (head != sink)
 
 
+@inline
+def _lower_end(block: Arcs, own: VertexRange, i: int) -> int:
+    """For fetching memory early: the index of arc i's lower end, with both clipped to their ranges."""
+    i = u64(max(0, min(i, len(block.tails) - 1)))
+    return min(u64(i64(min(block.tails[i], block.heads[i])) - own.low), u64(own.high - own.low))
+
+
+@inline
+def _is_scattered(block: Arcs, own: VertexRange) -> bool:
+    """Whether successive arcs are mostly far apart. If not, fetching early only costs time."""
+    jumps = 0
+    for i in range(0, len(block.tails), len(block.tails) // 64 + 1):
+        jumps += abs(i64(_lower_end(block, own, i)) - i64(_lower_end(block, own, i + 1))) > 4096
+    return jumps > 16
+
+
 @kernel
 def _count(
     block: Arcs, own: VertexRange, least: int, ends: np.ndarray, excess: np.ndarray, border: np.ndarray
@@ -69,7 +85,11 @@ def _group(block: Arcs, own: VertexRange, least: int, ends: np.ndarray, entries:
     """File each arc under its lower end, counting `ends` down. An arc towards that end is negative."""
     tails, heads, capacities = block
     low, size = own.low, u64(own.high - own.low)
+    is_scattered = _is_scattered(block, own)
     for i in range(len(tails) - 1, -1, -1):
+        if is_scattered:
+            prefetch(ends, _lower_end(block, own, i - 2 * _AHEAD))
+            prefetch(entries, i64(ends[_lower_end(block, own, i - _AHEAD)]) - 1)
         tail, head, capacity = i64(tails[u64(i)]), i64(heads[u64(i)]), capacities[u64(i)]
         u, v = u64(tail - low), u64(head - low)
         if is_inner(own, tail, head) & (max(u, v) < size) & (capacity >= least):
@@ -109,6 +129,7 @@ def _link(starts: np.ndarray, entries: np.ndarray, rows: np.ndarray, arcs: np.nd
     for u in range(len(rows)):
         a = rows[u].place
         for s in range(starts[u], starts[u + 1]):
+            prefetch(rows, entries[u64(min(i64(s) + 2 * _AHEAD, last))].upper)
             prefetch(arcs, rows[entries[u64(min(i64(s) + _AHEAD, last))].upper].place)
             v, amount = entries[s].upper, entries[s].amount
             up, down = max(amount, 0), max(-amount, 0)

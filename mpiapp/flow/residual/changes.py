@@ -22,10 +22,10 @@ def turn_round(graph: ResidualArrays) -> None:
 
 
 @kernel
-def weigh(graph: ResidualArrays) -> tuple[int, int, int]:
-    """The fields of `Balance`."""
+def weigh(graph: ResidualArrays) -> tuple[int, int, int, int, int]:
+    """The last fields of `Balance`."""
     first, arcs, excess = graph
-    supply = demand = non_unit_arcs = 0
+    excesses = deficits = supply = demand = non_unit_arcs = 0
     for v in range(len(excess)):
         if excess[v] != 0:
             room = 0
@@ -34,7 +34,8 @@ def weigh(graph: ResidualArrays) -> tuple[int, int, int]:
                 non_unit_arcs += (arcs[a].residual | arcs[a].reverse) > 1
             supply += min(room, max(excess[v], 0))
             demand += min(room, max(-excess[v], 0))
-    return supply, demand, non_unit_arcs
+            excesses, deficits = excesses + (excess[v] > 0), deficits + (excess[v] < 0)
+    return excesses, deficits, supply, demand, non_unit_arcs
 
 
 @kernel

@@ -69,6 +69,6 @@ def fifo(graph: ResidualArrays, label: np.ndarray, step: int, excluded: np.ndarr
         while until_relabel > 0:
             start, end, work = _discharge(graph, label, queue, start, end, min(step, until_relabel))
             if start == end:
-                return
+                return True
             until_relabel -= work
             yield None

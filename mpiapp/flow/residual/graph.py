@@ -10,11 +10,13 @@ capacities can change in between. The graph is solved when no excess can reach a
 can still reach a deficit are then the smallest sink side of a minimum cut.
 """
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable
+from functools import partial
 
 import numpy as np
 
-from mpiapp.flow.plan import Balance
+from mpiapp.flow import plan
+from mpiapp.flow.plan import Attempt, Balance
 from mpiapp.flow.problem import BACKWARD, CAPACITY_BUDGET, FORWARD, Arcs, empty_arcs
 from mpiapp.flow.residual import changes
 from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, arc_type
@@ -23,13 +25,17 @@ from mpiapp.flow.residual.fifo import fifo
 from mpiapp.flow.residual.pseudoflow import pseudoflow
 from mpiapp.flow.residual.pushrelabel import push_relabel
 from mpiapp.flow.residual.search import search
+from mpiapp.flow.residual.searchtrees import search_trees
 
-#: By their names in --kernel. Each takes the arrays, room for labels, the work in a step, and any vertices
-#: that it may not enter. It moves excess until the graph is solved, and never makes a deficit.
+#: Each takes the arrays, room for labels, the work in a step, and any vertices that it may not enter. It
+#: moves excess until the graph is solved, and never makes a deficit.
 ALGORITHMS: dict[str, Callable[[ResidualArrays, np.ndarray, int, np.ndarray | None], Steps]] = {
     "push-relabel": push_relabel,
     "pseudoflow": pseudoflow,
+    "flat-pseudoflow": partial(pseudoflow, flat=True),
     "fifo": fifo,
+    "search-trees": search_trees,
+    "shallow-search-trees": partial(search_trees, most_levels=plan.SHALLOW_LEVELS),
 }
 _NO_VERTICES = np.empty(0, np.int64)
 
@@ -46,8 +52,8 @@ class ResidualGraph:
         self.owned = len(arrays.excess) if owned is None else owned
         #: BACKWARD while the arrays hold the reversed graph, in which the deficits are what moves.
         self.direction = FORWARD
-        #: The labels of the algorithm that is at work, or last was.
-        self.label = np.zeros(len(arrays.excess), np.uint32)
+        #: The algorithm that is at work, or last was, and its labels.
+        self.algorithm, self.label = "", np.zeros(len(arrays.excess), np.uint32)
         #: The vertices with an excess that is no part of the problem, and its amounts.
         self._boundary: tuple[np.ndarray | slice, np.ndarray] = _NO_VERTICES, _NO_VERTICES
         self._terminals = _NO_VERTICES, _NO_VERTICES
@@ -79,7 +85,7 @@ class ResidualGraph:
     # Solving
 
     def balance(self) -> Balance:
-        return Balance(*changes.weigh(self.arrays))
+        return Balance(self.owned, len(self.arrays.arcs) // 2, *changes.weigh(self.arrays))
 
     def set_direction(self, direction: int) -> None:
         self._stop_algorithm()
@@ -87,20 +93,48 @@ class ResidualGraph:
             changes.turn_round(self.arrays)
             self.direction, self._boundary = direction, (self._boundary[0], -self._boundary[1])
 
-    def solve(self, algorithm: str, step: int, excluded: np.ndarray | None = None) -> Iterator[None]:
-        """Go on from the present flow until no excess can reach a deficit, but through `excluded`
+    def solve(
+        self, attempts: Iterable[Attempt], step: int, excluded: np.ndarray | None = None
+    ) -> Generator[None, None, bool]:
+        """Go on from the present flow until no excess can reach a deficit, except through `excluded`
         vertices.
-        """
-        self._stop_algorithm()
-        for flush in ALGORITHMS[algorithm](self.arrays, self.label, step, excluded):
-            self._flush = flush
-            yield
-        self._flush = None
 
-    def unreached(self, step: int, from_excess: bool = False) -> Generator[None, None, np.ndarray]:
+        An attempt that has used up its work leaves its flow to the next. Returns whether one of them ended.
+        """
+        start, is_solved, avoided = self.direction, False, excluded
+        for turn, attempt in enumerate(attempts):
+            self.set_direction(start * attempt.direction)
+            if turn and attempt.algorithm == "flat-pseudoflow":  # it is slow to give up on stranded excess
+                avoided = yield from self.unreached(step, excluded=excluded)
+            is_solved = yield from self._attempt(attempt, step, avoided)
+            if is_solved:
+                break
+            avoided = excluded
+        self.set_direction(start)
+        return is_solved
+
+    def _attempt(
+        self, attempt: Attempt, step: int, excluded: np.ndarray | None
+    ) -> Generator[None, None, bool]:
+        self._stop_algorithm()
+        self.algorithm, work = attempt.algorithm, 0
+        steps = ALGORITHMS[attempt.algorithm](self.arrays, self.label, step, excluded)
+        while work <= attempt.passes * self.arrays.size or not work:
+            try:
+                self._flush, work = next(steps), work + step
+            except StopIteration as end:
+                self._flush = None
+                return end.value
+            yield
+        self._stop_algorithm()
+        return False
+
+    def unreached(
+        self, step: int, from_excess: bool = False, excluded: np.ndarray | None = None
+    ) -> Generator[None, None, np.ndarray]:
         """The vertices that can reach no deficit, or else those that no excess can reach."""
         label = np.empty_like(self.label)
-        yield from search(self.arrays, label, step, from_excess)
+        yield from search(self.arrays, label, step, from_excess, excluded)
         return label == NONE
 
     def source_side(self, step: int) -> Generator[None, None, np.ndarray]:

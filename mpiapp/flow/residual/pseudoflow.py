@@ -16,7 +16,7 @@ import numpy as np
 
 from mpiapp.flow import plan
 from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, record_type
-from mpiapp.flow.residual.search import is_dense, search
+from mpiapp.flow.residual.search import search
 from mpiapp.jit import i64, inline, kernel, u32, u64
 
 
@@ -229,36 +229,31 @@ def _store_all(arcs: np.ndarray, nodes: np.ndarray) -> None:
             _store(arcs, nodes[v])
 
 
-def pseudoflow(graph: ResidualArrays, label: np.ndarray, step: int, excluded: np.ndarray | None) -> Steps:
+def pseudoflow(
+    graph: ResidualArrays, label: np.ndarray, step: int, excluded: np.ndarray | None, flat: bool = False
+) -> Steps:
+    """Labels start as distances to the deficits.
+
+    If `flat`, they start as 1 for an excess and 0 for all else.
+    """
     size, amount, excess = len(label), graph.arcs.dtype["residual"], graph.excess
     links = record_type("parent child next previous current arc").descr
     nodes = np.empty(size, np.dtype([*links, ("up", amount), ("down", amount)], align=True))
     has_few_terminals = bool(np.count_nonzero(excess) < plan.FEW_TERMINALS_SHARE * size)
     buckets = np.empty(size + 4, record_type("first last count"))
-    forest = Forest(label, nodes, buckets, has_few_terminals, plan.MERGER_REACH, plan.MERGER_CHOICES)
+    reach = NONE if flat and not has_few_terminals else plan.MERGER_REACH
+    forest = Forest(label, nodes, buckets, has_few_terminals, reach, plan.MERGER_CHOICES)
     flush = partial(_store_all, graph.arcs, nodes)
-    # Labels start as distances where deficits are far away, or where distances are cheap to find. Otherwise
-    # they start flat: 1 for an excess, and 0 for all else.
-    are_deficits_far = has_few_terminals or np.count_nonzero(excess < 0) < plan.FEW_DEFICITS_SHARE * size
-    is_spread = np.count_nonzero(excess > 0) >= plan.SPREAD_EXCESS
-    by_distance = bool((are_deficits_far or is_dense(graph)) and is_spread)
-    passes = plan.PSEUDOFLOW_PASSES if by_distance else np.inf if has_few_terminals else plan.FLAT_PASSES
+    if flat:
+        np.greater(excess, 0, out=label)
+        if excluded is not None:
+            label[excluded] = NONE
+    else:
+        yield from search(graph, label, step, excluded=excluded)
+    level = top = _make_singletons(graph, forest)
     while True:
-        if by_distance:
-            yield from search(graph, label, step, excluded=excluded)
-        else:
-            np.greater(excess, 0, out=label)
-            if excluded is not None:
-                label[excluded] = NONE
-        level = top = _make_singletons(graph, forest)
-        work = 0
-        while level >= 0 and work < passes * graph.size:
-            level, top = _process_roots(graph, forest, level, top, step)
-            work += step
-            if level >= 0:
-                yield flush
-        flush()
+        level, top = _process_roots(graph, forest, level, top, step)
         if level < 0:
-            return
-        # Starting anew costs the trees, so it is done ever more rarely.
-        by_distance, passes = True, 2 * passes if by_distance else plan.PSEUDOFLOW_PASSES
+            flush()
+            return True
+        yield flush

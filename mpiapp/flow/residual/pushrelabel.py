@@ -209,5 +209,5 @@ def push_relabel(graph: ResidualArrays, label: np.ndarray, step: int, excluded: 
         while until_relabel > 0:
             until_relabel -= discharge(graph, buckets, min(step, until_relabel))
             if buckets.counters[HIGHEST_ACTIVE] < 0:
-                return
+                return True
             yield None

@@ -38,14 +38,13 @@ def solve_sharded(context: Context, instance: Instance, starts_inside: bool) -> 
     del block  # or it would stay in memory while the graph is built
     graph = ResidualGraph.from_arcs(blocks, ghosts.span, own.high - own.low)
 
-    algorithm, direction = context.choose(graph)
-    algorithm = algorithm if starts_inside else "push-relabel"
-    context.record.algorithms.append(algorithm)
-    graph.set_direction(direction)
-    shard = Shard(context, starts, graph, ghosts, algorithm)
+    balance = context.balance(graph)
+    graph.set_direction(plan.choose_direction(balance))
+    shard = Shard(context, starts, graph, ghosts)
     context.take_snapshot(shard)
     if starts_inside:
-        shard.solve_inside(np.zeros(shard.graph.owned, np.bool_))
+        shard.solve_inside(plan.schedule(balance, context.settings.kernel), np.zeros(graph.owned, np.bool_))
+    context.record.algorithms.append(context.world.broadcast(graph.algorithm or "push-relabel"))
     shard.solve()
     return shard
 
@@ -53,12 +52,8 @@ def solve_sharded(context: Context, instance: Instance, starts_inside: bool) -> 
 class Shard:
     """This rank's run of vertices, with its ghosts. All methods are collective."""
 
-    def __init__(
-        self, context: Context, starts: np.ndarray, graph: ResidualGraph, ghosts: Ghosts, algorithm: str
-    ) -> None:
-        """`algorithm` is for work that stays inside the shard."""
+    def __init__(self, context: Context, starts: np.ndarray, graph: ResidualGraph, ghosts: Ghosts) -> None:
         self.context, self.starts, self.graph, self.ghosts = context, starts, graph, ghosts
-        self._algorithm = algorithm
         self._vertices, arrays = int(starts[-1]), graph.arrays
         counts = arrays.size, len(arrays.arcs), len(arrays.arcs) - int(arrays.first[graph.owned])
         self._size, arcs, crossing = context.world.reduce(np.array(counts)).tolist()
@@ -66,20 +61,20 @@ class Shard:
 
     @classmethod
     def on_one_rank(
-        cls, context: Context, instance: Instance, rank: int, graph: ResidualGraph | None, algorithm: str
+        cls, context: Context, instance: Instance, rank: int, graph: ResidualGraph | None
     ) -> "Shard":
         """The whole `graph` as the shard of `rank`. The others are empty."""
         starts = np.where(np.arange(context.world.size + 1) > rank, instance.vertices, 0)
         own = instance.run_of(starts, context.world.rank)
         ghosts = Ghosts(instance.vertices + 2, own.low, own.high, apart=(own.source, own.sink)).close()
-        return cls(context, starts, graph or ResidualGraph.from_arcs([empty_arcs(0)], 0), ghosts, algorithm)
+        return cls(context, starts, graph or ResidualGraph.from_arcs([empty_arcs(0)], 0), ghosts)
 
-    def solve_inside(self, excluded: np.ndarray) -> None:
+    def solve_inside(self, attempts: list[plan.Attempt], excluded: np.ndarray) -> None:
         """Move the excess that can reach a deficit without entering a ghost or an `excluded` vertex."""
         excluded = np.concatenate([excluded, np.ones(len(self.ghosts.vertices), np.bool_)])
         if (self.graph.arrays.excess > 0).any():
             self.context.control.worked()
-        self.context.finish(self, self.graph.solve(self._algorithm, self.context.step(self.graph), excluded))
+        self.context.finish(self, self.graph.solve(attempts, self.context.step(self.graph), excluded))
 
     def solve(self) -> None:
         """Move all the excess that can reach a deficit."""
