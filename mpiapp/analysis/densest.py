@@ -30,9 +30,10 @@ from mpiapp.shards.answer import Answer
 from mpiapp.shards.checks import require
 from mpiapp.shards.ordering import number_members
 from mpiapp.shards.searches import reached
+from mpiapp.shards.sums import integer_sum
 from mpiapp.shards.transfer import arcs_from, own_vertices, respread, sums_at, values_at
 
-#: Below this density edges start shared in halves, at the cost of two arcs each. Any other start leaves
+#: Below this density edges always start shared in halves. Any other start leaves
 #: supplies that, in a long and thin graph, have to move very far.
 SPARSE = 4
 #: This begins the names of the cuts' checkpoint stages. It is never "cut": stored stages of that name number
@@ -68,27 +69,33 @@ def _prune(shard: CoreShard, kept: np.ndarray) -> SimpleGraph:
     return SimpleGraph(world, world.total(kept.sum()), tails.take(once), heads.take(once))
 
 
-def _network(graph: SimpleGraph, density: Fraction) -> FlowProblem:
-    """Its first arcs are the edges in their order, each pointing whichever way, then any opposite arcs."""
+def _network(graph: SimpleGraph, density: Fraction) -> tuple[FlowProblem, bool]:
+    """The network for a trial density, and whether each edge starts shared in halves or all at one end.
+
+    Its first arcs are the edges in their order, each pointing whichever way, then any opposite arcs.
+    """
     world, vertices, tails, heads = graph
-    if density < SPARSE:
-        tails, heads = np.concatenate([tails, heads]), np.concatenate([heads, tails])
-        share = density.denominator
-    else:  # Turning about half of the edges, by a hash of their ends, leaves little supply to be moved.
-        turned = ((tails + heads) * np.uint32(0x9E3779B1) >= 1 << 31) != (tails < heads)
-        tails, heads = np.where(turned, heads, tails), np.where(turned, tails, heads)
-        share = 2 * density.denominator
-    supply = share * sums_at(world, vertices, tails) - 2 * density.numerator
+    p, q = density.numerator, density.denominator
+    turned = ((tails + heads) * np.uint32(0x9E3779B1) >= 1 << 31) != (tails < heads)  # A hash picks the end.
+    tails, heads = np.where(turned, heads, tails), np.where(turned, tails, heads)
+    leaving = sums_at(world, vertices, tails)
+    supply, halved_supply = 2 * (q * leaving - p), q * (leaving + sums_at(world, vertices, heads)) - 2 * p
+    # Halves take twice the arcs. But where degrees are even, as in a mesh, they leave little supply to move.
+    surplus, halved_surplus = (integer_sum(world, np.maximum(x, 0)) for x in (supply, halved_supply))
+    if halved := density < SPARSE or 2 * halved_surplus < surplus:
+        tails, heads = np.concatenate([graph.tails, graph.heads]), np.concatenate([graph.heads, graph.tails])
+        supply = halved_supply
     own = own_vertices(world, vertices)
     positions, source, sink = np.arange(own.start, own.stop, dtype=np.uint32), vertices, vertices + 1
-    return FlowProblem(
+    problem = FlowProblem(
         vertices + 2,
         np.concatenate([tails, np.where(supply > 0, source, positions)]),
         np.concatenate([heads, np.where(supply > 0, positions, sink)]),
-        np.concatenate([np.full(len(tails), share), np.abs(supply)]),
+        np.concatenate([np.full(len(tails), q if halved else 2 * q), np.abs(supply)]),
         np.array([source]),
         np.array([sink]),
     )
+    return problem, halved
 
 
 def densest_part(
@@ -110,7 +117,7 @@ def densest_part(
         values = {"step": step, "density": str(density)}
         control.keep(stage, partial(State, values, {"vertices": {"member": member}}))
         this_round = settings.substage(f"density{step}")
-        cut = solve_integers(world, _network(graph, density), this_round, control)
+        cut = solve_integers(world, _network(graph, density)[0], this_round, control)
         member = respread(world, cut.source_side, count)
         graph = graph.induced(member, settings.memory_limit)
         found = Fraction(world.total(len(graph.tails)), world.total(np.count_nonzero(member)))
@@ -155,10 +162,10 @@ def verify_density(
 
     # An edge is worth q and a vertex may take p. A flow suggests the shares; only they are trusted.
     p, q, edges = 2 * density.numerator, 2 * density.denominator, len(tails)
-    network = _network(graph, density)
+    network, halved = _network(graph, density)
     flow = solve_integers(world, network, settings.substage("proof"), control, flows=True).flows
     assert flow is not None
-    moved = flow[:edges] + (q // 2 - flow[edges : 2 * edges] if density < SPARSE else 0)
+    moved = flow[:edges] + (q // 2 - flow[edges : 2 * edges] if halved else 0)
     to_head = np.clip(np.where(network.heads[:edges] == heads, moved, q - moved), 0, q)
     load = sums_at(world, vertices, heads, to_head) + sums_at(world, vertices, tails, q - to_head)
     require(world, (load <= p).all(), f"some set of vertices is denser than {density}")

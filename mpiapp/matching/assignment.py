@@ -9,17 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.jit import inline, kernel
+from mpiapp.jit import inline, kernel, prefetch
 from mpiapp.matching.pairs import FREE
 
 UNSEEN, _SETTLED = -1, -2
+#: The unit of work is an edge scanned. Visiting a vertex misses the cache, and costs about as much as this.
+VISIT = 100
 
 
 class Offers(NamedTuple):
-    """The weighted edges of each left vertex."""
+    """The weighted edges of each left vertex, perhaps followed by those of each right one."""
 
     first: np.ndarray
-    rights: np.ndarray
+    others: np.ndarray
     weights: np.ndarray
 
 
@@ -70,12 +72,19 @@ def _pop(search: Search, size: int) -> int:
 
 
 @kernel
-def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, work: int) -> int:
-    """Add left vertices from `root` on, until about `work` edges were scanned. Returns the next to add."""
+def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, work: int) -> tuple[int, int]:
+    """Add free vertices from `root` on, for about so much `work`. Returns the next root, and the work done.
+
+    The names are those for a root on the left. A root on the right works alike, and frees no left vertex.
+    """
+    allowed = work
     first, rights, weights = offers
     mate, dual = state
     distance, parent, slot, heap, seen, queue = search
     while root < len(first) - 1 and work > 0:
+        if mate[root] != FREE:
+            root += 1
+            continue
         for edge in range(first[root], first[root + 1]):
             dual[root] = max(dual[root], weights[edge] - dual[rights[edge]])
         # The shortest path so far has length `best`, and makes `end`, a free vertex or FREE, `last`'s mate.
@@ -84,7 +93,7 @@ def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, w
         while True:
             if dual[left] < best - reach:
                 best, last, end = reach + dual[left], left, FREE
-            work -= 1 + first[left + 1] - first[left]
+            work -= VISIT + first[left + 1] - first[left]
             for edge in range(first[left], first[left + 1]):
                 right, lack = rights[edge], dual[left] - weights[edge]
                 if lack >= best - reach - dual[right]:  # In this form no term overflows.
@@ -95,6 +104,8 @@ def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, w
                 elif slot[right] == UNSEEN:
                     distance[right], parent[right], seen[count] = length, left, right
                     count += 1
+                    prefetch(first, mate[right])
+                    prefetch(dual, mate[right])
                     if length == reach:
                         queue[stop], slot[right] = right, _SETTLED
                         stop += 1
@@ -107,6 +118,9 @@ def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, w
             if start < stop and reach < best:
                 right = queue[start]
                 start += 1
+                soon = first[mate[queue[min(start + 1, stop - 1)]]]
+                prefetch(rights, soon)
+                prefetch(weights, soon)
             elif size and distance[heap[0]] < best:
                 size -= 1
                 right = _pop(search, size)
@@ -129,4 +143,4 @@ def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, w
                 break
             last, end = parent[given_up], given_up
         root += 1
-    return root
+    return root, allowed - work

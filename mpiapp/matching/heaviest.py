@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from mpiapp.bsp import World
-from mpiapp.control import Control, State
+from mpiapp.control import Control
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.matching.assignment import UNSEEN, Assignment, Offers, Search, add_vertices
+from mpiapp.matching.assignment import Offers
+from mpiapp.matching.driver import assign
 from mpiapp.matching.pairs import FREE, matching_answer
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.fixed_point import Scale, reported, rounded, without_loss
@@ -19,8 +19,6 @@ from mpiapp.shards.ordering import local_order, run_starts
 from mpiapp.shards.sums import exact_sum, is_infinite
 
 _BYTES_A_RECORD, _BYTES_A_VERTEX = 96, 80
-#: So many edges are scanned between two chances to pause.
-SLICE = 1 << 22
 _TOO_HEAVY = "the matching's weight is too large to represent: scale the weights down"
 
 
@@ -46,8 +44,8 @@ def heaviest_matching(graph: Graph, settings: FlowSettings, control: Control) ->
 
     vertices, left_count = (graph.vertices, graph.directory.left_count or 0) if world.is_root else (0, 0)
     first = np.concatenate([[0], np.cumsum(np.bincount(lefts[firsts], minlength=left_count))])
-    offers = Offers(first, rights[firsts].astype(np.int64), weights)
-    mate, dual = _assign(world, vertices, offers, settings.substage("assignment").stage, control)
+    offers = Offers(first, rights[firsts], weights)
+    mate, dual = assign(world, vertices, offers, settings.substage("assignment").stage, control)
 
     total = exact_sum(world, records[mate[lefts] == rights]) / 10 ** (scale.places or 0)
     weight = reported(total, scale, given.dtype)
@@ -77,27 +75,3 @@ def _round_up(weights: np.ndarray) -> tuple[np.ndarray, Scale]:
     """Keep 62 bits of the largest weight, which is at most the optimum. Rounding up keeps the duals valid."""
     exponent = math.frexp(weights.max(initial=0))[1] - 62
     return np.maximum(rounded(weights, exponent, np.ceil), weights > 0), Scale(exponent=exponent)
-
-
-def _assign(world: World, vertices: int, offers: Offers, stage: str, control: Control) -> Assignment:
-    """Ranks other than 0 have no vertices, and only vote."""
-    state, added = Assignment(np.full(vertices, FREE, np.int64), np.zeros(vertices, np.int64)), 0
-    if (saved := control.resume(stage)) is not None:
-        state = Assignment(*(world.gatherv(saved.tables["vertices"][name]) for name in Assignment._fields))
-        added = saved.values["added"]
-
-    def snapshot() -> State:
-        return State({"added": added}, {"vertices": state._asdict()})
-
-    search = Search(*np.full((len(Search._fields), vertices), UNSEEN, np.int64))
-    left_count = world.total(len(offers.first) - 1)
-    control.phase("matching", left_count, "vertices")
-    while added < left_count:
-        added = add_vertices(offers, state, search, added, SLICE)
-        control.worked()
-        added, pause = world.end_superstep(np.array([added, control.wants_pause()], np.int64)).tolist()
-        control.advance(added)
-        if pause and added < left_count:
-            control.pause(stage, snapshot)
-    control.complete(stage, snapshot)
-    return state

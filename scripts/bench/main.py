@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from scripts.bench import cores, cuts, findings, loading, scaling, thresholds
+from scripts.bench import cliffs, cores, cuts, findings, loading, scaling, thresholds
 from scripts.bench.harness import ROOT, Bench, Table
 
 PARTS = {
@@ -14,7 +14,7 @@ PARTS = {
     for part in (
         *(cores.cores, cuts.cuts, cuts.networks, cuts.cut_messages, cuts.cut_memory, thresholds.thresholds),
         *(loading.text, loading.startup),
-        *(findings.commands, findings.matchings, findings.detection),
+        *(findings.commands, findings.matchings, findings.detection, cliffs.cliffs),
         *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion),
     )
 }

@@ -48,7 +48,7 @@ def thin_slices(monkeypatch):
     """So that even a small graph takes many supersteps, and can be too large for a greedy matching."""
     monkeypatch.setattr("mpiapp.flow.plan.STEP", 150)
     monkeypatch.setattr("mpiapp.flow.plan.SLICE_SECONDS", 0)
-    monkeypatch.setattr("mpiapp.matching.heaviest.SLICE", 20)
+    monkeypatch.setattr("mpiapp.matching.driver.SLICE", 20)
     monkeypatch.setattr("mpiapp.matching.largest._BYTES_A_RECORD", 1 << 20)
 
 

@@ -10,6 +10,7 @@ from mpiapp.analysis.densest import SimpleGraph, densest_part, verify_density
 from mpiapp.control import Control
 from mpiapp.errors import Stopped, VerificationError
 from mpiapp.shards.transfer import own_vertices
+from scripts.bench.cliffs import band
 from tests.flow.support import Interrupter, cases, roomy
 
 #: Two cliques on four vertices, a triangle, and a vertex that hangs from the first clique.
@@ -74,6 +75,17 @@ def test_a_long_thin_graph_takes_few_passes(world, monkeypatch, width):
     assert member.all()
     assert density == Fraction(len(edges), ids.size)
     assert len(alone.superstep_log) - before < 100
+
+
+def test_a_band_takes_few_passes(world, monkeypatch):
+    monkeypatch.setattr("mpiapp.flow.plan.SLICE_SECONDS", 0)
+    alone, edges = world.alone(), np.column_stack(band(300_000, 0))
+    before = len(alone.superstep_log)
+    member, density = densest(alone, 60_000, edges, Control())
+    assert member.all()
+    assert density == Fraction(len(edges), 60_000)
+    assert len(alone.superstep_log) - before < 300
+    verify(alone, 60_000, edges, member, density)
 
 
 def test_resumes_at_another_rank_count(world):

@@ -12,8 +12,10 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from mpiapp.control import Control
 from mpiapp.errors import InputError, Stopped, VerificationError
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.matching import heaviest, largest, maximum_matching, start
+from mpiapp.matching import driver, largest, maximum_matching, start
 from mpiapp.matching.verify import verify_matching
+from scripts.bench import cliffs
+from scripts.bench.matching import scipy_matching_weight
 from tests.flow.support import Interrupter, as_stored, cases, graph_of, roomy, single_changes, whole_tables
 
 WEIGHTS = {
@@ -78,8 +80,10 @@ def test_the_flow_mends_a_poor_start(world, monkeypatch):
     assert matched_pairs(tables, [(1, 1), (1, 2), (2, 1)]) == [(1, 2), (2, 1)]
 
 
+@pytest.mark.parametrize("patience", [0, 1000], ids=["auction", "hungarian"])
 @pytest.mark.parametrize("kind", WEIGHTS)
-def test_weight_agrees_with_networkx(world, kind):
+def test_weight_agrees_with_networkx(world, monkeypatch, kind, patience):
+    monkeypatch.setattr(driver, "PATIENCE", patience)
     for ranks, seed in cases(world, 1, 30):
         lefts, rights = random_pairs(seed, 14)
         weights, edges = WEIGHTS[kind](np.random.default_rng(seed), len(lefts)), Counter()
@@ -149,8 +153,53 @@ def test_weighted_matching_resumes_at_another_rank_count(world, monkeypatch):
     first = Interrupter(world.alone())
     first.wants_pause = lambda: True
     with monkeypatch.context() as patch, pytest.raises(Stopped):
-        patch.setattr(heaviest, "SLICE", 40)
+        patch.setattr(driver, "SLICE", 40)
         solved(graph_of(first.world, *records, bipartite=True), first, weighted=True)
     graph, second = graph_of(world, *records, bipartite=True), Interrupter(world, first.saved)
     verify(graph, *solved(graph, second, weighted=True))
     assert second.resumed == ["cut-assignment"]
+
+
+@pytest.mark.parametrize("few_freed", [0, 10**6])
+@pytest.mark.parametrize("shape", [cliffs.outbidder, cliffs.prices, cliffs.ratings])
+def test_an_auction_agrees_with_scipy_however_early_it_ends(world, monkeypatch, shape, few_freed):
+    monkeypatch.setattr(driver, "PATIENCE", 0)
+    monkeypatch.setattr(driver, "FEW_FREED", few_freed)
+    monkeypatch.setattr(driver, "_FIRST_ROUNDING", 10**6)
+    lefts, rights, weights = shape(2000, world.size)
+    for ends in (lefts, rights), (rights, lefts):
+        graph = graph_of(world, *ends, weights, bipartite=True)
+        summary, tables = solved(graph, weighted=True)
+        assert summary["matching_weight"] == scipy_matching_weight(*ends, weights)
+        verify(graph, summary, tables)
+
+
+@pytest.mark.parametrize("shape", [cliffs.outbidder, cliffs.prices, cliffs.ratings])
+def test_ten_times_the_edges_take_under_twenty_times_the_work(world, monkeypatch, shape):
+    monkeypatch.setattr(driver, "SLICE", 1 << 12)  # Each superstep then stands for so much work.
+    alone, supersteps = world.alone(), []
+    for edges in 8_000, 80_000:
+        graph = graph_of(alone, *shape(edges, 1), bipartite=True)
+        before = len(alone.superstep_log)
+        solved(graph, weighted=True)
+        supersteps.append(len(alone.superstep_log) - before)
+    assert supersteps[1] < 20 * supersteps[0]
+
+
+def test_an_auction_finishes_over_stops_at_every_slice(world, monkeypatch):
+    monkeypatch.setattr(driver, "PATIENCE", 0.05)
+    monkeypatch.setattr(driver, "SLICE", 150)
+    records, saved, epsilons = cliffs.prices(120, 1), None, set()
+    graph = graph_of(world, *records, bipartite=True)
+    for _ in range(100):
+        control = Interrupter(world, saved)
+        control.wants_pause = lambda: True
+        try:
+            summary, tables = solved(graph, control, weighted=True)
+            break
+        except Stopped:
+            saved = control.saved
+            epsilons.add(saved["cut-assignment"].values["epsilon"])
+    assert {None, 1, 0} <= epsilons
+    assert summary["matching_weight"] == scipy_matching_weight(*records)
+    verify(graph, summary, tables)
