@@ -1,7 +1,8 @@
 """From statistics of a flow problem to the plan for solving it. Nothing here communicates or keeps state.
 
-Every threshold of the solver is in this file. Each comment gives the number's unit and what it rests on.
-Times are those of `scripts/benchmark thresholds`, which moves one number at a time.
+Every threshold of the solver is in this file; `shards/layout.py` has those of a layout. Each comment gives
+the number's unit and what it rests on. Times are those of `scripts/benchmark thresholds`, which moves one
+number at a time.
 """
 
 import math
@@ -64,9 +65,9 @@ GAP_LABELS = 2048
 FIFO_PASSES, PUSH_RELABEL_PASSES = 0.75, 2
 #: Passes that an algorithm gets at its first attempt, before another takes over.
 FIRST_PASSES = {"pseudoflow": 14, "flat-pseudoflow": 48, "fifo": 40}
-#: Passes for search trees to open with, where terminals are few and where they are many, and the levels at
-#: which they give up.
-SHALLOW_PASSES, SHALLOW_LEVELS = (0.5, 4), 32
+#: Passes for search trees to open with in a dense graph with few terminals, and the levels at which they give
+#: up.
+SHALLOW_PASSES, SHALLOW_LEVELS = 1 / 8, 32
 #: Passes for the regions of a graph that one rank could solve as well.
 REGION_PASSES = 16
 #: Terminals are few below this share of the vertices, and deficits are far from most excess below that one.
@@ -203,9 +204,9 @@ def _first_step(statistics: Statistics, settings: FlowSettings) -> Plan:
     elif not fits:
         plan = tree if method == "nested" or (_is_local(statistics) and tree.need <= limit) else shards
     elif _is_separable(statistics) and len(statistics.arcs) > 1 and not statistics.wants_flows:
-        return replace(
-            tree, reason="the shards have small borders and terminal arcs of their own", passes=REGION_PASSES
-        )
+        reason = "the shards have small borders and terminal arcs of their own"
+        # What a region gives up may not fit beside the input, and only `auto` can then turn to shards.
+        return replace(tree, reason=reason, passes=REGION_PASSES if method == "auto" else math.inf)
     else:
         return _on_one_rank(statistics, settings, reason)
     # Flow crosses one border in a superstep, so runs are given up only if nothing speaks for them.
@@ -322,12 +323,7 @@ class Attempt(NamedTuple):
 
 
 def schedule(
-    balance: Balance,
-    kernel: str,
-    *,
-    is_rival: bool = False,
-    is_region: bool = False,
-    passes: float = math.inf,
+    balance: Balance, kernel: str, *, is_rival: bool = False, passes: float = math.inf
 ) -> list[Attempt]:
     """The attempts on a graph that faces its favoured direction, with about `passes` of work in all.
 
@@ -350,8 +346,8 @@ def schedule(
         turns[1:3] = turns[2], turns[1]
     turns = turns[is_rival:] + turns[:is_rival]
     attempts = []
-    if kernel == "auto" and not is_rival and (has_few or (is_region and balance.non_unit_arcs)):
-        attempts.append(Attempt("shallow-search-trees", SHALLOW_PASSES[not has_few]))
+    if kernel == "auto" and not is_rival and has_few and is_dense:
+        attempts.append(Attempt("shallow-search-trees", SHALLOW_PASSES))
     for turn, (name, direction) in enumerate(turns * 8):
         attempts.append(Attempt(name, min(passes, FIRST_PASSES[name] * 2 ** (turn // 4)), direction))
         if passes < math.inf and (passes := passes - attempts[-1].passes) <= 0:

@@ -21,7 +21,8 @@ from mpiapp.disk.hdf5 import new_hdf5, open_hdf5
 from mpiapp.errors import InputError
 from mpiapp.results.tables import read_columns, write_tables
 
-FORMAT_VERSION = 1
+#: Version 2 adds state that a reader of version 1 would pass over, and so misread: layouts and auctions.
+FORMAT_VERSION = 2
 _MAGIC = b"mpiapp-checkpoint"
 # The header holds the magic, the format's version, and the CRC-32 of all that follows.
 _HEADER = struct.Struct("<17sII")
@@ -89,7 +90,7 @@ def read_contents(path: Path) -> dict[str, Any] | None:
             magic, version, checksum = _HEADER.unpack(raw.read(_HEADER.size).ljust(_HEADER.size))
             if magic != _MAGIC or checksum != _checksum(raw):
                 raise InputError(f"{path} is a damaged checkpoint, or none at all; remove it to start afresh")
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise InputError(f"{path}: checkpoint format {version} needs a newer mpiapp; or remove the file")
         with open_hdf5(path) as file:
             return json.loads(file["contents"][()]) | {"checksum": checksum}

@@ -172,6 +172,9 @@ def _bisected(world: World, tails: np.ndarray, heads: np.ndarray, sizes: np.ndar
         graph = pymetis.CSRAdjacency(np.searchsorted(tails, np.arange(count + 1)), heads)
         parts = max(1, min(_PARTS * world.size, count // 4))
         weights = 1 + sizes // (1 + sizes.sum() // 2**30)  # METIS may sum them in 32 bits
+        # A cell that outweighs a part leaves others empty, and METIS complains of that on standard output.
+        while weights.max() > (most := max(1, weights.sum() // (2 * parts))) * 2:
+            weights = np.minimum(weights, most)
         order = np.argsort(
             pymetis.part_graph(parts, graph, vweights=weights, recursive=True)[1], kind="stable"
         )

@@ -30,7 +30,7 @@ _TRIALS: dict[str, tuple[tuple, tuple[str, ...], dict]] = {
     "GAP_LABELS": ((1, 1 << 15), ("photograph", "mesh, corners"), {"method": "sharded"}),
     "FIFO_PASSES": ((0.2, 3), ("matching", "unit grid"), {"kernel": "fifo"}),
     "PUSH_RELABEL_PASSES": ((0.5, 8), ("level", "photograph"), {"kernel": "push-relabel"}),
-    "SHALLOW_PASSES": (((0, 0), (2, 16)), ("image-2d", "two small vertices", "two hubs"), {}),
+    "SHALLOW_PASSES": ((0, 2), ("two small vertices", "two hubs"), {}),
     "REGION_PASSES": ((2, 1e9), ("image-3d", "ring"), {}),
     "FEW_TERMINALS_SHARE": ((0, 2), ("rmf-long", "level", "image-2d"), {}),
     "SPREAD_EXCESS": ((0, 1e9), ("rmf-wide", "level"), {}),

@@ -132,3 +132,12 @@ def test_a_schedule_ends_without_a_budget_and_a_rival_starts_otherwise(terminals
     assert own[-1].passes == rival[-1].passes == np.inf
     assert rival[0] != next(attempt for attempt in own if "search" not in attempt.algorithm)
     assert sum(attempt.passes for attempt in schedule(balance, "pseudoflow", passes=70)) == 70
+
+
+def test_search_trees_open_only_between_few_terminals_of_a_dense_graph():
+    def opens(pairs, terminals):
+        return (
+            "search" in schedule(Balance(10_000, pairs, terminals, terminals, 5, 9, 1), "auto")[0].algorithm
+        )
+
+    assert [opens(100_000, 5), opens(100_000, 5000), opens(20_000, 5)] == [True, False, False]

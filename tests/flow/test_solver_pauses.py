@@ -115,3 +115,14 @@ def test_a_layout_is_resumed_at_another_rank_count(world, flows):
             solved(first, problem, stopper, **options)
         assert "layout" in stopper.saved["cut"].tables["vertices"]
         resumed(second, problem, world.broadcast(stopper.saved["cut"]), options)
+
+
+def test_shards_that_change_algorithm_at_different_times_save_the_same_graph(world, monkeypatch):
+    monkeypatch.setattr(plan, "FIRST_PASSES", dict.fromkeys(plan.FIRST_PASSES, 0.5))
+    image, options = generated("image", side=16), {"method": "sharded", "partition": "block"}
+    # Links lead one way only, and the first shard has no excess to move.
+    is_link = ~np.isin(image.tails, image.sources) & ~np.isin(image.heads, image.sinks)
+    is_first_fed = np.isin(image.tails, image.sources) & (image.heads < 128)
+    image.capacities[(is_link & (image.tails < image.heads)) | is_first_fed] = 0
+    for state in states_of(world, image, options)[world.rank :: world.size]:
+        resumed(world.alone(), image, state, options)

@@ -1,10 +1,12 @@
 """A layout numbers each vertex once, and keeps the neighbours of a mesh together whatever their ids."""
 
+import ctypes
+
 import networkx as nx
 import numpy as np
 import pytest
 
-from mpiapp.shards.layout import find_layout, has_geometry, renumber
+from mpiapp.shards.layout import _bisected, find_layout, has_geometry, renumber
 
 NONE = np.empty(0, np.int64)
 
@@ -54,3 +56,13 @@ def test_only_a_mesh_has_geometry(world):
     vertices, edges, own = shuffled(world, grid)
     hub = np.bincount(edges.ravel()).argmax(keepdims=True)
     assert [has_geometry(world, vertices, *own, apart) for apart in (hub, NONE)] == [True, False]
+
+
+@pytest.mark.parametrize("heavy", [10**3, 10**6])
+def test_a_huge_cell_prints_nothing(world, capfd, heavy):
+    tails, heads = np.array(nx.convert_node_labels_to_integers(nx.grid_2d_graph(20, 20)).edges).T
+    sizes = np.where(np.arange(400) % 150 == 5, heavy, 1)
+    firsts = _bisected(world.alone(), tails, heads, sizes)
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == ""
+    assert np.array_equal(np.diff(np.sort(firsts)), sizes[np.argsort(firsts)][:-1])

@@ -44,7 +44,7 @@ class Tree:
         context.finish(
             region,
             region.decide(
-                schedule(balance, context.settings.kernel, is_region=True, passes=passes),
+                schedule(balance, context.settings.kernel, passes=passes),
                 choose_direction(balance),
             ),
         )

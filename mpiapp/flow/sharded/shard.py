@@ -15,7 +15,7 @@ import numpy as np
 from mpiapp.flow import plan
 from mpiapp.flow.common.instance import Instance, remainder, to_owners
 from mpiapp.flow.common.supersteps import Context
-from mpiapp.flow.problem import BACKWARD, empty_arcs
+from mpiapp.flow.problem import BACKWARD, FORWARD, empty_arcs
 from mpiapp.flow.residual import pushrelabel
 from mpiapp.flow.residual.arrays import NONE
 from mpiapp.flow.residual.graph import ResidualGraph
@@ -43,7 +43,9 @@ def solve_sharded(context: Context, instance: Instance, starts_inside: bool) -> 
     shard = Shard(context, starts, graph, ghosts)
     context.take_snapshot(shard)
     if starts_inside:
-        shard.solve_inside(plan.schedule(balance, context.settings.kernel), np.zeros(graph.owned, np.bool_))
+        # A checkpoint lists each border arc once only while all shards face the same way, so none may turn.
+        attempts = [a for a in plan.schedule(balance, context.settings.kernel) if a.direction == FORWARD]
+        shard.solve_inside(attempts, np.zeros(graph.owned, np.bool_))
     context.record.algorithms.append(context.world.broadcast(graph.algorithm or "push-relabel"))
     shard.solve()
     return shard
