@@ -1,8 +1,8 @@
 """From statistics of a flow problem to the plan for solving it. Nothing here communicates or keeps state.
 
 Every threshold of the solver is in this file; `shards/layout.py` has those of a layout. Each comment gives
-the number's unit and what it rests on. Times are those of `scripts/benchmark thresholds`, which moves one
-number at a time.
+the number's unit and what it rests on. "Measured" is what `scripts/benchmark thresholds` finds when it moves
+that number alone; docs/performance.md has the networks and the ratios. "Flat" is within that table's noise.
 """
 
 import math
@@ -16,19 +16,25 @@ from mpiapp.flow.problem import BACKWARD, FORWARD, FlowSettings
 # Which method suits a graph
 
 #: Regions are local if at most this share of the inner arcs joins two of them.
+#: Runs of a grid have a few hundredths, and two runs of hashed ids a half, so any value between serves.
 LOCAL_SHARE = 1 / 8
 #: A region decides most of its vertices only if this share of them, or more, has a terminal arc.
+#: Measured: flat below; never splitting an image costs a seventh more.
 TERMINAL_SHARE = 1 / 4
 #: It also needs a mean inner arc of at most this many mean terminal arcs, or else terminal arcs with this
 #: many times the capacity of the borders.
+#: Measured: both are flat, since REGION_PASSES bounds what a wrong choice costs.
 WEAK_LINKS, NARROW_BORDERS = 4, 12
 #: Arcs to a vertex. Above this a graph is dense: searches go bottom-up, and a second copy costs more than a
 #: race of the two directions can gain.
+#: Measured: treating every graph as sparse costs a fifth more.
 DENSE = 12
 
 #: Numbers follow the graph's shape if most arcs join two that differ by at most this share of the vertices.
+#: With shuffled ids an eighth of the arcs are that near, and in a grid's own order all are.
 NEAR_SHARE = 1 / 16
 #: Arcs. A smaller graph stays in the cache in any order, and gets a layout only if it must be spread.
+#: Measured: without a layout, larger meshes take two thirds longer.
 LAYOUT_ARCS = 1 << 19
 
 # Balls
@@ -36,49 +42,65 @@ LAYOUT_ARCS = 1 << 19
 #: Ranks that take a subgraph each. A ninth ball would hold 13% of the graph, and decide little.
 MOST_BALL_RANKS = 8
 #: A ball's share of its parent's vertices. It is above a half so that two opposite balls can cover a graph.
+#: Measured: flat from 0.51 to 0.8.
 BALL_SHARE = 0.6
 #: The share of a subgraph's vertices that others must have decided before it contracts them and starts anew.
+#: Measured: flat from 0.02 to 0.5.
 CONTRACTION_SHARE = 0.1
 
 # Supersteps. A unit of work is one arc scanned, and a pass is the work of scanning a whole graph.
 
 #: Units of work between two looks at the clock: about a third of a millisecond.
+#: Measured: flat from a sixteenth of it to sixteen times.
 STEP = 1 << 16
 #: Seconds that a rank may compute between two votes, which bounds the delay of a signal.
 SLICE_SECONDS = 0.25
 #: In a race, a slice is this share of the time spent so far. The winner waits no longer for the others.
+#: Measured: flat from a tenth of it to ten times.
 RACE_SLICE_SHARE = 1 / 20
 #: Up to this many arcs, a step is taken to last so many seconds, so that a small solve repeats exactly.
 #: Larger ones go by the clock, since ranks that wait for each other's steps lose up to 40% of a race.
 COUNTED_ARCS, STEP_SECONDS = 1 << 17, 0.0005
 #: A shard does this share of a pass in a superstep, but at most so many steps.
+#: Measured: an eighth of this share costs a seventh more, and a whole pass the same.
 SHARD_PASS_SHARE, MOST_SHARD_STEPS = 1 / 8, 256
 #: Shards relabel globally after a pass of work, or after this many times the supersteps that the last
 #: relabelling took, and so many more.
+#: Measured: relabelling every four supersteps costs two fifths more; waiting longer is flat.
 RELABEL_SUPERSTEPS = 2, 8
 #: Labels among which shards look for a gap. Each costs 8 bytes in every superstep's reduction.
+#: Measured: no search for gaps costs an eighth more, and more labels gain nothing.
 GAP_LABELS = 2048
 
 # Algorithms
 
 #: Passes of work between two global relabellings.
+#: Measured: four times as many cost a fifth and nearly a half more; a quarter as many are flat.
 FIFO_PASSES, PUSH_RELABEL_PASSES = 0.75, 2
 #: Passes that an algorithm gets at its first attempt, before another takes over.
+#: Not measured by the benchmark. The budgets double, which bounds the cost of a poor first choice.
 FIRST_PASSES = {"pseudoflow": 14, "flat-pseudoflow": 48, "fifo": 40}
 #: Passes for search trees to open with in a dense graph with few terminals, and the levels at which they give
 #: up.
+#: Measured: the passes are flat, since a cut near a terminal takes a single step.
 SHALLOW_PASSES, SHALLOW_LEVELS = 1 / 8, 32
 #: Passes for the regions of a graph that one rank could solve as well.
+#: Measured: two passes cost a quarter more, and no bound an eighth more.
 REGION_PASSES = 16
 #: Terminals are few below this share of the vertices, and deficits are far from most excess below that one.
+#: Measured for the first: never counting terminals as few takes over three times as long.
 FEW_TERMINALS_SHARE, FEW_DEFICITS_SHARE = 1 / 16, 1 / 1024
 #: Vertices. Excess at fewer than these tends to meet one bottleneck, which flat labels find soonest.
+#: Measured: always counting excess as spread costs a quarter more.
 SPREAD_EXCESS = 16
 #: Arcs that excess travels into the tree that it joins. Without a bound, walking deep trees takes most time.
+#: Measured: no bound takes twice as long; a bound of 4 is flat.
 MERGER_REACH = 32
 #: With few terminals, a merger takes the widest of this many arcs.
+#: Measured: taking the first arc costs a quarter more; 64 choices are flat.
 MERGER_CHOICES = 8
 #: A search of a dense graph goes bottom-up while its frontier has more than this share of the vertices.
+#: Measured: flat, since searches are a small part of a dense solve.
 BOTTOM_UP_SHARE = 1 / 32
 
 # Memory, from the sizes of the arrays
