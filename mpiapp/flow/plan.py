@@ -42,7 +42,7 @@ LAYOUT_ARCS = 1 << 19
 #: Ranks that take a subgraph each. A ninth ball would hold 13% of the graph, and decide little.
 MOST_BALL_RANKS = 8
 #: A ball's share of its parent's vertices. It is above a half so that two opposite balls can cover a graph.
-#: Measured: flat from 0.51 to 0.8.
+#: Measured on two ranks: 0.51 saves a seventh, and 0.8 is flat.
 BALL_SHARE = 0.6
 #: The share of a subgraph's vertices that others must have decided before it contracts them and starts anew.
 #: Measured: flat from 0.02 to 0.5.

@@ -88,8 +88,13 @@ def _pymaxflow(tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray, sou
     import maxflow
 
     vertices = int(max(tails.max(), heads.max())) + 1
-    fed, drained = tails == source, heads == sink
-    inner = ~(fed | drained)
+    # The terminals' numbers are ordinary nodes to PyMaxflow, so they must be left without arcs.
+    from_inside, to_inside = (~np.isin(ends, (source, sink)) for ends in (tails, heads))
+    fed, drained, inner = (
+        (tails == source) & to_inside,
+        from_inside & (heads == sink),
+        from_inside & to_inside,
+    )
     solver = maxflow.GraphInt(vertices, len(tails))
     nodes = solver.add_grid_nodes(vertices)
     weights = capacities[inner]
@@ -97,7 +102,7 @@ def _pymaxflow(tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray, sou
     supply = np.bincount(heads[fed], capacities[fed], vertices).astype(np.int64)
     demand = np.bincount(tails[drained], capacities[drained], vertices).astype(np.int64)
     solver.add_grid_tedges(nodes, supply, demand)
-    return solver.maxflow()
+    return solver.maxflow() + capacities[(tails == source) & (heads == sink)].sum()
 
 
 #: By name: a function of a problem that gives the value of its maximum flow. Which of thinhpf's orders is
