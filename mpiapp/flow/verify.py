@@ -15,7 +15,7 @@ from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowProblem, FlowSettings
 from mpiapp.shards import checks
 from mpiapp.shards.answer import Answer, Table
-from mpiapp.shards.fixed_point import Scale, reported
+from mpiapp.shards.fixed_point import Scale, reported, rounded
 from mpiapp.shards.graph import Graph, Links
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.ordering import sort_rows
@@ -218,11 +218,7 @@ def _require_nearly_maximum(graph: Graph, network: Network, flow: np.ndarray, va
     world, exponent = graph.world, 61 - math.frexp(value)[1]
     modest = flow / (1 + checks.TOLERANCE) <= value
     checks.require_of_rows(world, modest, "row {} of /flows is larger than the maximum flow")
-    with np.errstate(over="ignore", under="ignore"):
-        integers, limits = (
-            np.minimum(np.ldexp(column, exponent), 2.0**62).astype(np.int64)
-            for column in (flow, network.problem.capacities)
-        )
+    integers, limits = (rounded(column, -exponent, np.floor) for column in (flow, network.problem.capacities))
     expected = math.ldexp(value, exponent)
     allowed = expected * checks.TOLERANCE
     sent = _require_conserved(graph, network, _through_vertices(graph, network, integers, limits), allowed)
