@@ -1,0 +1,1 @@
+"""Many questions to one network, and what else a cut can tell."""
