@@ -1,5 +1,6 @@
 """Fixtures for tests that run on several ranks, and for tests that launch the command."""
 
+import gc
 import json
 import os
 import shutil
@@ -15,11 +16,19 @@ MPIEXEC = os.environ.get("MPIAPP_TEST_MPIEXEC") or shutil.which(
 )
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cluster: lies in tests/cluster, which scripts/test runs apart")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "world" in item.fixturenames:
             item.add_marker(pytest.mark.mpi)
+        if item.path.parent.name == "cluster":
+            item.add_marker(pytest.mark.cluster)
+    # The libraries are loaded by now, and the collector need not walk their objects again and again.
+    gc.freeze()
 
 
 @pytest.fixture

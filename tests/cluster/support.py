@@ -127,6 +127,7 @@ def open_mpi(transports="self,tcp"):
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "OMPI_MCA_mpi_yield_when_idle": "1",
         "OMPI_MCA_pml": "ob1",
         "OMPI_MCA_btl": transports,
         "OMPI_MCA_btl_tcp_if_include": "lo",

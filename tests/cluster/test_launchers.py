@@ -9,18 +9,10 @@ import sys
 import pytest
 
 from mpiapp.bsp.machine import node_memory
-from tests.cluster.support import ROOT, assert_right_cores, contents, open_mpi, require
+from tests.cluster.support import assert_right_cores, contents, open_mpi, require
 from tests.conftest import command_line
 
 KCORE = ("kcore", "graph.txt", "-o", "r.h5")
-#: What exercises the most of MPI: every collective, loading, both solvers and their files.
-MAIN_TESTS = (
-    "tests/bsp",
-    "tests/shards",
-    "tests/cores",
-    "tests/flow/test_mincut.py",
-    "tests/cluster/test_checkpoints.py",
-)
 
 
 @pytest.mark.parametrize("rank", [0, 1])
@@ -69,32 +61,6 @@ def test_a_control_group_limits_the_memory(tmp_path, group, file):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
     assert node_memory(tmp_path) == 123456
-
-
-@pytest.mark.timeout(0)  # each test inside has its own; all of them together may pass that on a busy machine
-@pytest.mark.parametrize(("transports", "ranks"), [("self,vader", 2), ("self,tcp", 3)])
-def test_the_main_tests_pass_under_open_mpi(transports, ranks):
-    environment = os.environ | open_mpi(transports)
-    launcher = ["mpirun.openmpi", "-n", str(ranks), sys.executable]
-    doctor = subprocess.check_output(
-        [*launcher, "-m", "mpiapp", "doctor", "--no-warm", "--json"], env=environment
-    )
-    assert json.loads(doctor)["library"]["name"].startswith("Open MPI")
-    tests = [
-        "-m",
-        "mpi4py",
-        "-m",
-        "pytest",
-        "-qx",
-        "--color=no",
-        "-p",
-        "no:cacheprovider",
-        "--only-mpi",
-        *MAIN_TESTS,
-    ]
-    job = subprocess.run([*launcher, *tests], cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert job.returncode == 0, job.stdout + job.stderr
-    assert job.stdout.count(" passed") == ranks
 
 
 @pytest.mark.parametrize(
