@@ -20,11 +20,14 @@ from mpiapp.flow.problem import BACKWARD, FORWARD, FlowSettings
 LOCAL_SHARE = 1 / 8
 #: A region decides most of its vertices only if this share of them, or more, has a terminal arc.
 #: Measured: flat below; never splitting an image costs a seventh more.
-TERMINAL_SHARE = 1 / 4
+TERMINAL_SHARE = 1 / 2
 #: It also needs a mean inner arc of at most this many mean terminal arcs, or else terminal arcs with this
 #: many times the capacity of the borders.
 #: Measured: both are flat, since REGION_PASSES bounds what a wrong choice costs.
 WEAK_LINKS, NARROW_BORDERS = 4, 12
+#: Inner arcs of over this many mean terminal arcs never fill. A region's flow then runs its whole length, and
+#: must be undone later: a ring of wide arcs took eight times as long by regions.
+WIDE_LINKS = 100
 #: Arcs to a vertex. Above this a graph is dense: searches go bottom-up, and a second copy costs more than a
 #: race of the two directions can gain.
 #: Measured: treating every graph as sparse costs a fifth more.
@@ -36,6 +39,18 @@ NEAR_SHARE = 1 / 16
 #: Arcs. A smaller graph stays in the cache in any order, and gets a layout only if it must be spread.
 #: Measured: without a layout, larger meshes take two thirds longer.
 LAYOUT_ARCS = 1 << 19
+
+# Surroundings
+
+#: They are searched in a graph of so many arcs or more, if at most this share of them are terminal arcs.
+SURROUNDED_ARCS, SURROUNDED_SHARE = 1 << 17, 1 / 512
+#: The share of the arcs at which the search gives up, since it builds its subgraph anew in each round.
+KNOWN_SHARE = 1 / 8
+#: It also gives up after so many rounds, or scans for the sink side. A scan costs a fortieth of a build.
+MOST_ROUNDS, MOST_SCANS = 12, 8
+#: And after so many rounds that found no flow and under so many times the arcs of the round before.
+#: In a mesh that factor is below 3, and in a social graph 10 or more.
+SLOW_ROUNDS, SLOW_GROWTH = 3, 4
 
 # Balls
 
@@ -55,19 +70,23 @@ CONTRACTION_SHARE = 0.1
 STEP = 1 << 16
 #: Seconds that a rank may compute between two votes, which bounds the delay of a signal.
 SLICE_SECONDS = 0.25
-#: In a race, a slice is this share of the time spent so far. The winner waits no longer for the others.
-#: Measured: flat from a tenth of it to ten times.
+#: In a race that goes by counted work, a slice is this share of the work so far. The winner waits no longer.
 RACE_SLICE_SHARE = 1 / 20
 #: Up to this many arcs, a step is taken to last so many seconds, so that a small solve repeats exactly.
 #: Larger ones go by the clock, since ranks that wait for each other's steps lose up to 40% of a race.
 COUNTED_ARCS, STEP_SECONDS = 1 << 17, 0.0005
 #: A shard does this share of a pass in a superstep, but at most so many steps.
-#: Measured: an eighth of this share costs a seventh more, and a whole pass the same.
-SHARD_PASS_SHARE, MOST_SHARD_STEPS = 1 / 8, 256
-#: Shards relabel globally after a pass of work, or after this many times the supersteps that the last
-#: relabelling took, and so many more.
+#: Measured: an eighth of this share takes as long, in more supersteps.
+SHARD_PASS_SHARE, MOST_SHARD_STEPS = 1, 256
+#: Shards relabel globally after this many times the supersteps that the last relabelling took, and so many
+#: more.
 #: Measured: relabelling every four supersteps costs two fifths more; waiting longer is flat.
 RELABEL_SUPERSTEPS = 2, 8
+#: Or after a pass of work; but local shards after so many, since they take their turns in a search.
+SHARD_RELABEL_PASSES = 4
+#: Arcs that crossing a border adds to a distance, between local shards.
+#: Measured: without it they take two to three times the supersteps.
+BORDER_TOLL = 8
 #: Labels among which shards look for a gap. Each costs 8 bytes in every superstep's reduction.
 #: Measured: no search for gaps costs an eighth more, and more labels gain nothing.
 GAP_LABELS = 2048
@@ -90,18 +109,20 @@ REGION_PASSES = 16
 #: Terminals are few below this share of the vertices, and deficits are far from most excess below that one.
 #: Measured for the first: never counting terminals as few takes over three times as long.
 FEW_TERMINALS_SHARE, FEW_DEFICITS_SHARE = 1 / 16, 1 / 1024
-#: Vertices. Excess at fewer than these tends to meet one bottleneck, which flat labels find soonest.
+#: Excess at fewer than so many vertices meets one wide bottleneck, which flat labels find soonest, if this
+#: share of the arcs are thin: it would take so many of them to carry it. Otherwise a few paths will do.
 #: Measured: always counting excess as spread costs a quarter more.
-SPREAD_EXCESS = 16
+SPREAD_EXCESS, THIN_SHARE, THIN_ARCS = 16, 1 / 8, 1000
 #: Arcs that excess travels into the tree that it joins. Without a bound, walking deep trees takes most time.
 #: Measured: no bound takes twice as long; a bound of 4 is flat.
 MERGER_REACH = 32
 #: With few terminals, a merger takes the widest of this many arcs.
 #: Measured: taking the first arc costs a quarter more; 64 choices are flat.
 MERGER_CHOICES = 8
-#: A search of a dense graph goes bottom-up while its frontier has more than this share of the vertices.
-#: Measured: flat, since searches are a small part of a dense solve.
-BOTTOM_UP_SHARE = 1 / 32
+#: A search of a dense graph goes bottom-up if its frontier's arcs are more than this share of the work that
+#: is left. It asks at so many levels, by which a small world's frontier has passed its peak.
+#: Measured: never going bottom-up makes a search of a power-law graph four times as long.
+BOTTOM_UP_SHARE, BOTTOM_UP_LEVELS = 1 / 8, 6
 
 # Memory, from the sizes of the arrays
 
@@ -111,6 +132,8 @@ LISTED_BYTES, VERTEX_BYTES, BORDER_BYTES = 16, 64, 64
 NARROW_BYTES, WIDE_BYTES = 40, 60
 #: Bytes for an arc while a layout is found: its ends renumbered, their cells, and the ways to their owners.
 LAYOUT_BYTES = 40
+#: Bytes for a vertex in a search of the surroundings: eight bitmaps, and its number and side on its owner.
+SET_BYTES = 9
 #: Arcs on one rank. Each has a 32-bit number in both directions, and a sample may miss a sixteenth.
 MOST_ARCS = (1 << 31) - (1 << 27)
 #: Copies of the graph that a rank may need for a ball: its parent, itself, and both as lists of arcs.
@@ -188,6 +211,8 @@ class Plan:
     passes: float = math.inf
     fallback: "Plan | None" = None
     restarts: bool = False
+    #: The most arcs in a search of the terminals' surroundings, which comes before all else; 0 for none.
+    surroundings: int = 0
 
 
 def make_plan(statistics: Statistics, settings: FlowSettings, earlier: Plan | None = None) -> Plan:
@@ -203,7 +228,20 @@ def make_plan(statistics: Statistics, settings: FlowSettings, earlier: Plan | No
         replace(statistics, held=statistics.held + LISTED_BYTES // 2 * statistics.arcs), settings
     )
     has_room = has_room and (later.need <= limit or len(own) > 1)
-    return replace(plan, wants_layout=bool(statistics.near < 1 / 2 and is_worth and has_room))
+    wants_layout = bool(statistics.near < 1 / 2 and is_worth and has_room)
+    return replace(plan, wants_layout=wants_layout, surroundings=_surroundings(statistics, settings))
+
+
+def _surroundings(statistics: Statistics, settings: FlowSettings) -> int:
+    arcs = int(statistics.arcs.sum())
+    is_local = arcs >= SURROUNDED_ARCS and statistics.shards.terminal.sum() <= SURROUNDED_SHARE * arcs
+    if not is_local or settings.method != "auto" or settings.trace or statistics.wants_flows:
+        return 0
+    # Each arc may bring a vertex, and is listed as it comes, as it is joined to the others and as it is left.
+    room = settings.memory_limit - statistics.held.max() - SET_BYTES * statistics.vertices
+    return max(
+        0, int(min(KNOWN_SHARE * arcs, MOST_ARCS, room / (WIDE_BYTES + VERTEX_BYTES + 4 * LISTED_BYTES)))
+    )
 
 
 def _first_step(statistics: Statistics, settings: FlowSettings) -> Plan:
@@ -283,10 +321,11 @@ def _is_separable(statistics: Statistics) -> bool:
     """Whether the regions' own terminal arcs outweigh their borders, so that each decides most of itself."""
     load = statistics.shards
     inner, terminal = load.inner.sum() + load.border.sum() / 2, load.terminal.sum()
-    has_weak_links = statistics.inner_capacity * terminal <= WEAK_LINKS * statistics.terminal_capacity * inner
+    links, terminal_arcs = statistics.inner_capacity * terminal, statistics.terminal_capacity * inner
     has_narrow_borders = NARROW_BORDERS * statistics.border_capacity <= statistics.terminal_capacity
     has_terminals = terminal >= TERMINAL_SHARE * statistics.vertices
-    return _is_local(statistics) and has_terminals and (has_weak_links or has_narrow_borders)
+    has_weak_links = links <= (WIDE_LINKS if has_narrow_borders else WEAK_LINKS) * terminal_arcs
+    return _is_local(statistics) and has_terminals and has_weak_links
 
 
 def _arc_bytes(statistics: Statistics) -> int:
@@ -330,6 +369,8 @@ class Balance(NamedTuple):
     demand: int
     #: How many of their arcs can carry more than one unit.
     non_unit_arcs: int
+    #: How many of all arcs are thin, from a sample.
+    thin_arcs: int = 0
 
 
 def choose_direction(balance: Balance) -> int:
@@ -345,7 +386,12 @@ class Attempt(NamedTuple):
 
 
 def schedule(
-    balance: Balance, kernel: str, *, is_rival: bool = False, passes: float = math.inf
+    balance: Balance,
+    kernel: str,
+    *,
+    is_rival: bool = False,
+    passes: float = math.inf,
+    has_short_paths: bool = False,
 ) -> list[Attempt]:
     """The attempts on a graph that faces its favoured direction, with about `passes` of work in all.
 
@@ -358,17 +404,20 @@ def schedule(
     has_few = moving + waiting < FEW_TERMINALS_SHARE * balance.vertices
     is_dense = 2 * balance.pairs > DENSE * balance.vertices
     is_far = has_few or waiting < FEW_DEFICITS_SHARE * balance.vertices
+    has_bottleneck = moving < SPREAD_EXCESS and balance.thin_arcs > THIN_SHARE * 2 * balance.pairs
     order = ["flat-pseudoflow", "pseudoflow"]
     if kernel == "auto" and not balance.non_unit_arcs:
         order = ["fifo", "flat-pseudoflow"]
-    elif (is_far or is_dense) and moving >= SPREAD_EXCESS:
+    elif (is_far or is_dense) and not has_bottleneck:
         order.reverse()
     turns = [(name, direction) for direction in (FORWARD, BACKWARD) for name in order]
     if order[0] == "flat-pseudoflow":  # its other direction differs from it more than distances do
         turns[1:3] = turns[2], turns[1]
     turns = turns[is_rival:] + turns[:is_rival]
     attempts = []
-    if kernel == "auto" and not is_rival and has_few and is_dense:
+    if kernel == "auto" and has_short_paths:
+        attempts.append(Attempt("search-trees", FIRST_PASSES["pseudoflow"]))
+    elif kernel == "auto" and not is_rival and has_few and is_dense:
         attempts.append(Attempt("shallow-search-trees", SHALLOW_PASSES))
     for turn, (name, direction) in enumerate(turns * 8):
         attempts.append(Attempt(name, min(passes, FIRST_PASSES[name] * 2 ** (turn // 4)), direction))

@@ -4,6 +4,7 @@ Every method finds the minimum cut with the smallest sink side. The one with the
 of the reversed problem. docs/cuts.md describes the methods.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -19,6 +20,7 @@ from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.flows.recovery import recover_flows
 from mpiapp.flow.nested.balls import Chains
 from mpiapp.flow.nested.regions import Tree
+from mpiapp.flow.nested.surroundings import Surroundings
 from mpiapp.flow.plan import MOST_ARCS, UNFIT, Plan, make_plan
 from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs, Cut, FlowProblem, FlowSettings
 from mpiapp.flow.sharded.shard import Shard, solve_sharded
@@ -47,7 +49,16 @@ def solve(
 
 def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: Control, flows: bool) -> Cut:
     control.phase("cutting", unit="supersteps")
-    saved, vertices = control.resume(settings.stage), int(problem.vertices)
+    saved = control.resume(settings.stage)
+    # Merge the sources into one vertex and the sinks into another, and reverse the arcs for `near-source`.
+    direction = BACKWARD if settings.cut == "near-source" else FORWARD
+    sides = _first_sides(world, problem, settings, saved)
+    instance = original = prepare(problem, sides.partition, direction)
+    if saved is not None:
+        if flows and sides.layout is not None:
+            original = laid_out(world, original, sides.layout)
+        instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
+    context = Context(settings, control, sides, world.total(len(instance.arcs.tails)), saved is not None)
 
     def plan_for(instance: Instance, starts: np.ndarray, earlier: Plan | None = None) -> Plan:
         # Arrays that share their memory count once.
@@ -58,50 +69,75 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
             replace(statistics, is_resumed=saved is not None, wants_flows=flows), settings, earlier
         )
 
-    # Merge the sources into one vertex and the sinks into another, and reverse the arcs for `near-source`.
-    direction = BACKWARD if settings.cut == "near-source" else FORWARD
-    name = "block" if settings.partition == "auto" else settings.partition
-    name, ranks = (saved.values["partition"], saved.values["ranks"]) if saved else (name, world.size)
-    sides = Sides(
-        world, Partition(name, vertices, ranks), np.zeros(len(own_vertices(world, vertices)), np.uint8)
+    plan, planned_for = plan_for(instance, instance.even_runs(world)), instance
+    if (
+        saved is None
+        and plan.surroundings
+        and (rest := Surroundings(context, instance, plan.surroundings).solve())
+    ):
+        context.record.plans.append(
+            Plan("surroundings", "the terminals have few arcs, and short paths join them")
+        )
+        instance = rest
+    elif saved is None and settings.partition == "auto":
+        instance = original = _renumbered(context, plan, problem, original, direction)
+    if not instance.vertices:
+        return _cut(problem, context, direction, None)
+    if instance is not planned_for:
+        plan = plan_for(instance, instance.even_runs(world))
+    return _cut(
+        problem, context, direction, _follow(context, plan, instance, plan_for, original if flows else None)
     )
-    instance = original = prepare(problem, sides.partition, direction)
-    if saved is not None:
-        stored = {
-            name: respread(world, column, len(sides.side))
-            for name, column in saved.tables["vertices"].items()
-        }
-        sides = replace(sides, side=stored["verdict"], layout=stored.get("layout"))
-        if flows and sides.layout is not None:
-            original = laid_out(world, original, sides.layout)
-        instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
-    plan = plan_for(instance, instance.even_runs(world))
 
-    # Runs of vertices become the regions and the shards, so their numbers should follow the graph's shape.
-    if saved is None and settings.partition == "auto":
-        if plan.wants_layout and (layout := layout_of(world, original)) is not None:
-            sides, original = replace(sides, layout=layout), laid_out(world, original, layout)
-        elif plan.wants_hash:
-            sides = replace(sides, partition=Partition("even", vertices, ranks))
-            original = prepare(problem, sides.partition, direction)
-        if original is not instance:
-            instance = original
-            plan = plan_for(instance, instance.even_runs(world))
-    context = Context(settings, control, sides, world.total(len(instance.arcs.tails)), saved is not None)
 
-    # Each level of the tree decides some vertices, and leaves a smaller problem on the others.
-    tree, first, flow = Tree(context, instance), instance, None
-    while plan.kind == "tree" and instance.vertices:
+def _first_sides(world: World, problem: FlowProblem, settings: FlowSettings, saved: State | None) -> Sides:
+    """Nothing decided, or else what a checkpoint holds."""
+    vertices = int(problem.vertices)
+    count = len(own_vertices(world, vertices))
+    if saved is None:
+        name = "block" if settings.partition == "auto" else settings.partition
+        return Sides(world, Partition(name, vertices, world.size), np.zeros(count, np.uint8))
+    stored = {name: respread(world, column, count) for name, column in saved.tables["vertices"].items()}
+    partition = Partition(saved.values["partition"], vertices, saved.values["ranks"])
+    return Sides(world, partition, stored["verdict"], stored.get("layout"))
+
+
+def _renumbered(
+    context: Context, plan: Plan, problem: FlowProblem, instance: Instance, direction: int
+) -> Instance:
+    """Runs of vertices become the regions and the shards, so their numbers should follow the graph's
+    shape.
+    """
+    world = context.world
+    if plan.wants_layout and (layout := layout_of(world, instance)) is not None:
+        context.sides = replace(context.sides, layout=layout)
+        return laid_out(world, instance, layout)
+    if plan.wants_hash:
+        context.sides = replace(context.sides, partition=Partition("even", instance.vertices, world.size))
+        return prepare(problem, context.sides.partition, direction)
+    return instance
+
+
+def _follow(
+    context: Context,
+    plan: Plan,
+    instance: Instance,
+    plan_for: Callable[[Instance, np.ndarray, Plan], Plan],
+    flows_on: Instance | None,
+) -> np.ndarray | None:
+    """Each level of the tree decides some vertices, and leaves a smaller problem on the others."""
+    tree, first, sides = Tree(context, instance), instance, context.sides
+    while plan.kind == "tree":
         _begin(context, plan)
         instance = tree.solve_level(instance, plan.passes)
-        plan = plan_for(instance, tree.starts, plan) if instance.vertices else plan
+        if not instance.vertices:
+            return None
+        plan = plan_for(instance, tree.starts, plan)
     if plan.restarts:
         instance, context.sides = first, sides
-    if instance.vertices:
-        if plan.kind != "shards":
-            tree.close()
-        flow = _decide_the_rest(context, plan, instance, original if flows else None)
-    return _cut(problem, context, direction, flow)
+    if plan.kind != "shards":
+        tree.close()
+    return _decide_the_rest(context, plan, instance, flows_on)
 
 
 def _decide_the_rest(

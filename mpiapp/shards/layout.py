@@ -27,6 +27,8 @@ _PROBES, _RADIUS = 16, 4
 #: The last shell of a ball over the one before: 1.3 in a square grid, 1.7 in a cubic one, and 3 or more in a
 #: random graph of degree 4.
 _MOST_GROWTH = 2.5
+#: Arcs at a mean arc's tail that rule out a mesh, and so spare the balls. A cubic grid with corners has 26.
+_HUB_DEGREE = 100
 _FREE, _APART = 0xFFFFFFFF, 0xFFFFFFFE
 _AHEAD = 32
 
@@ -63,6 +65,8 @@ def has_geometry(
     world: World, vertices: int, tails: np.ndarray, heads: np.ndarray, apart: np.ndarray
 ) -> bool:
     """Whether balls round a few vertices grow as in a mesh. In a social or random graph they multiply."""
+    if world.any(_has_hubs(tails, apart)):
+        return False
     starts = tails[sample_rows(len(tails), 4 * _PROBES)]
     starts = np.setdiff1d(world.allgatherv(starts), apart)
     ball = NumberSet(vertices)
@@ -76,6 +80,13 @@ def has_geometry(
         if 8 * sizes[-1] > vertices or (radius > 1 and sizes[-1] > 8 * sizes[-2]):
             return False
     return 0 < sizes[-1] - sizes[-2] < _MOST_GROWTH * (sizes[-2] - sizes[-3])
+
+
+def _has_hubs(tails: np.ndarray, apart: np.ndarray) -> bool:
+    """Two arcs of a sample share their tail as often as a mean arc's tail has arcs. Not collective."""
+    sample = tails[sample_rows(len(tails))]
+    repeats = np.unique(sample[~np.isin(sample, apart)], return_counts=True)[1]
+    return bool((repeats * (repeats - 1)).sum() * len(tails) > _HUB_DEGREE * len(sample) ** 2)
 
 
 def renumber(world: World, vertices: int, number: np.ndarray, *columns: np.ndarray) -> list[np.ndarray]:

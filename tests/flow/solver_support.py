@@ -52,6 +52,16 @@ def tied(seed, most=40):
     return problem_of(tails, heads, capacities, sources, sinks, vertices)
 
 
+def small_world(seed, vertices=300):
+    """One source and one sink among hubs and leaves, with ties, one-way arcs and empty ones."""
+    rng = np.random.default_rng(seed)
+    tails, heads = (vertices * rng.random((2, rng.choice([2, 4, 8]) * vertices)) ** 2).astype(int)
+    if seed % 3:
+        tails, heads = np.r_[tails, heads], np.r_[heads, tails]
+    capacities = rng.integers(0, rng.choice([2, 4, 30]), len(tails))
+    return problem_of(tails, heads, capacities, *rng.choice(vertices, 2, replace=False), vertices)
+
+
 def answer(problem):
     source, sink = problem.vertices, problem.vertices + 1
     oracle, plenty = SimpleMaxFlow(), int(problem.capacities.sum()) + 1

@@ -136,6 +136,15 @@ def test_shards_find_gaps(world):
     assert world.size == 1 or found.run["gaps"] > 0
 
 
+@pytest.mark.parametrize("toll", [1, 8])
+def test_a_toll_at_the_borders_changes_no_cut(world, small_steps, monkeypatch, toll):
+    monkeypatch.setattr(plan, "LOCAL_SHARE", 1)
+    monkeypatch.setattr(plan, "BORDER_TOLL", toll)
+    for seed in range(12):
+        solved(world, tied(seed, 60), flows=seed % 2 == 1, method="sharded", cut=CUTS[seed // 2 % 2])
+    solved(world, generated("level", rows=12, levels=12), method="sharded", partition="random")
+
+
 def test_hubs_with_neighbouring_numbers_are_spread_by_hash(world):
     rng = np.random.default_rng(1)
     problem = problem_of(

@@ -149,12 +149,3 @@ def to_owners(world: World, instance: Instance, starts: np.ndarray, *, copy: boo
             filled += arriving
         blocks.append(buffer.take(slice(filled)))
     return blocks
-
-
-def to_first_ranks(world: World, instance: Instance, ranks: int) -> list[Arcs]:
-    """Blocks that hold all arcs on each of the first `ranks` ranks, and no block on the others.
-
-    Collective.
-    """
-    columns = [world.to_first_ranks(column, ranks) for column in instance.arcs]
-    return [instance.arcs, *map(Arcs, *columns)] if world.rank < ranks else []

@@ -10,7 +10,7 @@ from mpiapp.bsp import World
 from mpiapp.flow.plan import Plan
 from mpiapp.shards.answer import Table
 
-_METHODS = {"tree": "nested", "chains": "nested", "shards": "sharded"}
+_METHODS = {"surroundings": "nested", "tree": "nested", "chains": "nested", "shards": "sharded"}
 
 
 @dataclass

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from mpiapp.bsp.bell import Bell
 from mpiapp.control import Control, State
 from mpiapp.flow import plan
 from mpiapp.flow.common.instance import Instance
@@ -69,12 +70,18 @@ class Context:
         """How long this rank has been solving, as the schedule sees it."""
         return self._steps * plan.STEP_SECONDS if self._counts_steps else time.perf_counter() - self._started
 
-    def work(self, task: Iterator[None], seconds: float = np.inf) -> bool:
-        """Go on with a task for a slice of time, and say whether it has ended. Not collective."""
-        deadline = self.seconds() + (0 if self.trace else min(seconds, plan.SLICE_SECONDS))
+    def work(self, task: Iterator[None], bell: Bell | None = None) -> bool:
+        """Go on with a task for a slice of time, and say whether it has ended. Not collective.
+
+        In a race the `bell` ends the slice. Counted work must not depend on it, and takes short slices.
+        """
+        seconds = 0 if self.trace else plan.SLICE_SECONDS
+        if bell and self._counts_steps:
+            seconds, bell = min(seconds, self.seconds() * plan.RACE_SLICE_SHARE), None
+        deadline = self.seconds() + seconds
         for _ in task:
             self._steps += 1
-            if self.seconds() >= deadline:
+            if self.seconds() >= deadline or (bell and bell.has_rung()):
                 return False
         return True
 

@@ -11,15 +11,16 @@ from collections.abc import Generator
 
 import numpy as np
 
+from mpiapp.bsp.bell import Bell
 from mpiapp.flow import plan
-from mpiapp.flow.common.instance import Instance, remainder, to_first_ranks
+from mpiapp.flow.common.copies import build_copies
+from mpiapp.flow.common.instance import Instance, remainder
 from mpiapp.flow.common.record import SubgraphRow
 from mpiapp.flow.common.sides import SINK, SOURCE, UNDECIDED, as_sides, contraction, count_undecided
 from mpiapp.flow.common.supersteps import Context
 from mpiapp.flow.plan import Balance, Place
 from mpiapp.flow.problem import BACKWARD, empty_arcs
 from mpiapp.flow.residual.arrays import NONE
-from mpiapp.flow.residual.build import build
 from mpiapp.flow.residual.graph import ResidualGraph
 from mpiapp.flow.residual.search import search
 
@@ -86,10 +87,9 @@ class Chains:
 
     def __init__(self, context: Context, instance: Instance, places: tuple[Place, ...]) -> None:
         world = context.world
-        self._context, self._places, self._started = context, places, context.seconds()
+        self._context, self._places = context, places
         self._ranks, self._vertices = min(world.size, len(places)), instance.vertices
-        blocks = to_first_ranks(world, instance, self._ranks)
-        whole = ResidualGraph(build(blocks, instance.all_vertices())[0]) if blocks else None
+        whole = build_copies(world, instance, self._ranks)
         balance = context.balance(whole if world.is_root else None)
         #: This rank's subgraphs, by their index in `places`. A ball leaves once it is solved.
         self._subgraphs = {
@@ -107,17 +107,20 @@ class Chains:
         """The sides, the rank that decided the last of them, and there its solved graph."""
         context, undecided, last = self._context, self._vertices, 0
         context.take_snapshot(self)
+        bell = Bell(context.world, self._ranks)
         while undecided:
             context.pause_if_wanted(self)
             ended = np.zeros(len(self._places), np.int64)
             if self._subgraphs:
                 smallest = self._subgraphs[index := max(self._subgraphs)]
                 smallest.contract(self._side, undecided)
-                ended[index] = context.work(
-                    smallest.task, (context.seconds() - self._started) * plan.RACE_SLICE_SHARE
-                )
+                ended[index] = context.work(smallest.task, bell)
+                if ended[index]:
+                    bell.ring()
                 context.control.worked()
-            for index in np.flatnonzero(context.end_superstep(self, ended)).tolist():
+            finished = np.flatnonzero(context.end_superstep(self, ended)).tolist()
+            bell.clear(self._places[index].rank for index in finished)
+            for index in finished:
                 if undecided:
                     undecided, last = undecided - self._announce(index), index
         graph = self._subgraphs[last].graph if last in self._subgraphs else None

@@ -108,13 +108,14 @@ def _measure(starts: np.ndarray, entries: np.ndarray, rows: np.ndarray, first: n
     total = widest = 0
     for u in range(len(rows)):
         degree, weight = i64(rows[u].place), 0
-        for s in range(starts[u], starts[u + 1]):
-            row = rows[entries[s].upper]
-            fresh = row.seen != u + 1
-            row.seen = u + 1
-            row.place += fresh
-            degree += fresh
-            weight += abs(entries[s].amount)
+        for part in range(len(starts)):
+            for s in range(starts[u64(part), u], starts[u64(part), u + 1]):
+                row = rows[entries[s].upper]
+                fresh = row.seen != u + 1
+                row.seen = u + 1
+                row.place += fresh
+                degree += fresh
+                weight += abs(entries[s].amount)
         first[u], rows[u].place, rows[u].seen = total, total, 0
         total += degree
         widest = max(widest, weight)
@@ -128,24 +129,69 @@ def _link(starts: np.ndarray, entries: np.ndarray, rows: np.ndarray, arcs: np.nd
     last = len(entries) - 1
     for u in range(len(rows)):
         a = rows[u].place
-        for s in range(starts[u], starts[u + 1]):
-            prefetch(rows, entries[u64(min(i64(s) + 2 * _AHEAD, last))].upper)
-            prefetch(arcs, rows[entries[u64(min(i64(s) + _AHEAD, last))].upper].place)
-            v, amount = entries[s].upper, entries[s].amount
-            up, down = max(amount, 0), max(-amount, 0)
-            row = rows[v]
-            if row.seen != u + 1:
-                b = row.place
-                row.seen, row.place = u + 1, b + 1
-                arc, mate = arcs[a], arcs[b]
-                arc.head, arc.mate, arc.residual, arc.reverse = v, b, up, down
-                mate.head, mate.mate, mate.residual, mate.reverse = u, a, down, up
-                a = u32(a + 1)
-            else:
-                mate = arcs[u32(row.place - 1)]
-                arc = arcs[mate.mate]
-                arc.residual = mate.reverse = mate.reverse + up
-                arc.reverse = mate.residual = mate.residual + down
+        for part in range(len(starts)):
+            for s in range(starts[u64(part), u], starts[u64(part), u + 1]):
+                prefetch(rows, entries[u64(min(i64(s) + 2 * _AHEAD, last))].upper)
+                prefetch(arcs, rows[entries[u64(min(i64(s) + _AHEAD, last))].upper].place)
+                v, amount = entries[s].upper, entries[s].amount
+                up, down = max(amount, 0), max(-amount, 0)
+                row = rows[v]
+                if row.seen != u + 1:
+                    b = row.place
+                    row.seen, row.place = u + 1, b + 1
+                    arc, mate = arcs[a], arcs[b]
+                    arc.head, arc.mate, arc.residual, arc.reverse = v, b, up, down
+                    mate.head, mate.mate, mate.residual, mate.reverse = u, a, down, up
+                    a = u32(a + 1)
+                else:
+                    mate = arcs[u32(row.place - 1)]
+                    arc = arcs[mate.mate]
+                    arc.residual = mate.reverse = mate.reverse + up
+                    arc.reverse = mate.residual = mate.residual + down
+
+
+class Counted(NamedTuple):
+    #: uint32: where each vertex's list ends, and then their total.
+    ends: np.ndarray
+    excess: np.ndarray
+    #: All bits of the counted capacities together.
+    bits: int
+    #: The arcs with only one end among the vertices.
+    border: Arcs
+
+
+def count(blocks: list[Arcs], own: VertexRange, least: int = 1) -> Counted:
+    """The first of `build`'s three steps, which ranks can also share."""
+    size = own.high - own.low
+    ends, excess = np.zeros(size + 1, np.uint32), np.zeros(size, np.int64)
+    bits, borders = 0, []
+    for block in blocks:
+        rows = np.empty(len(block.tails), np.int64)  # only the pages that are written take memory
+        seen, crossing = _count(block, own, least, ends, excess, rows)
+        bits |= seen
+        borders.append(block.take(rows[:crossing]))
+    return Counted(np.cumsum(ends, out=ends), excess, bits, join_arcs(borders))
+
+
+def empty_entries(length: int, bits: int) -> np.ndarray:
+    return np.empty(length, np.dtype([("upper", "u4"), ("amount", np.int32 if bits <= NARROW else np.int64)]))
+
+
+def group(
+    blocks: list[Arcs], own: VertexRange, ends: np.ndarray, entries: np.ndarray, least: int = 1
+) -> None:
+    """Fill the lists, whose `ends` become their starts. Each block is dropped once it is filed."""
+    while blocks:
+        _group(blocks.pop(), own, least, ends, entries)
+
+
+def link(starts: np.ndarray, entries: np.ndarray, excess: np.ndarray) -> ResidualArrays:
+    """`starts` has a row for each part of the entries that was grouped apart."""
+    rows, first = np.zeros(len(excess), record_type("seen place")), np.empty(len(excess) + 1, np.uint32)
+    total, widest = _measure(starts, entries, rows, first)
+    arcs = np.empty(total, arc_type(np.int32 if widest <= NARROW else np.int64))
+    _link(starts, entries, rows, arcs)
+    return ResidualArrays(first, arcs, excess)
 
 
 def build(blocks: list[Arcs], own: VertexRange, least: int = 1) -> tuple[ResidualArrays, Arcs]:
@@ -154,22 +200,7 @@ def build(blocks: list[Arcs], own: VertexRange, least: int = 1) -> tuple[Residua
     `blocks` is emptied, so that their memory is free before the graph takes its own. Arcs of less
     than the `least` capacity are left out.
     """
-    size = own.high - own.low
-    starts, excess = np.zeros(size + 1, np.uint32), np.zeros(size, np.int64)
-    bits, borders = 0, []
-    for block in blocks:
-        rows = np.empty(len(block.tails), np.int64)  # only the pages that are written take memory
-        seen, crossing = _count(block, own, least, starts, excess, rows)
-        bits |= seen
-        borders.append(block.take(rows[:crossing]))
-    np.cumsum(starts, out=starts)
-    amount = np.int32 if bits <= NARROW else np.int64
-    entries = np.empty(starts[-1], np.dtype([("upper", "u4"), ("amount", amount)]))
-    del block
-    while blocks:
-        _group(blocks.pop(), own, least, starts, entries)
-    rows, first = np.zeros(size, record_type("seen place")), np.empty(size + 1, np.uint32)
-    total, widest = _measure(starts, entries, rows, first)
-    arcs = np.empty(total, arc_type(np.int32 if widest <= NARROW else np.int64))
-    _link(starts, entries, rows, arcs)
-    return ResidualArrays(first, arcs, excess), join_arcs(borders)
+    starts, excess, bits, border = count(blocks, own, least)
+    entries = empty_entries(starts[-1], bits)
+    group(blocks, own, starts, entries, least)
+    return link(starts[np.newaxis], entries, excess), border

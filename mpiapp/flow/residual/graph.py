@@ -26,6 +26,7 @@ from mpiapp.flow.residual.pseudoflow import pseudoflow
 from mpiapp.flow.residual.pushrelabel import push_relabel
 from mpiapp.flow.residual.search import search
 from mpiapp.flow.residual.searchtrees import search_trees
+from mpiapp.shards.locality import sample_rows
 
 #: Each takes the arrays, room for labels, the work in a step, and any vertices that it may not enter. It
 #: moves excess until the graph is solved, and never makes a deficit.
@@ -85,7 +86,11 @@ class ResidualGraph:
     # Solving
 
     def balance(self) -> Balance:
-        return Balance(self.owned, len(self.arrays.arcs) // 2, *changes.weigh(self.arrays))
+        arcs = self.arrays.arcs
+        balance = Balance(self.owned, len(arcs) // 2, *changes.weigh(self.arrays))
+        sample = arcs["residual"][sample_rows(len(arcs), 1024)]
+        is_thin = (sample > 0) & (sample < min(balance.supply, balance.demand) / plan.THIN_ARCS)
+        return balance._replace(thin_arcs=int(is_thin.sum()) * len(arcs) // max(1, len(sample)))
 
     def set_direction(self, direction: int) -> None:
         self._stop_algorithm()

@@ -1,8 +1,8 @@
 """Breadth-first search of a residual graph, in bounded steps.
 
-A search goes against the arcs from the deficits, or along them `from_excess`. In a dense graph the large
-early frontiers are searched bottom-up, as in Beamer, Asanovic and Patterson, "Direction-optimizing
-breadth-first search" (2012).
+A search goes against the arcs from the deficits, or along them `from_excess`. In a dense graph, a frontier
+with a large share of the arcs is searched bottom-up, as in Beamer, Asanovic and Patterson,
+"Direction-optimizing breadth-first search" (2012).
 """
 
 from collections.abc import Generator, Iterator
@@ -12,11 +12,6 @@ import numpy as np
 from mpiapp.flow import plan
 from mpiapp.flow.residual.arrays import NONE, ResidualArrays
 from mpiapp.jit import i64, kernel, prefetch, u32, u64
-
-
-def is_dense(graph: ResidualArrays) -> bool:
-    """Whether a vertex finds a large frontier sooner than the frontier finds it."""
-    return len(graph.arcs) > plan.DENSE * len(graph.excess)
 
 
 @kernel
@@ -108,6 +103,14 @@ def _bottom_up(
     return v
 
 
+@kernel
+def _degree_sum(first: np.ndarray, vertices: np.ndarray) -> int:
+    total = 0
+    for i in range(len(vertices)):
+        total += i64(first[vertices[i] + 1]) - i64(first[vertices[i]])
+    return total
+
+
 def search(
     graph: ResidualArrays,
     label: np.ndarray,
@@ -120,15 +123,20 @@ def search(
     np.subtract(frontier, np.uint32(1), out=label)  # 0 or NONE
     if excluded is not None:
         label[excluded], frontier = 0, frontier & ~excluded
-    distance = 0
-    if excluded is None and is_dense(graph):
-        while np.count_nonzero(frontier) > plan.BOTTOM_UP_SHARE * size:
+    seeds, queue = np.flatnonzero(frontier).astype(np.uint32), np.empty(size + 1, np.uint32)
+    unexplored = len(graph.arcs)
+    for distance in range(
+        plan.BOTTOM_UP_LEVELS if excluded is None and unexplored > plan.DENSE * size else 0
+    ):
+        leaving = _degree_sum(graph.first, seeds)
+        unexplored -= leaving
+        if leaving > plan.BOTTOM_UP_SHARE * (unexplored + 4 * size):
             v = 0
             while (v := _bottom_up(graph, from_excess, label, distance, v, step)) < size:
                 yield
-            distance += 1
-            frontier = label == distance
-    seeds = np.flatnonzero(frontier).astype(np.uint32)
-    yield from spread(graph, from_excess, seeds, label, np.empty(size + 1, np.uint32), step)
+            seeds = np.flatnonzero(label == distance + 1).astype(np.uint32)
+        elif len(seeds):
+            _, seeds = yield from spread(graph, from_excess, seeds, label, queue, step, distance + 1)
+    yield from spread(graph, from_excess, seeds, label, queue, step)
     if excluded is not None:
         label[excluded] = NONE

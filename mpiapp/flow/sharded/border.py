@@ -2,6 +2,9 @@
 
 Ghosts are numbered after the owned vertices, in order, so the arcs from them are the last of the graph and
 are grouped by the ghosts' owner. An arc's place among them is its *slot*.
+
+A border arc counts as 1 + `toll` arcs in a distance, so a ghost's label is its owner's plus the toll. Paths
+then cross a border only where that saves much, and both flow and searches need fewer messages.
 """
 
 from typing import NamedTuple
@@ -9,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.flow.residual.arrays import ResidualArrays, push
+from mpiapp.flow.residual.arrays import NONE, ResidualArrays, push
 from mpiapp.flow.residual.pushrelabel import LabelBuckets, credit
 from mpiapp.jit import i64, kernel
 
@@ -23,6 +26,7 @@ class Slots(NamedTuple):
     twin: np.ndarray
     #: The residual towards the ghost, but for pushes that the other rank has not been told of.
     agreed: np.ndarray
+    toll: int
 
 
 @kernel
@@ -47,7 +51,7 @@ def _write(
                 places[slots.rank[slot]] += 1
                 if len(messages):
                     message, sent[place] = messages[place], slot
-                    message.slot, message.label = slots.twin[slot], label[v]
+                    message.slot, message.label = slots.twin[slot], min(label[v] + slots.toll, NONE)
                     message.amount = slots.agreed[slot] - arcs[a].residual
                     slots.agreed[slot] = arcs[a].residual
 
@@ -74,7 +78,7 @@ def _take_flow(
     messages: np.ndarray,
     own: bool,
 ) -> None:
-    """Flow pushed from u to v stands unless v is now more than one label above u. Both ranks can tell.
+    """Flow pushed from u to v stands unless v is now more than the arc's length above u. Both ranks can tell.
 
     So take in the flow of others' messages if it stands, and take back that of our `own` if it does not.
     """
@@ -85,7 +89,7 @@ def _take_flow(
         if amount > 0:
             a = base + places[i]
             rise = i64(buckets.label[arcs[a].head]) - i64(buckets.label[arcs[arcs[a].mate].head])
-            if -rise > 1 if own else rise <= 1:
+            if -rise > 1 + 2 * slots.toll if own else rise <= 1:
                 push(arcs, a, amount)
                 slots.agreed[places[i]] += amount
                 credit(excess, buckets, arcs[a].head, amount)
@@ -94,7 +98,7 @@ def _take_flow(
 class Border:
     """All methods are collective."""
 
-    def __init__(self, world: World, graph: ResidualArrays, ghost_owners: np.ndarray) -> None:
+    def __init__(self, world: World, graph: ResidualArrays, ghost_owners: np.ndarray, toll: int) -> None:
         self._world, self._graph = world, graph
         first = graph.first[len(graph.excess) - len(ghost_owners) :]
         self._base = int(first[0])
@@ -102,7 +106,7 @@ class Border:
         # The other rank has these arcs in the order of our ends, and then of its own.
         order = np.lexsort((graph.arcs["head"][self._base :], ranks)).astype(np.uint32)
         twins = world.exchange(order, np.bincount(ranks, minlength=world.size))[0]
-        self._slots = Slots(ranks, twins, graph.arcs["reverse"][self._base :].astype(np.int64))
+        self._slots = Slots(ranks, twins, graph.arcs["reverse"][self._base :].astype(np.int64), toll)
 
     def _swap(self, label: np.ndarray, vertices: np.ndarray) -> tuple[np.ndarray, ...]:
         """Returns the slots and messages sent, the messages received, and the ghosts with new labels."""

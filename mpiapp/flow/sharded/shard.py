@@ -60,6 +60,10 @@ class Shard:
         counts = arrays.size, len(arrays.arcs), len(arrays.arcs) - int(arrays.first[graph.owned])
         self._size, arcs, crossing = context.world.reduce(np.array(counts)).tolist()
         self._is_local = crossing <= plan.LOCAL_SHARE * arcs
+        # A path has fewer arcs than there are vertices, and its length must fit a label.
+        crossings = min(crossing, self._vertices)
+        self._toll = min(plan.BORDER_TOLL * self._is_local, (NONE - 1 - self._vertices) // (crossings + 1))
+        self._longest = self._vertices + self._toll * crossings
 
     @classmethod
     def on_one_rank(
@@ -85,7 +89,7 @@ class Shard:
         # A bucket for every possible label would take memory for the whole graph on every rank.
         count = min(self._vertices, max(plan.GAP_LABELS, -(-self._vertices // world.size)))
         buckets = pushrelabel.make_buckets(
-            np.empty(len(arrays.excess), np.uint32), owned, count, self._vertices
+            np.empty(len(arrays.excess), np.uint32), owned, count, self._longest
         )
         buckets.watched[arrays.arcs["head"][arrays.first[owned] :]] = True  # the neighbours of ghosts
         step = max(world.allgather(context.step(self.graph)))
@@ -96,12 +100,12 @@ class Shard:
             # Relabel globally, and again when the work or the supersteps since have cost about as much.
             times, more = plan.RELABEL_SUPERSTEPS
             supersteps_left = times * self._search(border, buckets.label, from_excess=False) + more
-            work_left = max(self._size, 4 * step)
+            work_left = max(self._size * (plan.SHARD_RELABEL_PASSES if self._is_local else 1), 4 * step)
             pushrelabel.fill_buckets(arrays, buckets)
             pushrelabel.order_last_bucket(arrays, buckets)
             # Labels seldom do more than double before the next relabelling.
             highest = max(world.allgather(int(buckets.counters[HIGHEST])))
-            labels = max(0, min(count - 1, plan.GAP_LABELS, 2 * highest + 16))
+            labels = max(0, min(count - 1, plan.GAP_LABELS, 2 * (highest + self._toll) + 16))
             while active and work_left > 0 and supersteps_left > 0:
                 context.pause_if_wanted(self)
                 active, work = self._superstep(border, buckets, budget, labels)
@@ -126,15 +130,20 @@ class Shard:
             self, counters[HIGHEST_ACTIVE] >= 0, work, counts.sum(dtype=int), histogram
         )
         (active, work, labelled), histogram = sums[:3].tolist(), sums[3:]
-        if not histogram.all() and histogram[: (gap := int(histogram.argmin()))].sum() < labelled:
+        # No arc spans a run of empty labels that is longer than the toll.
+        taken = np.concatenate([[-1], np.flatnonzero(histogram), [labels]])
+        gaps = taken[:-1][np.diff(taken) > self._toll + 1] + 1
+        if len(gaps) and histogram[: (gap := int(gaps[0]))].sum() < labelled:
             pushrelabel.close_gap(buckets, gap)
             ghost_labels = buckets.label[self.graph.owned :]
-            ghost_labels[ghost_labels > gap] = NONE
+            ghost_labels[ghost_labels >= gap + self._toll] = NONE
             self.context.record.gaps += 1
         return active > 0, work
 
     def _border(self) -> Border:
-        return Border(self.context.world, self.graph.arrays, owners_of(self.starts, self.ghosts.vertices))
+        return Border(
+            self.context.world, self.graph.arrays, owners_of(self.starts, self.ghosts.vertices), self._toll
+        )
 
     def _search(self, border: Border, label: np.ndarray, from_excess: bool) -> int:
         """Label each vertex with its distance to a deficit, or from an excess.
