@@ -103,6 +103,9 @@ FIRST_PASSES = {"pseudoflow": 14, "flat-pseudoflow": 48, "fifo": 40}
 #: up.
 #: Measured: the passes are flat, since a cut near a terminal takes a single step.
 SHALLOW_PASSES, SHALLOW_LEVELS = 1 / 8, 32
+#: Sweeps from the leaves, in a graph with no more pairs of neighbours than vertices. A forest needs one and a
+#: ring two. On a ring with chords, the flow that sweeps leave made the rest up to three times as slow.
+SWEEPS = 2
 #: Passes for the regions of a graph that one rank could solve as well.
 #: Measured: two passes cost a quarter more, and no bound an eighth more.
 REGION_PASSES = 16
@@ -374,7 +377,13 @@ class Balance(NamedTuple):
 
 
 def choose_direction(balance: Balance) -> int:
-    """Excess that finds no deficit costs the most, so the smaller of supply and demand is the one to move."""
+    """Excess that finds no deficit costs the most, so the smaller of supply and demand is the one to move.
+
+    If they are equal, it is that at fewer vertices, which took a third of the time on a grid. But at fewer
+    than a grid has on its rim, the graph is long and thin, and that would take many times as long.
+    """
+    if balance.demand == balance.supply:
+        return BACKWARD if math.isqrt(balance.vertices) <= balance.deficits < balance.excesses else FORWARD
     return BACKWARD if balance.demand < balance.supply else FORWARD
 
 
@@ -415,10 +424,13 @@ def schedule(
         turns[1:3] = turns[2], turns[1]
     turns = turns[is_rival:] + turns[:is_rival]
     attempts = []
-    if kernel == "auto" and has_short_paths:
-        attempts.append(Attempt("search-trees", FIRST_PASSES["pseudoflow"]))
-    elif kernel == "auto" and not is_rival and has_few and is_dense:
-        attempts.append(Attempt("shallow-search-trees", SHALLOW_PASSES))
+    if kernel == "auto":
+        if has_short_paths:
+            attempts.append(Attempt("search-trees", FIRST_PASSES["pseudoflow"]))
+        elif has_few and is_dense and not is_rival:
+            attempts.append(Attempt("shallow-search-trees", SHALLOW_PASSES))
+        elif balance.pairs <= balance.vertices:
+            attempts.append(Attempt("from-leaves"))
     for turn, (name, direction) in enumerate(turns * 8):
         attempts.append(Attempt(name, min(passes, FIRST_PASSES[name] * 2 ** (turn // 4)), direction))
         if passes < math.inf and (passes := passes - attempts[-1].passes) <= 0:

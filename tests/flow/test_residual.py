@@ -11,7 +11,7 @@ from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs
 from mpiapp.flow.residual.graph import ALGORITHMS, ResidualGraph
 from tests.flow.solver_support import answer, problem_of
 
-NAMES = [name for name in ALGORITHMS if "shallow" not in name]
+NAMES = [name for name in ALGORITHMS if name not in ("shallow-search-trees", "from-leaves")]
 
 
 def random_capacities(rng, size):

@@ -312,4 +312,4 @@ def test_a_one_way_ring_takes_a_bounded_number_of_passes(world, monkeypatch, see
         np.r_[np.roll(ring, -1), np.where(supply > 0, ring, n + 1)],
     )
     solved(alone, problem_of(tails, heads, np.r_[np.full(n, 1 << 20), abs(supply)], n, n + 1))
-    assert len(alone.superstep_log) // 2 * plan.STEP < 100 * 6 * n
+    assert len(alone.superstep_log) // 2 * plan.STEP < 8 * 6 * n

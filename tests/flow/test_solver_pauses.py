@@ -34,7 +34,7 @@ class Stopper(Interrupter):
 CASES = {
     "chains": ("rmf", {"side": 4, "frames": 6}, {"method": "nested"}),
     "tree": ("image", {"side": 24}, {"method": "auto", "cut": "near-source"}),
-    "shards": ("level", {"rows": 6, "levels": 8}, {"method": "sharded", "partition": "random"}),
+    "shards": ("level", {"rows": 12, "levels": 12}, {"method": "sharded", "partition": "random"}),
     "whole flows": ("rmf", {"side": 3, "frames": 5}, {"flows": True, "cut": "near-source"}),
     "sharded flows": ("image", {"side": 10}, {"method": "sharded", "flows": True}),
 }

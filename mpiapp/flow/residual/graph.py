@@ -22,6 +22,7 @@ from mpiapp.flow.residual import changes
 from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, arc_type
 from mpiapp.flow.residual.build import NARROW, VertexRange, build
 from mpiapp.flow.residual.fifo import fifo
+from mpiapp.flow.residual.leaves import from_leaves
 from mpiapp.flow.residual.pseudoflow import pseudoflow
 from mpiapp.flow.residual.pushrelabel import push_relabel
 from mpiapp.flow.residual.search import search
@@ -29,13 +30,14 @@ from mpiapp.flow.residual.searchtrees import search_trees
 from mpiapp.shards.locality import sample_rows
 
 #: Each takes the arrays, room for labels, the work in a step, and any vertices that it may not enter. It
-#: moves excess until the graph is solved, and never makes a deficit.
+#: moves excess until the graph is solved. Only `from_leaves` moves deficits too.
 ALGORITHMS: dict[str, Callable[[ResidualArrays, np.ndarray, int, np.ndarray | None], Steps]] = {
     "push-relabel": push_relabel,
     "pseudoflow": pseudoflow,
     "flat-pseudoflow": partial(pseudoflow, flat=True),
     "fifo": fifo,
     "search-trees": search_trees,
+    "from-leaves": from_leaves,
     "shallow-search-trees": partial(search_trees, most_levels=plan.SHALLOW_LEVELS),
 }
 _NO_VERTICES = np.empty(0, np.int64)
