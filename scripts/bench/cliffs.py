@@ -2,10 +2,12 @@
 
 import math
 import time
+from functools import partial
 
 import numpy as np
 
 import mpiapp
+from scripts.bench import networks
 from scripts.bench.harness import Bench, Table, seconds, times
 from scripts.bench.matching import random_pairs, random_weights
 
@@ -53,16 +55,22 @@ SHAPES = [
     ("match --weighted", "ratings of 1 to 5", ratings, 3_000_000),
     ("densest", "each vertex linked to its next five", band, 300_000),
     ("densest", "a grid with eight neighbours", king_grid, 1_000_000),
+    ("mincut", "a one-way ring of wide arcs", lambda arcs, seed: networks.ring(arcs / 2e6, seed), 2_000_000),
+    ("mincut", "an open pit", lambda arcs, seed: networks.pit(arcs / 3.37e6, seed), 3_000_000),
 ]
 
 
 def _cpu_seconds(row: int, edges: int, seed: int, repeats: int) -> float:
     """The least processor time on one rank, which other work on the machine disturbs less than the clock."""
     command, _, generator, _ = SHAPES[row]
-    graph, spent = mpiapp.from_arrays(*generator(edges, seed), bipartite=command != "densest"), []
+    made, spent = generator(edges, seed), []
+    graph = mpiapp.from_arrays(*made[:3], bipartite=command.startswith("match"))
+    solve = {"densest": mpiapp.densest, "mincut": mpiapp.mincut}.get(
+        command, partial(mpiapp.match, weighted=True)
+    )
     for _ in range(repeats + 1):  # The first run may compile.
         started = time.process_time()
-        mpiapp.densest(graph) if command == "densest" else mpiapp.match(graph, weighted=True)
+        solve(graph, *made[3:])
         spent.append(time.process_time() - started)
     return min(spent)
 

@@ -46,16 +46,33 @@ NETWORKS: dict[str, Callable[[float, int], Problem]] = {
         networks.power_law(factor, seed), seed, hubs=False
     ),
 }
+#: Networks that no threshold may be fitted to. Tune on the others, and run these only to report.
+HELD_OUT: dict[str, Callable[[float, int], Problem]] = {
+    "point cloud": networks.cloud,
+    "scribbles, another photograph": lambda factor, seed: networks.scribbles(2 * factor, seed + 4),
+    "stereo, 32 labels": lambda factor, seed: networks.stereo(factor / 2, seed + 2, labels=32),
+    "open pit, five above": lambda factor, seed: networks.pit(2 * factor, seed + 1, cross=True),
+    "payments": networks.payments,
+    "two hubs, exponent 2.8": lambda factor, seed: networks.pair(
+        networks.power_law(factor, seed, 2.8), seed, hubs=True
+    ),
+    "two streets": lambda factor, seed: networks.two_junctions(networks.unit_grid(factor, seed + 1), seed),
+}
 
 
-def real_networks(folder: Path) -> Iterator[tuple[str, Problem]]:
-    """Each compressed DIMACS file as it is, and each compressed edge list between its farthest fifths."""
+def real_networks(folder: Path, seed: int, held_out: bool = False) -> Iterator[tuple[str, Problem]]:
+    """Each compressed DIMACS file as it is, and each compressed edge list between its farthest fifths.
+
+    Those `held_out` are the edge lists between two ordinary vertices.
+    """
     for path in sorted(folder.glob("*.zst")):
-        is_dimacs = ".max" in path.suffixes
-        yield (
-            path.name.split(".")[0],
-            networks.dimacs(path) if is_dimacs else networks.farthest_fifths(networks.edge_list(path)),
-        )
+        name = path.name.split(".")[0]
+        if ".max" in path.suffixes:
+            yield from [] if held_out else [(name, networks.dimacs(path))]
+        elif held_out:
+            yield f"{name}, a pair", networks.pair(networks.edge_list(path), seed, hubs=False)
+        else:
+            yield name, networks.farthest_fifths(networks.edge_list(path))
 
 
 def _or_tools(tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray, source: int, sink: int) -> int:
@@ -108,11 +125,11 @@ def _pymaxflow(tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray, sou
 #: By name: a function of a problem that gives the value of its maximum flow. Which of thinhpf's orders is
 #: best depends on the family, so each is a peer.
 PEERS: dict[str, Callable[..., int]] = {
-    "OR-Tools": _or_tools,
     **{
         f"thinhpf {label}-{root}": partial(_thinhpf, label_order=label, root_order=root)
         for label in ("hf", "lf")
         for root in ("lifo", "fifo")
     },
     "PyMaxflow": _pymaxflow,
+    "OR-Tools": _or_tools,
 }

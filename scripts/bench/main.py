@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from scripts.bench import cliffs, cores, cuts, findings, loading, scaling, thresholds
+from scripts.bench import cliffs, cores, cuts, findings, loading, methods, scaling, thresholds
 from scripts.bench.harness import ROOT, Bench, Table
 
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
-        *(cores.cores, cuts.cuts, cuts.networks, cuts.cut_messages, cuts.cut_memory, thresholds.thresholds),
+        *(cores.cores, cuts.cuts, methods.cut_nested, methods.cut_shards, thresholds.thresholds),
         *(loading.text, loading.startup),
         *(findings.commands, findings.matchings, findings.detection, cliffs.cliffs),
         *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion),

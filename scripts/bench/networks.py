@@ -59,6 +59,16 @@ def mesh(factor: float, seed: int, corners: bool = False) -> Problem:
     return _network([(tails, heads, 1 + 100 / (0.2 + lengths))], supply)
 
 
+def cloud(factor: float, seed: int) -> Problem:
+    """Random points in a cube, each linked to its six nearest, from a ball in the middle to the faces."""
+    from scipy.spatial import KDTree
+
+    points = np.random.default_rng(seed).random((count := scaled(200_000, factor), 3)) - 0.5
+    lengths, heads = (column[:, 1:] for column in KDTree(points).query(points, 7))
+    supply = (np.linalg.norm(points, axis=1) < 0.2).astype(int) - (abs(points).max(axis=1) > 0.49)
+    return _network(_both_ways(np.arange(count)[:, None], heads, 1 + 1 / (0.005 + lengths)), 2000 * supply)
+
+
 def scribbles(factor: float, seed: int) -> Problem:
     """A photograph with a few strokes on its middle and a few near its edges, and no other terminal arcs."""
     side, random = scaled(700, factor, 2), np.random.default_rng(seed)
@@ -95,8 +105,8 @@ def stereo(factor: float, seed: int, labels: int = 16) -> Problem:
     return _network(arcs, supply)
 
 
-def pit(factor: float, seed: int) -> Problem:
-    """An open pit as a closure: a block can be dug once the nine above it are. Ore lies in a few bodies."""
+def pit(factor: float, seed: int, cross: bool = False) -> Problem:
+    """An open pit as a closure: a block can be dug once the nine above it are, or the five of a `cross`."""
     from scipy.ndimage import gaussian_filter
 
     side, random = scaled(100, factor, 3), np.random.default_rng(seed)
@@ -105,6 +115,8 @@ def pit(factor: float, seed: int) -> Problem:
     values = np.maximum(grade / grade.std() - 0.9, 0) * random.lognormal(6.5, 0.5, grid.shape) - 40
     arcs = []
     for down, right in np.ndindex(3, 3):
+        if cross and 1 not in (down, right):
+            continue
         below = grid[1:, max(down - 1, 0) : side + down - 1, max(right - 1, 0) : side + right - 1]
         arcs.append((below, below - side * side - (down - 1) * side - (right - 1), WIDE))
     return _network(arcs, values.astype(int))
@@ -128,10 +140,10 @@ def ring(factor: float, seed: int) -> Problem:
     return _network([(vertices, np.roll(vertices, -1), WIDE)], supply)
 
 
-def power_law(factor: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The edges of a Chung-Lu graph with exponent 2.2."""
+def power_law(factor: float, seed: int, exponent: float = 2.2) -> tuple[np.ndarray, np.ndarray]:
+    """The edges of a Chung-Lu graph."""
     random, count = np.random.default_rng(seed), scaled(400_000, factor)
-    shares = np.cumsum((np.arange(count) + 10.0) ** (-1 / 1.2))
+    shares = np.cumsum((np.arange(count) + 10.0) ** (1 / (1 - exponent)))
     one, other = random.permutation(count)[
         np.searchsorted(shares / shares[-1], random.random((2, 6 * count)))
     ]
@@ -144,6 +156,22 @@ def pair(edges: tuple[np.ndarray, np.ndarray], seed: int, hubs: bool) -> Problem
     among = np.argsort(-degrees)[:10] if hubs else np.flatnonzero((degrees >= 5) & (degrees <= 20))
     *arcs, _, _ = _network(_both_ways(*edges, random.integers(1, 101, len(edges[0]))), np.zeros(0))
     return *arcs, *random.choice(among, 2, replace=False).tolist()
+
+
+def payments(factor: float, seed: int) -> Problem:
+    """One-way payments of log-normal amounts, between two accounts that have 20 to 200 of them."""
+    (tails, heads), random = power_law(factor, seed, 2.5), np.random.default_rng(seed)
+    degrees = np.bincount(np.concatenate([tails, heads]))
+    source, sink = random.choice(np.flatnonzero((degrees >= 20) & (degrees <= 200)), 2, replace=False)
+    return tails, heads, 1 + random.lognormal(4, 1.5, len(tails)).astype(int), int(source), int(sink)
+
+
+def two_junctions(problem: Problem, seed: int) -> Problem:
+    """The same links without the terminals, between two random vertices that have three or more."""
+    *arcs, source, sink = problem
+    tails, heads, capacities = (column[(arcs[0] != source) & (arcs[1] != sink)] for column in arcs)
+    ends = np.random.default_rng(seed).choice(np.flatnonzero(np.bincount(tails) >= 3), 2, replace=False)
+    return tails, heads, capacities, *ends.tolist()
 
 
 def farthest_fifths(edges: tuple[np.ndarray, np.ndarray]) -> Problem:
