@@ -66,6 +66,8 @@ class VertexChunk:
     capacities: np.ndarray | None = None
     capacity_fault: str | None = None
     inexact: dict[str, str] = field(default_factory=dict)
+    #: Which capacities were given as `inf`, and not left out; None if none was. Only a vertex cut minds.
+    unlimited: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

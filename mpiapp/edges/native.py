@@ -77,6 +77,7 @@ def encode(chunk: Chunk) -> Block:
     faults = {name: text.encode(errors="backslashreplace").decode() for name, text in found.items() if text}
     if isinstance(chunk, VertexChunk):
         columns = {"id": chunk.ids, "type": chunk.types, "capacity": chunk.capacities}
+        columns["unlimited"] = chunk.unlimited
         side = -1 if chunk.side is None else chunk.side
         return Block("vertices", _flatten(columns), {"side": side, **faults}, len(chunk))
     columns = {"from": chunk.tails, "to": chunk.heads, "weight": chunk.weights, "type": chunk.link_types}
@@ -211,6 +212,7 @@ def _chunk(group: h5py.Group, options: ReadOptions, path: str) -> Chunk:
     if "id" in columns:
         side = int(group.attrs["side"])
         chunk = VertexChunk(columns["id"], None if side < 0 else side, columns.get("type"))
+        chunk.unlimited = columns.get("unlimited")
     else:
         undirected = columns.get("undirected", bool(group.attrs["undirected"]))
         chunk = EdgeChunk(columns["from"], columns["to"], None, columns.get("type"), undirected)

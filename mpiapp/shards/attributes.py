@@ -64,6 +64,7 @@ class VertexRows:
     positions: np.ndarray
     types: np.ndarray | None
     capacities: np.ndarray | None
+    unlimited: np.ndarray | None
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -93,6 +94,9 @@ def attach_capacities(directory: Directory, tables: list[VertexRows], column: Am
         capacities, torn = _place(directory, limited, "capacities", np.array([unlimited]))
         capacities[torn] = missing
         directory.capacities = capacities
+        stated = [table for table in limited if table.unlimited is not None]
+        if directory.world.any(bool(stated)):
+            directory.unlimited = _place(directory, stated, "unlimited", np.array([False]))[0]
         column.fault = column.fault or _first_torn(directory, torn, "capacities")
 
 

@@ -111,7 +111,7 @@ class _Intake:
     def _add_vertices(self, chunk: VertexChunk) -> None:
         positions = self.numbering.add(chunk.ids, chunk.side or 0)
         types = None if chunk.types is None else self.vertex_types.encode(chunk.types)
-        self.vertex_rows.append(VertexRows(positions, types, chunk.capacities))
+        self.vertex_rows.append(VertexRows(positions, types, chunk.capacities, chunk.unlimited))
         self.held_bytes += 4 * len(chunk)
 
     def graph(self) -> Graph:
@@ -209,7 +209,7 @@ def _is_described(chunk: VertexChunk) -> np.ndarray:
         described |= ~is_empty(id_columns.as_text(chunk.types))
     if chunk.capacities is not None:
         described |= as_floats(chunk.capacities) != np.inf
-    return described
+    return described if chunk.unlimited is None else described | chunk.unlimited
 
 
 def _each_once(world: World, blocks: list[Links], undirected: bool) -> Links:

@@ -126,4 +126,5 @@ def _vertex_chunks(graph: Graph, declared: np.ndarray) -> Iterator[VertexChunk]:
                 None if capacities is None else capacities[rows],
                 graph.vertex_capacity_fault,
                 graph.vertex_inexact,
+                None if directory.unlimited is None else directory.unlimited[rows],
             )

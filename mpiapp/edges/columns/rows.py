@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.table import EdgeColumns, Rows, VertexColumns
 from mpiapp.edges.columns.text import RowError, is_empty, matches, shown, to_text
 from mpiapp.edges.columns.weights import parse_weights
+from mpiapp.edges.numbers import as_floats
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
 
@@ -27,6 +29,16 @@ def _is_undirected(column: Any, meanings: dict[str, bool]) -> np.ndarray:
         row = int(known[codes].argmin())
         raise RowError(row, f"the direction {shown(coded[row].value)} is neither directed nor undirected")
     return np.array([meanings.get(value, False) for value in values], np.bool_)[codes]
+
+
+def _given_as_infinite(column: Any, chunk: VertexChunk) -> np.ndarray | None:
+    """An empty cell is infinite too."""
+    if chunk.capacities is None or not (infinite := as_floats(chunk.capacities) == np.inf).any():
+        return None
+    with suppress(RowError):  # Cells that are no text have made the column unusable already.
+        if (given := infinite & ~matches(to_text(column), "(?i:nan)?")).any():
+            return given
+    return None
 
 
 def _with_constants(rows: Rows, constants: dict[int, str]) -> Rows:
@@ -142,4 +154,5 @@ class ChunkMaker:
                 chunk.types = part.read(columns.type, to_text)
             if columns.weight is not None:  # Vertex capacities bind even where arcs count as units.
                 self._add_amounts(chunk, "capacities", part, columns.weight)
+                chunk.unlimited = _given_as_infinite(part.columns[columns.weight], chunk)
             yield chunk

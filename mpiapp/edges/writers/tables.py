@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mpiapp.edges.chunks import EdgeChunk, Ids, VertexChunk
-from mpiapp.edges.numbers import is_missing, is_usable
+from mpiapp.edges.numbers import as_floats, is_missing, is_usable
 from mpiapp.edges.writers.base import Writer
 from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
 
@@ -149,7 +149,16 @@ class VertexTable(_Table):
         if self.layout.types:
             fields.append(word("") if chunk.types is None else self.cells(chunk.types))
         if self.layout.weights:
-            fields.append(word("inf") if chunk.capacities is None else spelled_weights(chunk.capacities))
+            fields.append(word("") if chunk.capacities is None else _vertex_capacities(chunk))
         if self.stream.bipartite:
             fields.append(word("" if chunk.side is None else str(chunk.side)))
         return self.rows(fields)
+
+
+def _vertex_capacities(chunk: VertexChunk) -> Any:
+    """A vertex that was given no capacity gets an empty cell."""
+    assert chunk.capacities is not None
+    left_out = as_floats(chunk.capacities) == np.inf
+    if chunk.unlimited is not None:
+        left_out &= ~chunk.unlimited
+    return pc.if_else(left_out, word(""), spelled_weights(chunk.capacities))
