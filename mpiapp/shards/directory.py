@@ -1,11 +1,9 @@
 """The vertices' ids and attributes, sorted, a block of positions on each rank."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from mpiapp.edges.columns import as_integers
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
 from mpiapp.shards.partition import Partition
+from mpiapp.shards.textorder import search_text
 from mpiapp.shards.transfer import fetch
 
 _FEW = 4096
@@ -35,6 +34,8 @@ class Directory:
     type_names: tuple[str, ...] = ()
     #: int64 or float64, infinite where a vertex has none; None if the input gave no capacities.
     capacities: np.ndarray | None = None
+    #: Which capacities were given as `inf`, and not left out; None if none was.
+    unlimited: np.ndarray | None = None
 
     @cached_property
     def blocks(self) -> Partition:
@@ -92,35 +93,38 @@ class Directory:
             }
         return table
 
-    def find(self, wanted: Sequence[int | str]) -> np.ndarray:
-        """The positions of a few ids, which every rank passes: a row each, a column for each id space.
+    def find(self, wanted: Sequence[int | str] | np.ndarray) -> np.ndarray:
+        """The positions of ids that every rank passes: a row each, a column for each id space.
 
         An id that is not in a space has -1 there. An integer id may be given as text. Collective.
         """
-        split = len(self) - int(np.count_nonzero(self.sides()))
+        keys, possible = self._keys(wanted)
+        split = len(self) if self.left_count is None else min(len(self), max(0, self.left_count - self.start))
         found = np.full((len(wanted), 2), -1, np.int64)
-        for row, name in enumerate(wanted):
-            for side, (low, high) in enumerate(((0, split), (split, len(self)))):
-                if (index := self._search(name, low, high)) is not None:
-                    found[row, side] = self.start + index
+        for side, (low, high) in enumerate(((0, split), (split, len(self)))):
+            if len(ids := self.ids[low:high]):
+                is_text = id_columns.is_text(ids)
+                after = search_text(ids, keys) if is_text else np.searchsorted(ids, keys, "right")
+                rows = np.maximum(after.astype(np.int64) - 1, 0)
+                same = possible & id_columns.equal(id_columns.take(ids, rows), keys)
+                found[:, side] = np.where(same, self.start + low + rows, -1)
         return self.world.reduce(found, "max")
 
-    def _search(self, name: int | str, low: int, high: int) -> int | None:
-        key: Any = str(name).strip()
-        text = id_columns.is_text(self.ids)
-
-        def read(index: int) -> Any:
-            return self.ids[index].as_py() if text else int(self.ids[index])
-
-        if not text and (key := _as_integer(key)) is None:
-            return None
-        index = bisect_left(range(high), key, low, high, key=read)  # UTF-8 sorts as its code points do
-        return index if index < high and read(index) == key else None
+    def _keys(self, wanted: Sequence[int | str] | np.ndarray) -> tuple[Ids, np.ndarray | bool]:
+        """The ids as a column of the directory's kind, and which of them it could hold."""
+        if id_columns.is_text(self.ids):
+            texts = [str(name).strip().encode(errors="backslashreplace").decode() for name in wanted]
+            return id_columns.as_text(texts), True
+        if isinstance(wanted, np.ndarray) and wanted.dtype.kind == "i":
+            return wanted, True
+        integers = [_as_integer(str(name).strip()) for name in wanted]
+        possible = np.array([number is not None for number in integers], np.bool_)
+        return np.array([number or 0 for number in integers], np.int64), possible
 
 
 def _as_integer(text: str) -> int | None:
     """The integer that this text would be as an id in a file."""
-    if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text):
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
         return int(text)
     integers = as_integers(id_columns.as_text([text])) if text else None
     return None if integers is None else int(integers[0])

@@ -52,7 +52,7 @@ def equal(ours: Ids, theirs: Ids) -> np.ndarray:
         return ours == theirs
     import pyarrow.compute as pc
 
-    return pc.equal(ours, theirs).to_numpy(zero_copy_only=False)
+    return np.from_dlpack(pc.equal(ours, theirs).cast("uint8")).astype(np.bool_)  # `to_numpy` imports pandas
 
 
 def exchange(world: World, ids: Ids, counts: np.ndarray) -> Ids:
