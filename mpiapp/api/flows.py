@@ -8,8 +8,9 @@ from typing import Any
 
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, require_choice
-from mpiapp.api.terminals import Terminals, terminal_ids
+from mpiapp.api.terminals import Listed, Terminals, all_terminals, files_among, read_terminals
 from mpiapp.disk.files import replacing
+from mpiapp.flow.network import for_vertex_cut
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.result import Result
 from mpiapp.shards.fingerprint import arc_fingerprint
@@ -20,6 +21,11 @@ def mincut(
     source: Terminals = None,
     sink: Terminals = None,
     *,
+    sources: Listed = None,
+    sinks: Listed = None,
+    vertex_cut: bool = False,
+    paths: bool = False,
+    critical: bool = False,
     method: str = "auto",
     cut: str = "near-sink",
     kernel: str = "auto",
@@ -30,26 +36,35 @@ def mincut(
     output: PathLike | None = None,
     **options: Any,
 ) -> Result:
-    """The minimum cut between sources and sinks: each one id or several, by default the file's own."""
+    """The minimum cut between sources and sinks: each one id or several, by default the file's own.
+
+    `sources` and `sinks` add more: each is a file with an id a line, or a list of ids.
+    """
     from mpiapp.flow.mincut import minimum_cut
     from mpiapp.flow.plan import KERNELS
 
     require_choice("method", method, ("auto", "nested", "sharded"))
     require_choice("cut", cut, ("near-sink", "near-source"))
     require_choice("kernel", kernel, ("auto", *KERNELS))
-    job = Job(graph, options, output, trace)
+    job = Job(graph, options, output, trace, inputs=files_among(sources, sinks))
     with job.control:
-        graph = job.load(weights=not unit).for_cuts()
-        sources, sinks = terminal_ids(graph, source, "source"), terminal_ids(graph, sink, "sink")
-        job.undirected = bool(undirected)
-        flags = {"flows": bool(flows), "undirected": job.undirected, "unit": bool(unit)}
-        fingerprint = partial(arc_fingerprint, graph, weighted=not unit, undirected=job.undirected)
-        job.identify("mincut", graph, fingerprint, cut=cut, sources=sources, sinks=sinks, **flags)
+        listed = read_terminals(job, sources, sinks)
+        graph = job.load(weights=not (unit or vertex_cut)).for_cuts()
+        starts, ends = all_terminals(graph, (source, sink), listed)
+        job.undirected, weighted = bool(undirected), bool(vertex_cut or not unit)
+        if vertex_cut:
+            graph = for_vertex_cut(graph, starts, ends)
+        flags = {"flows": bool(flows), "undirected": job.undirected, "unit": not weighted}
+        # A result names these only if they were asked for, so that it stays what release 0.1.0 wrote.
+        flags |= {name: True for name, wanted in (("paths", paths), ("critical", critical)) if wanted}
+        asked = {"cut": cut, "sources": starts, "sinks": ends, "vertex_cut": bool(vertex_cut) or None}
+        fingerprint = partial(arc_fingerprint, graph, weighted=weighted, undirected=job.undirected)
+        job.identify("mincut", graph, fingerprint, **asked, **flags)
         settings = FlowSettings(
             job.memory_limit, method, cut, job.options.partition, kernel, trace is not None
         )
         with job.clock("solve"):
-            answer, snapshots = minimum_cut(graph, sources, sinks, settings, job.control, **flags)
+            answer, snapshots = minimum_cut(graph, starts, ends, settings, job.control, **flags)
         if trace is not None:
             answer.run["trace_crc32"] = job.world.on_root(lambda: _write_json(trace, snapshots))
             answer.run |= {"trace": os.path.abspath(trace), "also_wrote": [os.fspath(trace)]}

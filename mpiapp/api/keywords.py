@@ -8,7 +8,7 @@ from typing import Any
 
 from mpiapp.errors import MpiappError
 
-_FLAGS = "bipartite|flows|header|onion|order|raw|renumber|undirected|unit|weighted"
+_FLAGS = "bipartite|critical|flows|header|onion|order|paths|raw|renumber|undirected|unit|weighted"
 _CHOICES = "master|parallel|text|integer|edgelist|nested|sharded"
 # Quoted text is the user's own, or another program's options.
 _OPTION = re.compile(

@@ -170,13 +170,17 @@ def _prove_peeled(job: _Proof) -> tuple[Graph, Answer]:
 
 
 def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
-    from mpiapp.flow.verify import verify_cut
+    from mpiapp.flow.network import for_vertex_cut
+    from mpiapp.flow.verify import fitting_the_graph, verify_cut
     from mpiapp.matching.verify import require_single_use, verify_matching
 
     asked, matching = job.stored.input, job.stored.kind == "match"
     weighted = asked["weighted"] if matching else not asked["unit"]
     graph = job.load(weights=True, bipartite=matching)
     graph = graph if matching else graph.for_cuts()
+    if asked.get("vertex_cut"):
+        with fitting_the_graph():
+            graph = for_vertex_cut(graph, asked["sources"], asked["sinks"])
     fingerprint = partial(arc_fingerprint, graph, weighted=weighted, undirected=job.undirected)
     job.identify("verify", graph, fingerprint, result=job.claim)
     claimed = job.read_claims(graph)
@@ -191,7 +195,7 @@ def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
         if asked["flows"] != ("flows" in claimed.tables):
             unasked = "it has /flows, but /input does not ask for --flows"
             raise VerificationError("/flows is missing" if asked["flows"] else unasked)
-        terminals = asked["sources"], asked["sinks"]
-        return graph, verify_cut(
-            graph, claimed, *terminals, settings, job.control, undirected=job.undirected, unit=not weighted
-        )
+        sources, sinks = asked["sources"], asked["sinks"]
+        flags = {name: bool(asked.get(name)) for name in ("undirected", "paths", "critical")}
+        flags["unit"] = not weighted
+        return graph, verify_cut(graph, claimed, sources, sinks, settings, job.control, **flags)

@@ -32,6 +32,11 @@ def kcore(**options: Any) -> None:
 @_solver
 @click.option("-s", "--source", multiple=True, metavar="ID", help="Repeatable. DIMACS files name their own.")
 @click.option("-t", "--sink", multiple=True, metavar="ID", help="Repeatable.")
+@click.option("--sources", metavar="FILE", help="More sources, an id a line.")
+@click.option("--sinks", metavar="FILE", help="More sinks, an id a line.")
+@click.option("--vertex-cut", is_flag=True, help="Remove vertices, not arcs. Each costs its capacity, or 1.")
+@click.option("--paths", is_flag=True, help="Also give a maximum flow as paths, shortest first.")
+@click.option("--critical", is_flag=True, help="Also list the arcs in some minimum cut, and in every one.")
 @click.option("--method", type=click.Choice(["auto", "nested", "sharded"]), default="auto")
 @click.option(
     "--cut",

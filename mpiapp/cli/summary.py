@@ -18,8 +18,10 @@ def for_programs(result: "Result") -> dict[str, Any]:
     """The summary values, the first rows of the small tables, and the run. Collective."""
     tables = {}
     for name, limit in _JSON_ROWS.items():
+        if name == "paths" and name in result.tables:
+            limit = result.world.total((result.tables[name]["path"] <= limit).sum())
         if name in result.tables and (columns := result.gather(name, limit)):
-            tables[name] = text.as_records(columns)
+            tables[name] = text.as_routes(columns) if name == "paths" else text.as_records(columns)
     return {"kind": result.kind, **result.summary, "tables": tables, "run": result.run}
 
 

@@ -5,13 +5,15 @@ can hold (`capacities/`), and `solve.py` finds the cut. By the theorem of Ford a
 through a network" (1956), the cut's capacity is the value of the maximum flow.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mpiapp.control import Control
-from mpiapp.flow.capacities.rounding import Solution, solve_given, too_large
+from mpiapp.errors import InputError
+from mpiapp.flow.capacities.rounding import Solution, Unbounded, solve_given, too_large
 from mpiapp.flow.flows.cycles import cancel_cycles
 from mpiapp.flow.flows.order import in_order
 from mpiapp.flow.network import Network, Terminals, build_network
@@ -35,13 +37,38 @@ def minimum_cut(
     undirected: bool = False,
     unit: bool = False,
     flows: bool = False,
+    paths: bool = False,
+    critical: bool = False,
 ) -> tuple[Answer, dict[str, Any] | None]:
     """The answer, and the solver's trace if one was asked for. Collective."""
     world = graph.world
     network = build_network(graph, sources, sinks, undirected, unit)
-    if flows:
+    if needs_flow := flows or paths or critical:
         settings = replace(settings, bytes_reserved=_BYTES_A_FLOW * max(world.allgather(len(network.tails))))
-    solution = solve_given(world, network.problem, settings, control, flows=flows)
+    try:
+        solution = solve_given(world, network.problem, settings, control, flows=needs_flow)
+    except Unbounded as error:
+        from mpiapp.flow.questions.unbounded import endless_path
+
+        path = endless_path(graph.directory, network, settings.memory_limit, control)
+        raise InputError(f"{error}: {path}" if path else str(error)) from None
+    answer = describe_cut(graph, network, solution, world.total(len(network.tails)))
+    if needs_flow:
+        answer = joined(
+            [answer, *_from_flow(graph, network, solution, settings, control, (flows, paths, critical))]
+        )
+    return answer, solution.cut.trace
+
+
+def joined(parts: list[Answer]) -> Answer:
+    whole = Answer({}, {})
+    for part in parts:
+        whole = Answer(whole.summary | part.summary, whole.tables | part.tables, whole.run | part.run)
+    return whole
+
+
+def describe_cut(graph: Graph, network: Network, solution: Solution, all_arcs: int) -> Answer:
+    """The values and the tables that every cut has. Collective."""
     value = reported(solution.value, solution.scale, network.problem.capacities.dtype)
     if value is None:
         raise too_large(network.problem.capacities.dtype)
@@ -50,27 +77,58 @@ def minimum_cut(
     arcs = len(network.tails)
     rows, cut_vertices = np.split(solution.rows, [np.searchsorted(solution.rows, arcs)])
     side = _source_side(graph, network, solution)
-    columns = network.tails, network.heads, network.capacities
-    cut = _arc_table(graph, "capacity", *(column.take(rows) for column in columns))
-    tables = {"vertices": {"source_side": side}, "cut": cut}
+    columns = [column.take(rows) for column in (network.tails, network.heads, network.capacities)]
+    tables = {"vertices": {"source_side": side}, "cut": _arc_table(graph, network, "capacity", *columns)}
     if network.split:
         tables["cut/"] = graph.directory.name(vertices=graph.directory.start + cut_vertices - arcs)
-    if solution.cut.flows is not None:
-        control.phase("removing cycles from the flow")
-        cancel_cycles(world, network.problem, solution.cut.flows, settings.memory_limit, control)
-        flow = _as_given(solution.cut.flows[:arcs], network.problem.capacities[:arcs], solution.scale)
-        tables["flows"] = _arc_table(graph, "flow", *columns, flow)
-
-    counts = world.reduce(np.array([arcs, len(rows), np.count_nonzero(side)], np.int64)).tolist()
+    counts = graph.world.reduce(np.array([len(rows), np.count_nonzero(side)], np.int64)).tolist()
     summary = {
         "vertices": graph.vertices,
-        "arcs": counts[0],
+        "arcs": all_arcs,
         "flow_value": value[0],
         "flow_value_exact": value[1],
-        "cut_arcs": counts[1],
-        "source_side_size": counts[2],
+        "cut_arcs": counts[0],
+        "source_side_size": counts[1],
     }
-    return Answer(summary, tables | solution.cut.tables, solution.cut.run), solution.cut.trace
+    return Answer(summary, tables | solution.cut.tables, solution.cut.run)
+
+
+def _from_flow(
+    graph: Graph,
+    network: Network,
+    solution: Solution,
+    settings: FlowSettings,
+    control: Control,
+    wanted: tuple[bool, bool, bool],
+) -> Iterator[Answer]:
+    """Those of the flows, the paths and the critical arcs that are `wanted`.
+
+    The paths add up to the flows.
+    """
+    world, directory, problem, limit = graph.world, graph.directory, network.problem, settings.memory_limit
+    flows, paths, critical = wanted
+    flow, scale, arcs = solution.cut.flows, solution.scale, len(network.tails)
+    assert flow is not None
+    if paths:
+        from mpiapp.flow.questions.shortening import shorten
+
+        flow, is_least = shorten(world, problem, solution, settings, control)
+        yield Answer({}, {}, {"fewest_hops": is_least})
+    if flows or paths:
+        control.phase("removing cycles from the flow")
+        cancel_cycles(world, problem, flow, limit, control)
+    if flows:
+        given = _as_given(flow[:arcs], problem.capacities[:arcs], scale)
+        columns = network.tails, network.heads, network.capacities, given
+        yield Answer({}, {"flows": _arc_table(graph, network, "flow", *columns)})
+    if paths:
+        from mpiapp.flow.questions.paths import as_paths
+
+        yield as_paths(directory, network, flow[:arcs], scale, limit, control)
+    if critical:
+        from mpiapp.flow.questions.critical import critical_arcs
+
+        yield critical_arcs(directory, network, solution.capacities, scale, flow, limit, control)
 
 
 def _source_side(graph: Graph, network: Network, solution: Solution) -> np.ndarray:
@@ -86,7 +144,9 @@ def _as_given(flow: np.ndarray, given: np.ndarray, scale: Scale) -> np.ndarray:
     return flow if given.dtype == np.int64 else np.minimum(scale.floats(flow), given)
 
 
-def _arc_table(graph: Graph, name: str, *columns: np.ndarray) -> Table:
+def _arc_table(graph: Graph, network: Network, name: str, *columns: np.ndarray) -> Table:
     """From the arcs' tails, heads and capacities, and their flows if those are wanted."""
-    tails, heads, values = in_order(graph.world, graph.vertices, *columns)
+    tails, heads, *_, values = (
+        columns if network.is_sorted else in_order(graph.world, graph.vertices, *columns)
+    )
     return graph.directory.name(**{"from": tails, "to": heads}) | {name: values}

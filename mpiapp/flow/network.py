@@ -1,17 +1,18 @@
 """A graph and its terminals as a flow network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.errors import InputError
-from mpiapp.flow.problem import FlowProblem
-from mpiapp.shards.directory import Directory
-from mpiapp.shards.graph import Graph
+from mpiapp.flow.problem import Arcs, FlowProblem
+from mpiapp.shards.graph import Graph, Links
 from mpiapp.shards.sums import is_infinite
+from mpiapp.shards.transfer import marks
 
-Terminals = Sequence[int | str]
+Terminals = Sequence[int | str] | np.ndarray
 
 
 @dataclass
@@ -25,48 +26,82 @@ class Network:
     #: Whether vertices have capacities. Vertex v is then an entry 2v and an exit 2v + 1, joined by an arc.
     #: Those arcs follow the input arcs, one for each of this rank's vertices.
     split: bool
+    #: Whether the ranks' input arcs are known to be in order of tail, head and capacity.
+    is_sorted: bool = False
 
 
 def build_network(
     graph: Graph, sources: Terminals, sinks: Terminals, undirected: bool, unit: bool
 ) -> Network:
+    starts, ends = find_terminals(graph, sources, sinks)
+    arcs = input_arcs(graph, undirected, unit)
     directory = graph.directory
+    return network_of(FlowProblem(graph.vertices, *arcs, starts, ends), directory.capacities, directory.start)
+
+
+def find_terminals(graph: Graph, sources: Terminals, sinks: Terminals) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the sources and of the sinks, sorted and distinct. Collective."""
     starts, ends = _find(graph, sources, "source"), _find(graph, sinks, "sink")
     if len(shared := np.flatnonzero(np.isin(starts, ends))):
         raise InputError(f"vertex {sources[shared[0]]} is both a source and a sink")
+    return np.unique(starts), np.unique(ends)
+
+
+def input_arcs(graph: Graph, undirected: bool, unit: bool) -> Arcs:
+    """This rank's arcs, with their capacities as given."""
     graph.require_vertex_capacities()
     if not unit:
         graph.require_weights()
     arcs = graph.links().arcs(undirected)
     capacities = np.ones(len(arcs), np.int64) if unit or arcs.weights is None else arcs.weights
-    tails, heads, given = map(np.ascontiguousarray, (arcs.tails, arcs.heads, capacities))
-    problem = FlowProblem(graph.vertices, tails, heads, given, np.unique(starts), np.unique(ends))
-    if directory.capacities is not None:
-        problem = _split_vertices(problem, directory, directory.capacities)
-    return Network(arcs.tails, arcs.heads, capacities, problem, directory.capacities is not None)
+    return Arcs(*map(np.ascontiguousarray, (arcs.tails, arcs.heads, capacities)))
+
+
+def network_of(problem: FlowProblem, limits: np.ndarray | None, start: int) -> Network:
+    """`limits` are the capacities of this rank's vertices, the first of which has the position `start`."""
+    whole = problem if limits is None else _split_vertices(problem, start, limits)
+    return Network(problem.tails, problem.heads, problem.capacities, whole, limits is not None)
+
+
+def for_vertex_cut(graph: Graph, sources: Terminals, sinks: Terminals) -> Graph:
+    """The graph in which only vertices can be cut. One costs its capacity, or 1, unless it is a terminal."""
+    graph.require_vertex_capacities()
+    directory, given = graph.directory, graph.directory.capacities
+    costs = np.ones(len(directory), np.int64) if given is None else np.where(is_infinite(given), 1, given)
+    endless = INFINITE if costs.dtype == np.int64 else np.inf
+    costs[marks(graph.world, graph.vertices, np.concatenate(find_terminals(graph, sources, sinks)))] = endless
+    if directory.unlimited is not None:
+        costs[directory.unlimited] = endless
+    links = graph.links()
+    arcs = Links(links.tails, links.heads, np.full(len(links), endless), undirected=links.undirected)
+    return replace(graph, directory=replace(directory, capacities=costs), blocks=[arcs], weight_fault=None)
+
+
+def terminal_positions(graph: Graph, names: Terminals, role: str) -> np.ndarray:
+    """-1 for an unknown id. One in both id spaces is a source in the first and a sink in the second."""
+    found = graph.directory.find(names)
+    space = 0 if role == "source" else 1
+    return np.where(found[:, space] >= 0, found[:, space], found[:, 1 - space])
 
 
 def _find(graph: Graph, names: Terminals, role: str) -> np.ndarray:
-    """An id in both id spaces is a source in the first and a sink in the second."""
     if not len(names):
         option = "-s" if role == "source" else "-t"
         raise InputError(f"{graph.name} names no {role}: give one with {option}")
-    found = graph.directory.find(names)
-    space = 0 if role == "source" else 1
-    positions = np.where(found[:, space] >= 0, found[:, space], found[:, 1 - space])
+    positions = terminal_positions(graph, names, role)
     if len(missing := np.flatnonzero(positions < 0)):
         raise InputError(f"unknown {role}: {graph.name} has no vertex {names[missing[0]]}")
     return positions
 
 
-def _split_vertices(problem: FlowProblem, directory: Directory, limits: np.ndarray) -> FlowProblem:
+def _split_vertices(problem: FlowProblem, start: int, limits: np.ndarray) -> FlowProblem:
     """Flow starts at a source's entry and ends at a sink's exit, so a terminal's capacity binds too."""
     if problem.vertices >= 1 << 31:
         raise InputError("vertex capacities need a graph of fewer than 2^31 vertices")
     parts = [problem.capacities, limits]
     if limits.dtype != problem.capacities.dtype:  # Loading has refused integers that this would round.
         parts = [np.where(is_infinite(part), np.inf, part) for part in parts]
-    entries = 2 * np.arange(directory.start, directory.start + len(directory), dtype=np.uint32)
+    entries = 2 * np.arange(start, start + len(limits), dtype=np.uint32)
     return FlowProblem(
         2 * problem.vertices,
         np.concatenate([2 * problem.tails + 1, entries]),

@@ -1,6 +1,8 @@
 """A cut is minimum if a feasible flow fills it. That flow's residual graph then fixes the side."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
 
@@ -11,8 +13,12 @@ from mpiapp.control import Control
 from mpiapp.errors import InputError, VerificationError
 from mpiapp.flow.capacities.rounding import exact_capacities, solve_given
 from mpiapp.flow.capacities.scaling import solve_integers
+from mpiapp.flow.flows.room import arcs_with_room
+from mpiapp.flow.mincut import joined
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowProblem, FlowSettings
+from mpiapp.flow.questions.critical import critical_arcs
+from mpiapp.flow.questions.paths_proof import prove_paths
 from mpiapp.shards import checks
 from mpiapp.shards.answer import Answer, Table
 from mpiapp.shards.fixed_point import Scale, reported, rounded
@@ -20,7 +26,7 @@ from mpiapp.shards.graph import Graph, Links
 from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.ordering import sort_rows
 from mpiapp.shards.searches import leads_to_cycle, reached
-from mpiapp.shards.sums import exact_sum, integer_sum, is_infinite, total_capacity
+from mpiapp.shards.sums import exact_sum, integer_sum, total_capacity
 from mpiapp.shards.transfer import marks, respread, sums_at, values_at
 
 #: At the peak of checking /flows, with the input arcs.
@@ -37,6 +43,8 @@ def verify_cut(
     *,
     undirected: bool = False,
     unit: bool = False,
+    paths: bool = False,
+    critical: bool = False,
 ) -> Answer:
     """Raise VerificationError unless `stored` is the minimum cut that `settings.cut` names. Collective.
 
@@ -94,17 +102,31 @@ def verify_cut(
     values = checks.require_summary(stored, flow_value=number, flow_value_exact=text)
     if stored_flow is not None:
         _require_nearly_maximum(graph, network, stored_flow, float(value))
-    return Answer(proved.summary | values, proved.tables | flows)
+    parts = [proved, Answer(values, flows)]
+    asked, limit = (graph.directory, network), settings.memory_limit
+    if paths:
+        parts.append(prove_paths(*asked, stored, capacities, scale, value, limit))
+    if critical:
+        parts.append(critical_arcs(*asked, capacities, scale, flow, limit, control, prove=True))
+        checks.require_equal(world, stored, parts[-1])
+    return joined(parts)
+
+
+@contextmanager
+def fitting_the_graph() -> Iterator[None]:
+    """A question that the graph refuses cannot have had an answer."""
+    try:
+        yield
+    except InputError as error:
+        raise VerificationError(f"the result's terminals or options do not fit the graph: {error}") from None
 
 
 def _network(
     graph: Graph, sources: Terminals, sinks: Terminals, undirected: bool, unit: bool, *, in_order: bool
 ) -> Network:
     """With `in_order`, its input arcs are sorted as the rows of /flows are."""
-    try:
+    with fitting_the_graph():
         network = build_network(graph, sources, sinks, undirected, unit)
-    except InputError as error:
-        raise VerificationError(f"the result's terminals or options do not fit the graph: {error}") from None
     if not in_order:
         return network
     arcs = Links(*sort_rows(graph.world, [network.tails, network.heads, network.capacities]))
@@ -189,9 +211,7 @@ def _residual_side(
     control: Control,
 ) -> np.ndarray:
     """The source side: what the sources reach (`near-source`), or what does not reach a sink."""
-    forward, backward = (flow < capacities) | is_infinite(capacities), flow > 0
-    tails = np.concatenate([problem.tails[forward], problem.heads[backward]])
-    heads = np.concatenate([problem.heads[forward], problem.tails[backward]])
+    tails, heads = arcs_with_room(problem, capacities, flow)
     source, sink = (marks(world, problem.vertices, ends) for ends in (problem.sources, problem.sinks))
     if settings.cut == "near-source":
         side = reached(world, problem.vertices, tails, heads, source, settings.memory_limit, control)

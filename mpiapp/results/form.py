@@ -46,6 +46,7 @@ _QUESTIONS: dict[str, dict[str, Callable[[Any], bool]]] = {
         "cut": lambda value: value in ("near-sink", "near-source"),
         **dict.fromkeys(("sources", "sinks"), _is_names),
         **dict.fromkeys(("flows", "undirected", "unit"), _is_flag),
+        **dict.fromkeys(("vertex_cut", "paths", "critical"), lambda value: value in (None, True)),
     },
     "match": {"weighted": _is_flag},
 }

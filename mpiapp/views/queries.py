@@ -1,15 +1,16 @@
 """Small answers about a result of any size. Each reads a few rows, or scans a block at a time."""
 
 import os
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from mpiapp.errors import InputError
 from mpiapp.results.stored import Rows, StoredResult
-from mpiapp.views.text import as_records
+from mpiapp.views.text import as_records, as_routes
 
 Record = dict[str, Any]
 Block = dict[str, np.ndarray]
@@ -32,6 +33,12 @@ _NEEDED = {
     ),
     "match": "vertices edges matching_size /vertices/side /matching/from /matching/to",
 }
+#: The same, by table, for what only an option gives.
+_OPTIONAL = {
+    "paths": "paths /paths/path /paths/vertex /paths/flow",
+    "critical": "arcs_in_some_cut arcs_in_every_cut /critical/from /critical/to /critical/every",
+    "critical_vertices": "vertices_in_some_cut vertices_in_every_cut /critical_vertices/every",
+}
 #: Past this many rows in /top, a scan is quicker than looking each one up.
 _LOOKUPS = 100
 
@@ -42,7 +49,8 @@ def open_result(result: StoredResult | str | os.PathLike[str]) -> StoredResult:
     if stored.kind not in _NEEDED:
         raise InputError(f"{stored.path}: results of kind {stored.kind!r} need a newer mpiapp")
     present = {*stored.summary, *(f"/{t}/{name}" for t, names in stored.tables.items() for name in names)}
-    for name in ("/vertices/id", *_NEEDED[stored.kind].split()):
+    optional = [name for table in stored.tables for name in _OPTIONAL.get(table, "").split()]
+    for name in ("/vertices/id", *_NEEDED[stored.kind].split(), *optional):
         if name not in present:
             raise InputError(f"{stored.path}: this is not a whole mpiapp result (it lacks {name})")
     for table in stored.tables:
@@ -52,7 +60,8 @@ def open_result(result: StoredResult | str | os.PathLike[str]) -> StoredResult:
 
 def summary_in_order(stored: StoredResult) -> Record:
     """HDF5 lists attributes by name."""
-    first = [name for name in _NEEDED[stored.kind].split() if name in stored.summary]
+    listed = " ".join([_NEEDED[stored.kind], *_OPTIONAL.values()]).split()
+    first = [name for name in listed if name in stored.summary]
     return {name: stored.summary[name] for name in (*first, *stored.summary)}
 
 
@@ -136,6 +145,27 @@ def best_of_each_type(stored: StoredResult, count: int) -> list[Record]:
 
 def widest_arcs(stored: StoredResult, count: int) -> list[Record]:
     return records(stored, "cut", largest_rows(stored, "cut", ("capacity",), count))
+
+
+def routes(stored: StoredResult, numbers: Iterable[int]) -> list[Record]:
+    """The paths with these numbers, as far as there are such."""
+    with stored.open() as file:
+        paths = file["paths/path"]
+        spans = [slice(bisect_left(paths, n), bisect_left(paths, n + 1)) for n in numbers]
+    return [route for rows in spans for route in as_routes(stored.gather("paths", rows))]
+
+
+def first_routes(stored: StoredResult, count: int) -> list[Record]:
+    with stored.open() as file:
+        end = bisect_left(file["paths/path"], count + 1)
+    return as_routes(stored.gather("paths", slice(end)))
+
+
+def most_critical(stored: StoredResult, table: str, count: int) -> list[Record]:
+    """Those in every minimum cut come first."""
+    rows = first_rows(stored, table, ("every",), lambda block: block["every"], count)
+    rows += first_rows(stored, table, ("every",), lambda block: ~block["every"], count)
+    return records(stored, table, rows[:count])
 
 
 def marked_vertices(

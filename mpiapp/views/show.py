@@ -27,6 +27,8 @@ _TITLES = HIGHLIGHTS | {
     "members": "Members",
     "matching": "Matched pairs",
 }
+#: The summary values that count a list, where its table's rows do not.
+_COUNTED_BY = {"members": "densest_size", "paths": "paths"}
 
 
 def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[str, Any]:
@@ -49,6 +51,11 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
     for name in ("core_links", "limits", "ranked", "cut/vertices", "matching"):
         if name in stored.table_names():
             tables[name] = records(stored, name, slice(count))
+    for name in ("critical", "critical_vertices"):
+        if name in stored.tables:
+            tables[name] = queries.most_critical(stored, name, count)
+    if "paths" in stored.tables:
+        tables["paths"] = queries.first_routes(stored, count)
     if stored.kind == "screen" and kind is not None:
         test = queries.of_kind(stored, kind)
         rows = queries.first_rows(stored, "ranked", queries.kind_column(stored), test, count)
@@ -72,6 +79,18 @@ def one_vertex(stored: StoredResult, name: int | str, top: int | None) -> dict[s
         )
         widest = np.argsort(-stored.column("cut/capacity", rows), kind="stable")[: top or DEFAULT_ROWS]
         tables["cut"], totals["cut"] = records(stored, "cut", np.take(rows, widest)), len(rows)
+    for table, ends in ("critical", ("from", "to")), ("critical_vertices", ("id",)), ("paths", ("vertex",)):
+        if table in stored.tables:
+            rows = queries.first_rows(
+                stored,
+                table,
+                ends,
+                lambda b: np.any([ids == key for ids in b.values()], 0),
+                stored.rows(table),
+            )
+            tables[table], totals[table] = records(stored, table, rows[: top or DEFAULT_ROWS]), len(rows)
+    if "paths" in tables:
+        tables["paths"] = queries.routes(stored, dict.fromkeys(row["path"] for row in tables["paths"]))
     if stored.kind == "match":
         left = stored.search("matching/from", name, range(stored.rows("matching")))
         rows = [] if left is None else [left]
@@ -98,7 +117,7 @@ def as_text(facts: dict[str, Any]) -> str:
         ]
     for name, rows in facts["tables"].items():
         if rows:
-            total = facts.get("densest_size") if name == "members" else facts["rows"].get(name)
+            total = facts.get(_COUNTED_BY.get(name, ""), facts["rows"].get(name))
             part = f" ({len(rows):,} of {total:,})" if name != "top" and len(rows) < (total or 0) else ""
             lines += ["", f"{_TITLES[name]}{part}:", *table_lines(rows)]
     if facts["kind"] == "screen":

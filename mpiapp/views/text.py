@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 LEAD_NOT_VERDICT = (
@@ -17,7 +18,12 @@ HIGHLIGHTS = {
     "ranked": "Flagged vertices, highest score first",
     "cut": "Cut arcs",
     "cut/vertices": "Cut vertices",
+    "critical": "Arcs in some minimum cut, and whether in every one",
+    "critical_vertices": "Vertices in some minimum cut, and whether in every one",
+    "paths": "Paths, shortest first",
 }
+#: Of a longer path, a summary names half so many vertices at each end.
+_ROUTE_NAMES = 10
 _LEFT_OUT = ("rows_filtered", "rows_skipped")
 
 
@@ -91,6 +97,20 @@ def as_records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The rows of NumPy columns, with Python's own values."""
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def as_routes(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """A record for each path, from all the rows of /paths that some paths have."""
+    routes, half = [], _ROUTE_NAMES // 2
+    for number, group in groupby(as_records(columns), lambda row: row["path"]):
+        rows = list(group)
+        names = [str(row["vertex"]) for row in rows]
+        if len(names) > _ROUTE_NAMES + 1:
+            names[half:-half] = [f"({len(names) - _ROUTE_NAMES:,} more)"]
+        routes.append(
+            {"path": number, "flow": rows[0]["flow"], "hops": len(rows) - 1, "route": " -> ".join(names)}
+        )
+    return routes
 
 
 def value_lines(values: Mapping[str, Any]) -> list[str]:

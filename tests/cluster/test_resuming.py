@@ -36,6 +36,7 @@ CASES = {
     "flows sharded": ("mincut", "small", FLOWS | {"method": "sharded"}),
     "flows of huge integers": ("mincut", "huge", FLOWS),
     "flows of floats": ("mincut", "floats", FLOWS),
+    "paths": ("mincut", "small", TERMINALS | {"paths": True, "critical": True, "undirected": True}),
     "match": ("match", "small", {"memory_limit": "1G"}),
     "match too large for a greedy start": ("match", "small", {"memory_limit": "128M"}),
     "match weighted": ("match", "small", {"weighted": True}),
@@ -137,7 +138,7 @@ class Runs:
             return sorted(self.output.read_text().splitlines())
         stored = mpiapp.load_result(self.output)
         columns = {name: column.tolist() for name, column in stored["vertices"].items() if name != "order"}
-        return stored.summary, columns
+        return stored.summary | {"paths": None}, columns
 
     def _stages(self):
         if not self.checkpoint.exists():

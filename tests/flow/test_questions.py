@@ -88,3 +88,38 @@ def test_a_tuple_is_one_node_if_the_graph_has_it_and_else_several(world):
     with pytest.raises(mpiapp.InputError, match=r"pass \[\(0, 1\)\] for that vertex, or \[0, 1\]"):
         mpiapp.mincut(graph, (0, 1), (2, 1))
     assert [mpiapp.mincut(graph, s, (2, 1)).summary["flow_value"] for s in ([(0, 1)], [0, 1])] == [3, 2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a\n#b\nc, d\n",
+        '\ufeffSource ID;;\r\n a ;;\r\n;;\r\n\r\n"#b";;\r\n"c, d"',
+        "# suspects\ra\r#b\ra\rc, d\r",
+    ],
+)
+def test_terminals_from_files_join_those_that_are_named(world, shared_tmp, text):
+    (shared_tmp / f"s{world.rank}").write_bytes(text.encode())
+    graph = mpiapp.from_arrays(["a", "#b", "c, d", "e", "f"], ["t"] * 5, [1, 2, 4, 8, 16])
+    result = mpiapp.mincut(graph, "e", sources=shared_tmp / "s0", sinks=["t"])
+    assert result.summary["flow_value"] == 15 and mpiapp.verify(result, graph)["verified"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1\n\n9\n", "s, line 3: unknown source: .* no vertex '9'"),
+        ("node9\n1\n", "s, line 1: unknown source"),
+        ("1,2\n", "s, line 1: unknown source"),
+        ("1\n3\n", "s, line 2: vertex 3 is both a source and a sink"),
+        ("# none\nid\n", "s: the list of sources is empty"),
+        ("", "s: the list of sources is empty"),
+    ],
+)
+def test_a_bad_list_of_terminals_is_refused_with_its_line(world, shared_tmp, text, message):
+    write(world, shared_tmp, s=text)
+    graph = mpiapp.from_arrays([1, 2], [2, 3])
+    with pytest.raises(mpiapp.InputError, match=message):
+        mpiapp.mincut(graph, sink=3, sources=shared_tmp / "s")
+    with pytest.raises(mpiapp.InputError, match="input"):
+        mpiapp.mincut(graph, sink=3, sources=shared_tmp / "s", output=shared_tmp / "s")

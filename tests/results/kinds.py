@@ -16,6 +16,8 @@ KINDS = {
     "screen": ("screen", {}),
     "densest": ("densest", {}),
     "mincut": ("mincut", {"source": "s", "sink": "t", "flows": True}),
+    "paths": ("mincut", {"source": "s", "sink": "t", "paths": True, "critical": True}),
+    "vertex-cut": ("mincut", {"source": "s", "sink": "t", "vertex_cut": True}),
     "sides": ("mincut", {"source": "s", "sink": "t", "bipartite": True, "undirected": True}),
     "match": ("match", {}),
     "heaviest": ("match", {"weighted": True}),

@@ -1,5 +1,6 @@
 """`verify` approves nothing that it has not proved, even if the checksums were made to fit."""
 
+import re
 import shutil
 
 import h5py
@@ -104,6 +105,9 @@ def is_worth_trying(name, what):
     path, _, edit = what.partition(": ")
     if path.startswith("run") and not path.startswith("run/duals"):
         return name == "mincut" and edit.startswith(("change", "delete", "add an attribute"))
+    if name in ("paths", "vertex-cut"):  # The rest is as in any other cut.
+        is_new = re.search("paths|critical|_in_|vertex_cut|unit|cut/vertices", what)
+        return is_new and edit.startswith(("change", "delete"))
     shared = path.split("/")[0] in ("shells", "top", "core_links", "drawing")
     if name == "weighted" or (name == "screen" and shared):  # The same code proves the tables of `kcore`.
         return edit.startswith("change") or path == "input"

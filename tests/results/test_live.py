@@ -11,7 +11,7 @@ def test_live_and_stored_tables_are_the_same(world, shared_tmp, name):
     world.on_root(lambda: write_inputs(shared_tmp))
     live, stored = solve(shared_tmp, name), mpiapp.load_result(shared_tmp / f"{name}.h5")
     assert sorted(live.tables) == stored.table_names()
-    assert ("cut/vertices" in live.tables) == (name == "mincut")
+    assert ("cut/vertices" in live.tables) == (name in ("mincut", "paths", "vertex-cut"))
     for table in live.tables:
         columns = world.broadcast(live.gather(table))
         assert [(c, v.tolist()) for c, v in columns.items()] == [

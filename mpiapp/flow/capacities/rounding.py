@@ -23,6 +23,10 @@ from mpiapp.shards.sums import integer_sum, is_infinite, total_capacity
 TOLERANCE = Fraction(1, 2 * 10**9)
 
 
+class Unbounded(InputError):
+    """Every cut has an arc of infinite capacity."""
+
+
 @dataclass
 class Solution:
     #: The integer capacities that `cut` and its flows are exact for.
@@ -73,7 +77,7 @@ def _cut_value(
     endless = replace(problem, capacities=is_infinite(problem.capacities).astype(np.int64))
     cut = solve_integers(world, endless, settings.substage("infinite"), control)
     if integer_sum(world, endless.capacities[cut_rows(world, endless, cut, settings)]):
-        raise InputError("the flow is unbounded: a path of infinite capacity leads from a source to a sink")
+        raise Unbounded("the flow is unbounded: a path of infinite capacity leads from a source to a sink")
     raise too_large(problem.capacities.dtype)
 
 
@@ -81,21 +85,18 @@ def _solve_rounded(
     world: World, problem: FlowProblem, settings: FlowSettings, control: Control, flows: bool
 ) -> Solution:
     """Round on the scale of a bound on the flow. A cut that may not be good enough is a new bound."""
-    arc_bits = world.total(len(problem.tails)).bit_length()
     stage = settings.substage("rounding").stage
     step, bound = 0, flow_bound(world, problem)
     if (saved := control.resume(stage)) is not None:
         step, bound = saved.values["step"], Fraction(saved.values["bound"])
     while True:
         control.keep(stage, partial(State, {"step": step, "bound": str(bound)}))
-        # The first try may be coarse, to take one solve. Later, all arcs together lose 2^-34 of the bound.
-        capacities, scale, raised = _round(world, problem.capacities, bound, (26 if step else 58) - arc_bits)
+        capacities, scale, raised = round_all(world, problem.capacities, bound, step)
         this_round = settings.substage(f"round{step}")
         cut = solve_integers(world, replace(problem, capacities=capacities), this_round, control, flows=flows)
         rows = cut_rows(world, problem, cut, settings)
         value = _cut_value(world, problem, problem.capacities[rows], settings, control)
-        at_least = max(0, integer_sum(world, capacities[rows]) - raised) * Fraction(2) ** scale.exponent
-        if value <= at_least * (1 + TOLERANCE):
+        if is_close(value, integer_sum(world, capacities[rows]), raised, scale):
             return Solution(capacities, scale, cut, rows, value)
         if step and value >= bound:
             raise InputError("too many arcs for a cut within 1e-9 of the optimum: round the capacities")
@@ -103,17 +104,33 @@ def _solve_rounded(
         control.forget(this_round.solved_stage)
 
 
-def _round(
-    world: World, given: np.ndarray, bound: Fraction, spare_bits: int
-) -> tuple[np.ndarray, Scale, int]:
+def is_close(value: Fraction, rounded_value: int, raised: int, scale: Scale) -> bool:
+    """Whether a cut of this true value, which is minimum once rounded, is near enough to the true minimum."""
+    return value <= max(0, rounded_value - raised) * Fraction(2) ** scale.exponent * (1 + TOLERANCE)
+
+
+def finest_exponent(bound: Fraction) -> int:
+    """In units of this power of two, the bound is a number between 2^59 and 2^61."""
+    return bound.numerator.bit_length() - bound.denominator.bit_length() - 60
+
+
+def bits_to_drop(total: int, arcs: int, step: int) -> int:
+    """Those that bring the total of the capacities, in the finest units, nearer the solver's budget.
+
+    The first try may be coarse, to take one solve. Later, all arcs together lose 2^-34 of the bound.
+    """
+    spare_bits = (26 if step else 58) - arcs.bit_length()
+    return max(0, min(spare_bits, total.bit_length() + 1 - BUDGET_BITS))
+
+
+def round_all(world: World, given: np.ndarray, bound: Fraction, step: int) -> tuple[np.ndarray, Scale, int]:
     """Integer capacities, their scale, and the number that were raised to 1 so as to stay positive.
 
-    All others are rounded down. The bound becomes a number between 2^59 and 2^61, and capacities are clipped
-    at 2^62. Then up to `spare_bits` are dropped, if that brings the total nearer the solver's budget.
+    All others are rounded down, and clipped at 2^62 of the finest units.
     """
-    exponent = bound.numerator.bit_length() - bound.denominator.bit_length() - 60
+    exponent = finest_exponent(bound)
     integers = rounded(given, exponent, np.floor)
-    shift = max(0, min(spare_bits, integer_sum(world, integers).bit_length() + 1 - BUDGET_BITS))
+    shift = bits_to_drop(integer_sum(world, integers), world.total(len(given)), step)
     integers >>= shift
     vanished = (integers == 0) & (given > 0)
     integers[vanished] = 1

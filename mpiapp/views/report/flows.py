@@ -60,6 +60,29 @@ def _bottleneck(stored: StoredResult) -> list[Section]:
     return sections or [Section("The bottleneck", "No path leads from source to sink, so the cut is empty.")]
 
 
+def _critical(stored: StoredResult) -> list[Section]:
+    sections = []
+    for name, what in ("critical", "arcs"), ("critical_vertices", "vertices"):
+        if name in stored.tables and (total := stored.rows(name)):
+            every = stored.summary[f"{what}_in_every_cut"]
+            text = (
+                "Less capacity at any of these lowers the flow. More capacity at one alone raises it only "
+                f"if that one is in every minimum cut, as {every:,} of the {total:,} are."
+            )
+            rows = table(
+                queries.most_critical(stored, name, ROWS), total, ["from_side", "to_side", "id_side"]
+            )
+            sections.append(Section(f"Critical {what}", text, rows))
+    return sections
+
+
+def _paths(stored: StoredResult) -> list[Section]:
+    if not (total := stored.summary.get("paths")):
+        return []
+    text = "Together they carry the maximum flow. The shortest come first."
+    return [Section("Paths", text, table(queries.first_routes(stored, _ARCS), total))]
+
+
 def _sides(stored: StoredResult) -> list[Section]:
     size, everyone = stored.summary["source_side_size"], stored.summary["vertices"]
     counts = {"all vertices": (size, everyone)} | queries.count_by_kind(stored, "source_side")
@@ -113,7 +136,15 @@ def mincut(stored: StoredResult) -> Findings:
     headline = f"The maximum flow from {sources} to {sinks} is {flow}. The minimum cut has {cut}."
     tiles = {name: spell(summary[name]) for name in ("vertices", "arcs")}
     tiles |= {"maximum flow": flow, "cut arcs": spell(summary["cut_arcs"])}
-    return Findings("Minimum cut", headline, tiles, [*_bottleneck(stored), *_sides(stored)])
+    if stored.input.get("vertex_cut"):
+        removed = counted(severed or 0, "vertex", "vertices")
+        headline = (
+            f"Removing {removed}, at a cost of {flow}, parts {sources} from {sinks}. Nothing cheaper does."
+        )
+        tiles = {name: tiles[name] for name in ("vertices", "arcs")}
+        tiles |= {"cost": flow, "cut vertices": spell(severed or 0)}
+    sections = [*_bottleneck(stored), *_critical(stored), *_paths(stored), *_sides(stored)]
+    return Findings("Minimum cut", headline, tiles, sections)
 
 
 def match(stored: StoredResult) -> Findings:
