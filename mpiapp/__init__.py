@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mpiapp.api.cores import densest, extract, kcore, screen  # noqa: F401
     from mpiapp.api.flows import match, mincut  # noqa: F401
     from mpiapp.api.graphs import convert, from_arrays, generate, read  # noqa: F401
+    from mpiapp.api.network import FlowNetwork  # noqa: F401
     from mpiapp.api.verify import verify  # noqa: F401
     from mpiapp.results.stored import load_result  # noqa: F401
 
@@ -21,6 +22,7 @@ _HOMES = {
     "api.graphs": ("read", "from_arrays", "convert", "generate"),
     "api.cores": ("kcore", "screen", "densest", "extract"),
     "api.flows": ("mincut", "match"),
+    "api.network": ("FlowNetwork",),
     "api.verify": ("verify",),
     "api.doctor": ("doctor",),
     "api.views": ("show", "export", "report"),

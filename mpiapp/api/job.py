@@ -128,11 +128,19 @@ class Job:
         return stream if options.parts else once(self.world, stream)
 
     def identify(self, kind: str, graph: Graph, fingerprint: Callable[[], str], **options: Any) -> None:
-        """Say which question is asked of which graph, for /input and for checkpoints."""
+        """Say which question is asked of which graph, for /input and for checkpoints.
+
+        An option may be a function that gives its value, to be called only if that is needed.
+        """
         read_options = {k: v for k, v in graph.read_options.items() if k in STORED_OPTIONS}
-        asked = {k: plain(v) for k, v in (read_options | options).items() if plain(v) not in (None, ())}
-        self._kind, self._graph = kind, graph
-        self.identity = identity = functools.cache(lambda: {"fingerprint": fingerprint(), **asked})
+
+        @functools.cache
+        def identity() -> dict[str, Any]:
+            asked = {"fingerprint": fingerprint} | read_options | options
+            values = {name: plain(value() if callable(value) else value) for name, value in asked.items()}
+            return {name: value for name, value in values.items() if value not in (None, ())}
+
+        self._kind, self._graph, self.identity = kind, graph, identity
         # Not through `self`: that cycle would keep the graph in memory until the collector runs.
         self.control.identify(lambda: {"command": kind, **identity()})
 

@@ -1,0 +1,107 @@
+"""A network that is built once, and asked for cut after cut."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mpiapp.api.job import Job
+from mpiapp.api.keywords import for_python
+from mpiapp.api.options import PathLike, require_choice
+from mpiapp.api.terminals import Terminals, as_ids, given_ids, spelled
+from mpiapp.edges.columns.text import RowError
+from mpiapp.edges.columns.weights import to_weights
+from mpiapp.errors import InputError
+from mpiapp.flow.problem import FlowSettings
+from mpiapp.flow.questions.changing import ChangingNetwork
+from mpiapp.results.result import Result
+from mpiapp.shards.fingerprint import arc_fingerprint
+from mpiapp.shards.graph import Graph
+
+
+class FlowNetwork:
+    """A graph whose cuts each go on from the flow of the one before. Every method is collective.
+
+    `graph` is a Graph, which is never changed, or anything that `read` takes, followed by input options.
+    """
+
+    @for_python
+    def __init__(self, graph: Any, *, undirected: bool = False, unit: bool = False, **options: Any) -> None:
+        job = Job(graph, options | {"checkpoint": None})
+        self._graph = job.load(weights=not unit).for_cuts()
+        self._undirected, self._unit, self._is_changed = bool(undirected), bool(unit), False
+        self._network = ChangingNetwork(self._graph, self._undirected, self._unit, job.memory_limit)
+        self._options = {"partition": job.options.partition, "memory_limit": job.memory_limit}
+
+    @property
+    def graph(self) -> Graph:
+        """The arcs with their present capacities, for `verify` and for any other function."""
+        if self._is_changed:
+            return self._network.snapshot()()
+        graph = self._graph.without_weights() if self._unit else self._graph
+        blocks = [replace(block, undirected=self._undirected or block.undirected) for block in graph.blocks]
+        return replace(graph, blocks=blocks)
+
+    @for_python
+    def mincut(
+        self,
+        sources: Terminals = None,
+        sinks: Terminals = None,
+        *,
+        cut: str = "near-sink",
+        output: PathLike | None = None,
+        **options: Any,
+    ) -> Result:
+        """What `mpiapp.mincut` would give for the present capacities. It takes the run options."""
+        require_choice("cut", cut, ("near-sink", "near-source"))
+        graph, job = self._graph, Job(self._graph, self._options | options, output)
+        job.protect(graph.files, graph.reading.folders)
+        with job.control:
+            starts, ends = given_ids(graph, sources, "source"), given_ids(graph, sinks, "sink")
+            # Until it is changed, the network is the graph that was given, and its results verify against
+            # that.
+            job.undirected, unit = (flag and not self._is_changed for flag in (self._undirected, self._unit))
+            present, undirected = (
+                self._network.snapshot() if self._is_changed else lambda: graph,
+                job.undirected,
+            )
+            job.identify(
+                "mincut",
+                graph,
+                lambda: arc_fingerprint(present(), weighted=not unit, undirected=undirected),
+                sources=partial(spelled, starts),
+                sinks=partial(spelled, ends),
+                cut=cut,
+                flows=False,
+                undirected=undirected,
+                unit=unit,
+            )
+            settings = FlowSettings(job.memory_limit, cut=cut, partition=job.options.partition)
+            with job.clock("solve"):
+                answer = self._network.minimum_cut(starts, ends, settings, job.control)
+            return job.result(answer)
+
+    @for_python
+    def set_capacities(self, tails: Any, heads: Any, capacities: Any) -> None:
+        """Set the total capacity from each tail to its head. Each argument is one value, or a value a row.
+
+        Every rank passes the same. An undirected record is two arcs, and each changes on its own.
+        """
+        tails, heads = (as_ids([ids] if np.isscalar(ids) else ids) for ids in (tails, heads))
+        given = np.full(len(tails), capacities) if np.ndim(capacities) == 0 else np.asarray(capacities)
+        if not (len(tails),) == (len(heads),) == given.shape:
+            lengths = f"{len(tails):,}, {len(heads):,} and {given.size:,}"
+            raise InputError(f"the tails, the heads and the capacities differ in length: {lengths}")
+        if given.dtype.kind == "f" and isinstance(capacities, list | tuple) and (given >= 2**53).any():
+            given = np.array(list(map(str, capacities)), object)  # NumPy would round integers beside floats.
+        try:
+            amounts = to_weights(given)
+        except RowError as error:
+            raise InputError(f"row {error.row}: {error.cause}") from None
+        if len(amounts):
+            self._network.set_capacities(tails, heads, amounts)
+            self._is_changed = True
+
+    def __repr__(self) -> str:
+        return f"<mpiapp flow network of {self._graph.name}: {self._graph.vertices:,} vertices>"

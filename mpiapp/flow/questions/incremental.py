@@ -1,0 +1,90 @@
+"""One residual graph that goes on from its flow when terminals and capacities change.
+
+Nothing is collective.
+"""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from mpiapp.flow import plan
+from mpiapp.flow.problem import FORWARD, Arcs
+from mpiapp.flow.questions import forests
+from mpiapp.flow.questions.forests import SINK, SOURCE
+from mpiapp.flow.residual.changes import find_arcs
+from mpiapp.flow.residual.graph import ResidualGraph
+
+#: The forests get so many passes of work, which is about a third of what a whole solve takes. A change that
+#: needs more goes to the algorithms of a fresh solve, with the flow that is there.
+FOREST_PASSES = 6
+
+
+class IncrementalCut:
+    """The capacities are integers whose total the solver can hold."""
+
+    def __init__(self, arcs: Arcs, vertices: int) -> None:
+        self._graph = ResidualGraph.changeable(arcs, vertices)
+        self._forests = forests.empty_forests(vertices)
+        #: SOURCE, SINK or 0 for each vertex.
+        self._roles = np.zeros(vertices, np.int8)
+        #: Whether the forests belong to the present flow, but for the vertices that have been touched.
+        self._has_forests = self._has_flow = False
+
+    def set_terminals(self, sources: np.ndarray, sinks: np.ndarray) -> None:
+        roles, graph = np.zeros_like(self._roles), self._graph
+        roles[sources], roles[sinks] = SOURCE, SINK
+        # If no terminal stays, all the flow would have to go back, and a reset does that fastest.
+        if self._has_flow and SOURCE not in self._roles[sources] and SINK not in self._roles[sinks]:
+            if len(origins := np.flatnonzero(graph.arrays.excess)):
+                graph.set_boundary_excess(np.zeros(len(origins), np.int64), origins)
+                graph.reset()
+            self._roles[:] = self._forests.side[:] = 0
+            self._has_forests = self._has_flow = False
+        changed = np.flatnonzero(roles != self._roles)
+        forests.set_roles(graph.arrays, self._forests, changed, roles[changed])
+        self._roles = roles
+
+    def set_capacities(self, tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray) -> None:
+        """Raises ValueError, and changes nothing, if the total would be too large."""
+        tails, heads, capacities = (column[tails != heads] for column in (tails, heads, capacities))
+        self._graph.set_capacities(tails, heads, capacities)
+        arrays = self._graph.arrays
+        forests.touch_arcs(arrays, self._forests, tails, find_arcs(arrays, tails, heads))
+
+    def solve(self) -> Generator[None, None, None]:
+        """It may be left at any step, and called again."""
+        had_flow, self._has_flow = self._has_flow, True
+        if not (self._has_forests and (yield from self._grow(FOREST_PASSES))):
+            self._has_forests = False
+            yield from self._solve_whole(had_flow)
+            forests.clear(self._graph.arrays, self._forests)
+            yield from self._grow(np.inf)
+        self._has_forests = True
+
+    def source_side(self, cut: str) -> np.ndarray:
+        """Of a solved graph."""
+        return self._forests.side > 0 if cut == "near-source" else self._forests.side >= 0
+
+    def _grow(self, passes: float) -> Generator[None, None, bool]:
+        arrays, work = self._graph.arrays, 0
+        step, self._has_forests = plan.STEP, False  # Between steps they are not ready for changes.
+        forests.repair(arrays, self._forests)
+        while not forests.grow(arrays, self._forests, step):
+            if (work := work + step) > passes * arrays.size:
+                return False
+            yield
+        return True
+
+    def _solve_whole(self, has_flow: bool) -> Generator[None, None, None]:
+        graph, excluded = self._graph, self._roles != 0
+        terminals = np.flatnonzero(excluded)
+        graph.set_boundary_excess(-graph.arrays.excess[terminals], terminals)
+        try:
+            balance = graph.balance()
+            graph.set_direction(plan.choose_direction(balance))
+            if has_flow:
+                excluded = yield from graph.unreached(plan.STEP, excluded=excluded)
+            yield from graph.solve(plan.schedule(balance, "auto"), plan.STEP, excluded)
+        finally:
+            graph.set_direction(FORWARD)
+            graph.clear_boundary_excess()
