@@ -1,0 +1,72 @@
+"""Exact arithmetic for a cut tree, in Python's integers where 64 bits are too few. All is collective."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from mpiapp.bsp import World
+from mpiapp.control import Control
+from mpiapp.errors import VerificationError
+from mpiapp.flow.capacities.scaling import BUDGET_BITS, cut_rows
+from mpiapp.flow.problem import Arcs, FlowProblem, FlowSettings
+from mpiapp.flow.questions.cuttree_kernels import add_to_parents, common_ancestors, rooted_order
+from mpiapp.flow.questions.dealing import Unsaved
+from mpiapp.flow.solve import solve
+from mpiapp.shards.fixed_point import Scale, without_loss
+
+#: Long integers are added up in digits of this many bits, which leaves room for a digit from every edge.
+_DIGIT_BITS = 24
+
+
+def exact_units(world: World, capacities: np.ndarray) -> tuple[np.ndarray, Scale, Fraction]:
+    """Finite capacities as integers of any length, their scale, and what 1 stands for."""
+    if (exact := without_loss(world, capacities)) is not None:
+        return exact[0], exact[1], Fraction(1, 10 ** (exact[1].places or 0))
+    fractions, exponents = np.frexp(capacities)
+    least = min(world.allgather(int(exponents.min(initial=0))))
+    units = np.ldexp(fractions, 53).astype(np.int64).astype(object) << (exponents - least).astype(object)
+    return units, Scale(exponent=least - 53), Fraction(2) ** (least - 53)
+
+
+def tree_cuts(world: World, parent: np.ndarray, edges: Arcs) -> tuple[np.ndarray, Scale, Fraction]:
+    """For each vertex, the capacity between its subtree and the rest, as in `exact_units`.
+
+    An edge leaves the subtrees that hold one of its ends, but not the lowest vertex above both.
+    """
+    order, depth, jump = np.empty((3, len(parent)), np.uint32)
+    if not rooted_order(parent, np.bincount(parent, minlength=len(parent)), order, depth, jump):
+        raise VerificationError("its edges are not one tree")
+    above = np.empty_like(edges.tails)
+    common_ancestors(parent, depth, jump, (edges.tails, edges.heads), above)
+    units, scale, one = exact_units(world, edges.capacities)
+    totals = np.zeros(len(parent), object)
+    for shift in range(0, max(world.allgather(int(units.max(initial=0)))).bit_length(), _DIGIT_BITS):
+        digits = ((units >> shift) & ((1 << _DIGIT_BITS) - 1)).astype(np.int64)
+        sums = np.zeros(len(parent), np.int64)
+        for ends, times in ((edges.tails, 1), (edges.heads, 1), (above, -2)):
+            np.add.at(sums, ends, times * digits)
+        add_to_parents(parent, order, world.reduce(sums))
+        totals += sums.astype(object) << shift
+    return totals, scale, one
+
+
+def exact_side(
+    world: World, problem: FlowProblem, settings: FlowSettings, control: Control
+) -> tuple[np.ndarray, int]:
+    """The source side of a minimum cut, for integers of any length. The value is given as 0.
+
+    Each arc's opposite is half of this rank's arcs away. Rounds send what the leading bits allow, as in
+    `capacities/scaling.py`. Their flows are too long for a checkpoint, so a stop loses this cut.
+    """
+    room, half = problem.capacities.astype(object), len(problem.tails) // 2
+    bound = world.total(room[problem.tails == problem.sources[0]].sum())
+    while True:
+        clipped = np.minimum(room, np.array(bound + 1, object))
+        shift = max(0, world.total(clipped.sum()).bit_length() - BUDGET_BITS)
+        leading = replace(problem, capacities=(clipped >> shift).astype(np.int64))
+        cut = solve(world, leading, settings, Unsaved(control), flows=shift > 0)
+        if cut.flows is None:
+            return cut.source_side, 0
+        room = room + ((np.roll(cut.flows, half) - cut.flows).astype(object) << shift)
+        bound = world.total(room[cut_rows(world, leading, cut, settings)].sum())

@@ -1,0 +1,81 @@
+"""A graph's records as undirected edges, and the values of their cuts."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from mpiapp.bsp import World
+from mpiapp.errors import InputError
+from mpiapp.flow.problem import Arcs, FlowProblem
+from mpiapp.flow.questions.dealing import whole_graph
+from mpiapp.flow.residual.arrays import ResidualArrays
+from mpiapp.jit import kernel
+from mpiapp.shards.fixed_point import Scale, reported
+from mpiapp.shards.graph import Graph
+from mpiapp.shards.transfer import sums_at
+
+
+def edges_of(graph: Graph, unit: bool) -> Arcs:
+    """This rank's records, each once, with capacities as given. Loops are in no cut, and are left out."""
+    if not unit:
+        graph.require_weights()
+    links = graph.links()
+    capacities = np.ones(len(links), np.int64) if unit or links.weights is None else links.weights
+    edges = Arcs(*map(np.ascontiguousarray, (links.tails, links.heads, capacities)))
+    is_loop = edges.tails == edges.heads
+    return edges.take(np.flatnonzero(~is_loop)) if is_loop.any() else edges
+
+
+def both_ways(edges: Arcs) -> Arcs:
+    tails, heads, capacities = edges
+    return Arcs(np.concatenate([tails, heads]), np.concatenate([heads, tails]), np.tile(capacities, 2))
+
+
+def without_terminals(vertices: int, arcs: Arcs) -> FlowProblem:
+    """For each cut to give its own."""
+    return FlowProblem(vertices, *arcs, np.empty(0, np.int64), np.empty(0, np.int64))
+
+
+def degrees_of(world: World, vertices: int, edges: Arcs) -> np.ndarray:
+    """The integer capacity at each of this rank's vertices. Collective."""
+    return np.add(*(sums_at(world, vertices, ends, edges.capacities) for ends in edges[:2]))
+
+
+@kernel
+def _level(graph: ResidualArrays, degrees: np.ndarray) -> None:
+    first, arcs, _ = graph
+    for v in range(len(degrees)):
+        degree = 0
+        for a in range(first[v], first[v + 1]):
+            arc = arcs[a]
+            arc.residual = arc.reverse = (arc.residual + arc.reverse) >> 1
+            degree += arc.residual
+        degrees[v] = degree
+
+
+def undirected_graph(edges: Arcs, vertices: int) -> tuple[ResidualArrays, np.ndarray]:
+    """The residual graph of edges with integer capacities, and the capacity at each vertex.
+
+    An edge is built as one arc of twice its capacity, which is then filled by half.
+    """
+    graph = whole_graph(Arcs(edges.tails, edges.heads, edges.capacities << 1), vertices)
+    degrees = np.empty(vertices, np.int64)
+    _level(graph, degrees)
+    return graph, degrees
+
+
+def summary_value(name: str, value: Fraction, scale: Scale, dtype: np.dtype) -> dict[str, int | float | str]:
+    """The value as a number, and as text with every digit."""
+    if (spelled := reported(value, scale, dtype)) is None:
+        kind = "integer" if dtype == np.int64 else "number"
+        raise InputError(
+            f"the {name.replace('_', ' ')} is too large to represent: it overflows a 64-bit {kind}; "
+            "scale the capacities down"
+        )
+    return {name: spelled[0], f"{name}_exact": spelled[1]}
+
+
+def vertex_notes(graph: Graph) -> dict[str, list[str]]:
+    if graph.directory.capacities is None:
+        return {}
+    return {"notes": ["only edges are cut here, so the vertices' capacities play no part"]}
