@@ -18,7 +18,8 @@ from mpiapp.flow.problem import BACKWARD, FORWARD, FlowSettings
 #: Regions are local if at most this share of the inner arcs joins two of them.
 #: Runs of a grid have a few hundredths, and two runs of hashed ids a half, so any value between serves.
 LOCAL_SHARE = 1 / 8
-#: A region decides most of its vertices only if this share of them, or more, has a terminal arc.
+#: A region decides most of its vertices only if this share of them, or more, has a terminal arc. With fewer,
+#: most excess is far from a deficit, and labels had better start as distances.
 #: Measured: flat below; never splitting an image costs a seventh more.
 TERMINAL_SHARE = 1 / 2
 #: It also needs a mean inner arc of at most this many mean terminal arcs, or else terminal arcs with this
@@ -32,6 +33,9 @@ WIDE_LINKS = 100
 #: race of the two directions can gain.
 #: Measured: treating every graph as sparse costs a fifth more.
 DENSE = 12
+#: Up to this many it is as sparse as roads are, where pseudoflow's trees grow long and thin.
+#: Measured: without the rule, roads take a half more.
+SPARSE = 3
 
 #: Numbers follow the graph's shape if most arcs join two that differ by at most this share of the vertices.
 #: With shuffled ids an eighth of the arcs are that near, and in a grid's own order all are.
@@ -49,8 +53,9 @@ KNOWN_SHARE = 1 / 8
 #: It also gives up after so many rounds, or scans for the sink side. A scan costs a fortieth of a build.
 MOST_ROUNDS, MOST_SCANS = 12, 8
 #: And after so many rounds that found no flow and under so many times the arcs of the round before.
-#: In a mesh that factor is below 3, and in a social graph 10 or more.
-SLOW_ROUNDS, SLOW_GROWTH = 3, 4
+#: In a mesh that factor is below 3, and in a social graph 10 or more. A slow round of many arcs is no
+#: accident, and counts once more for each SLOW_ARCS.
+SLOW_ROUNDS, SLOW_GROWTH, SLOW_ARCS = 3, 4, 512
 
 # Balls
 
@@ -265,7 +270,9 @@ def _first_step(statistics: Statistics, settings: FlowSettings) -> Plan:
     elif method == "sharded" or (statistics.wants_flows and not fits):
         plan = shards
     elif not fits:
-        plan = tree if method == "nested" or (_is_local(statistics) and tree.need <= limit) else shards
+        has_terminals = statistics.shards.terminal.sum() >= FEW_TERMINALS_SHARE * statistics.vertices
+        suits_tree = _is_local(statistics) and has_terminals and tree.need <= limit
+        plan = tree if method == "nested" or suits_tree else shards
     elif _is_separable(statistics) and len(statistics.arcs) > 1 and not statistics.wants_flows:
         reason = "the shards have small borders and terminal arcs of their own"
         # What a region gives up may not fit beside the input, and only `auto` can then turn to shards.
@@ -375,6 +382,14 @@ class Balance(NamedTuple):
     #: How many of all arcs are thin, from a sample.
     thin_arcs: int = 0
 
+    @property
+    def is_dense(self) -> bool:
+        return 2 * self.pairs > DENSE * self.vertices
+
+    @property
+    def has_few_terminals(self) -> bool:
+        return self.excesses + self.deficits < FEW_TERMINALS_SHARE * self.vertices
+
 
 def choose_direction(balance: Balance) -> int:
     """Excess that finds no deficit costs the most, so the smaller of supply and demand is the one to move.
@@ -404,33 +419,17 @@ def schedule(
 ) -> list[Attempt]:
     """The attempts on a graph that faces its favoured direction, with about `passes` of work in all.
 
-    No algorithm is best, and nothing tells beforehand which is. So each gets a budget, and the next goes on
+    No algorithm is best, and nothing tells for certain which is. So each gets a budget, and the next goes on
     from its flow with a larger one. A rival, in a race, starts with whichever is least like the first.
     """
     if kernel not in ("auto", "pseudoflow"):
         return [Attempt(kernel, passes, BACKWARD if is_rival else FORWARD)]
-    moving, waiting = (balance.excesses, balance.deficits)[:: choose_direction(balance)]
-    has_few = moving + waiting < FEW_TERMINALS_SHARE * balance.vertices
-    is_dense = 2 * balance.pairs > DENSE * balance.vertices
-    is_far = has_few or waiting < FEW_DEFICITS_SHARE * balance.vertices
-    has_bottleneck = moving < SPREAD_EXCESS and balance.thin_arcs > THIN_SHARE * 2 * balance.pairs
-    order = ["flat-pseudoflow", "pseudoflow"]
-    if kernel == "auto" and not balance.non_unit_arcs:
-        order = ["fifo", "flat-pseudoflow"]
-    elif (is_far or is_dense) and not has_bottleneck:
-        order.reverse()
+    order = _likeliest(balance, may_use_fifo=kernel == "auto")
     turns = [(name, direction) for direction in (FORWARD, BACKWARD) for name in order]
-    if order[0] == "flat-pseudoflow":  # its other direction differs from it more than distances do
+    if order == (_FLAT, "pseudoflow"):  # its other direction differs from it more than distances do
         turns[1:3] = turns[2], turns[1]
     turns = turns[is_rival:] + turns[:is_rival]
-    attempts = []
-    if kernel == "auto":
-        if has_short_paths:
-            attempts.append(Attempt("search-trees", FIRST_PASSES["pseudoflow"]))
-        elif has_few and is_dense and not is_rival:
-            attempts.append(Attempt("shallow-search-trees", SHALLOW_PASSES))
-        elif balance.pairs <= balance.vertices:
-            attempts.append(Attempt("from-leaves"))
+    attempts = _opening(balance, is_rival, has_short_paths) if kernel == "auto" else []
     for turn, (name, direction) in enumerate(turns * 8):
         attempts.append(Attempt(name, min(passes, FIRST_PASSES[name] * 2 ** (turn // 4)), direction))
         if passes < math.inf and (passes := passes - attempts[-1].passes) <= 0:
@@ -438,5 +437,32 @@ def schedule(
     return [*attempts, Attempt("push-relabel")]
 
 
+def _opening(balance: Balance, is_rival: bool, has_short_paths: bool) -> list[Attempt]:
+    """A short attempt that often settles a graph of its kind."""
+    if has_short_paths:
+        return [Attempt("search-trees", FIRST_PASSES["pseudoflow"])]
+    if balance.has_few_terminals and balance.is_dense and not is_rival:
+        return [Attempt("shallow-search-trees", SHALLOW_PASSES)]
+    return [Attempt("from-leaves")] if balance.pairs <= balance.vertices else []
+
+
+def _likeliest(balance: Balance, may_use_fifo: bool) -> tuple[str, str]:
+    """The two algorithms that take turns. The first was the fastest on most networks of this kind."""
+    moving, waiting = (balance.excesses, balance.deficits)[:: choose_direction(balance)]
+    if may_use_fifo and not balance.non_unit_arcs:
+        return (_FLAT, "fifo") if balance.is_dense and not balance.has_few_terminals else ("fifo", _FLAT)
+    is_far = (
+        moving + waiting < TERMINAL_SHARE * balance.vertices
+        or waiting < FEW_DEFICITS_SHARE * balance.vertices
+    )
+    has_bottleneck = moving < SPREAD_EXCESS and balance.thin_arcs > THIN_SHARE * 2 * balance.pairs
+    if has_bottleneck or not (is_far or balance.is_dense):
+        return _FLAT, "pseudoflow"
+    if may_use_fifo and 2 * balance.pairs <= SPARSE * balance.vertices:
+        return ("pseudoflow", "fifo") if moving < SPREAD_EXCESS else ("fifo", _FLAT)
+    return "pseudoflow", _FLAT
+
+
+_FLAT = "flat-pseudoflow"
 #: The algorithms that --kernel can name.
 KERNELS = ("push-relabel", "pseudoflow", "fifo", "search-trees")

@@ -40,6 +40,7 @@ NETWORKS: dict[str, Callable[[float, int], Problem]] = {
     "stereo": networks.stereo,
     "open pit": networks.pit,
     "unit grid": networks.unit_grid,
+    "streets": networks.streets,
     "ring": networks.ring,
     "two hubs": lambda factor, seed: networks.pair(networks.power_law(factor, seed), seed, hubs=True),
     "two small vertices": lambda factor, seed: networks.pair(
@@ -56,7 +57,9 @@ HELD_OUT: dict[str, Callable[[float, int], Problem]] = {
     "two hubs, exponent 2.8": lambda factor, seed: networks.pair(
         networks.power_law(factor, seed, 2.8), seed, hubs=True
     ),
-    "two streets": lambda factor, seed: networks.two_junctions(networks.unit_grid(factor, seed + 1), seed),
+    "two points of a unit grid": lambda factor, seed: networks.two_junctions(
+        networks.unit_grid(factor, seed + 1), seed
+    ),
 }
 
 

@@ -12,7 +12,7 @@ from scripts.bench.networks import Problem, dimacs, shuffled
 
 _MAKERS = FAMILIES | NETWORKS
 #: Thresholds under which no plan has a subgraph, on two ranks.
-_WHOLE = {"SURROUNDED_SHARE": -1, "TERMINAL_SHARE": float("inf")}
+_WHOLE = {"SURROUNDED_SHARE": -1, "LOCAL_SHARE": -1}
 
 
 def cut_nested(bench: Bench) -> list[Table]:

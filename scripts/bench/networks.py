@@ -123,13 +123,25 @@ def pit(factor: float, seed: int, cross: bool = False) -> Problem:
 
 
 def unit_grid(factor: float, seed: int) -> Problem:
-    """Streets: a grid with a fifth of its links missing, from its left edge to its right."""
+    """A grid with a fifth of its links missing, from its left edge to its right."""
     side, random = scaled(800, factor, 2), np.random.default_rng(seed)
     arcs, supply = [], np.zeros((side, side), int)
     for one, other in _neighbours(np.arange(side * side).reshape(side, side)):
         kept = random.random(one.shape) > 0.2
         arcs += _both_ways(one[kept], other[kept], 1)
     supply[:, 0], supply[:, -1] = 1, -1
+    return _network(arcs, supply)
+
+
+def streets(factor: float, seed: int) -> Problem:
+    """A grid with a third of its links missing and four kinds of road, between two opposite districts."""
+    side, random = scaled(700, factor, 2), np.random.default_rng(seed)
+    arcs, supply = [], np.zeros((side, side), int)
+    for one, other in _neighbours(np.arange(side * side).reshape(side, side)):
+        kept = random.random(one.shape) > 1 / 3
+        widths = random.choice([5, 10, 20, 60], kept.sum(), p=[0.5, 0.3, 0.15, 0.05])
+        arcs += _both_ways(one[kept], other[kept], widths)
+    supply[:, : side // 10 + 1], supply[:, -side // 10 :] = 1000, -1000
     return _network(arcs, supply)
 
 

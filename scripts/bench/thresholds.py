@@ -16,6 +16,7 @@ _TRIALS: dict[str, tuple[tuple, tuple[str, ...], dict]] = {
     "WEAK_LINKS": ((0, 1e9), ("image-2d", "photograph"), {}),
     "NARROW_BORDERS": ((0, 1e9), ("photograph", "image-2d"), {}),
     "WIDE_LINKS": ((1, 1e9), ("image-2d", "ring"), {}),
+    "SPARSE": ((0, 6), ("streets", "scribbles"), {}),
     "DENSE": ((0, 1e9), ("rmat-flow", "level"), {}),
     "LAYOUT_ARCS": ((0, 1e12), ("shuffled photograph", "mesh, corners"), {}),
     "BALL_SHARE": ((0.51, 0.8), ("rmf-long", "level"), {"method": "nested"}),

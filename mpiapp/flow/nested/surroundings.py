@@ -88,11 +88,10 @@ class Surroundings:
             rows = np.empty(self._most - known + 1, np.int64)  # only the pages that are written take memory
             rows = rows[: _list_new(self._instance.arcs, _words(*new), _words(*self._expanded), rows)]
             before, added = added, context.world.total(len(rows))
-            known, slow_rounds = (
-                known + added,
-                slow_rounds + (added < plan.SLOW_GROWTH * before and not self._has_flow),
-            )
-            if known > self._most or slow_rounds == plan.SLOW_ROUNDS:
+            known += added
+            if added < plan.SLOW_GROWTH * before and not self._has_flow:
+                slow_rounds += 1 + added // plan.SLOW_ARCS
+            if known > self._most or slow_rounds >= plan.SLOW_ROUNDS:
                 return None
             for expanded, more in zip(self._expanded, new, strict=True):
                 expanded.words |= more.words
