@@ -6,19 +6,19 @@ from pathlib import Path
 
 import click
 
-from scripts.bench import cliffs, cores, cuts, findings, loading, methods, scaling, thresholds
+from scripts.bench import changes, cliffs, cores, cuts, findings, loading, methods, scaling, thresholds
 from scripts.bench.harness import ROOT, Bench, Table
 
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
         *(cores.cores, cuts.cuts, methods.cut_nested, methods.cut_shards, thresholds.thresholds),
+        *(changes.changes, changes.detours),
         *(loading.text, loading.startup),
         *(findings.commands, findings.matchings, findings.detection, cliffs.cliffs),
         *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion),
     )
 }
-PAGE = ROOT / "docs" / "performance.md"
 
 
 def _markdown(table: Table) -> str:
@@ -29,10 +29,10 @@ def _markdown(table: Table) -> str:
 def _put_in_page(marker: str, text: str) -> None:
     """Replace the table that follows the comment `<!-- marker -->`."""
     pattern = re.compile(rf"(<!-- {marker} -->\n\n)(?:\|.*\n)+")
-    page, found = pattern.subn(lambda match: match[1] + text, PAGE.read_text())
-    if found != 1:
-        raise SystemExit(f"{PAGE} has no table marked {marker}")
-    PAGE.write_text(page)
+    pages = [page for page in ROOT.glob("docs/*.md") if pattern.search(page.read_text())]
+    if len(pages) != 1:
+        raise SystemExit(f"{len(pages)} pages in docs/ have a table marked {marker}, and one should")
+    pages[0].write_text(pattern.sub(lambda match: match[1] + text, pages[0].read_text()))
 
 
 @click.command()
@@ -41,7 +41,7 @@ def _put_in_page(marker: str, text: str) -> None:
 @click.option("--seed", default=5, show_default=True)
 @click.option("--repeats", default=5, show_default=True, help="The best of so many runs counts.")
 @click.option("--folder", type=Path, help="Keep generated graphs here, for the next run.")
-@click.option("--write", is_flag=True, help="Put the tables in docs/performance.md.")
+@click.option("--write", is_flag=True, help="Put the tables in the pages of docs/.")
 def main(
     parts: tuple[str, ...], size: float, seed: int, repeats: int, folder: Path | None, write: bool
 ) -> None:
