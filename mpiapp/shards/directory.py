@@ -77,6 +77,8 @@ class Directory:
 
     def ids_at(self, positions: np.ndarray) -> Ids:
         """Collective. A rank asks for a vertex once, or a hub's owner would answer for each of its arcs."""
+        if self.world.size == 1:
+            return id_columns.take(self.ids, positions)
         if len(positions) < _FEW:
             return self.values_at(self.ids, positions)
         places, asked = positions.astype(np.uint32), NumberSet(self.count)

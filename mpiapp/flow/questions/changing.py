@@ -26,7 +26,7 @@ from mpiapp.shards.answer import Answer
 from mpiapp.shards.fixed_point import Scale
 from mpiapp.shards.graph import Graph, Links
 from mpiapp.shards.ordering import run_starts
-from mpiapp.shards.transfer import arcs_from, own_vertices, respread
+from mpiapp.shards.transfer import own_vertices, respread
 
 #: On rank 0: an arc as given, in integers and in the residual graph; a vertex with its forests and labels.
 _BYTES_AN_ARC, _BYTES_A_VERTEX = 144, 128
@@ -186,17 +186,15 @@ class ChangingNetwork:
 
         It leaves the source side and the cut's rows in `found`, where the other ranks have none.
         """
-        alone = self._world.alone()
         if self._kept is None or not self._kept[0].still_suit(problem):
             self._kept = None
-            units = Units(alone, problem)
+            units = Units(self._world.alone(), problem)
             arcs = Arcs(problem.tails, problem.heads, units.integers)
             self._kept = units, IncrementalCut(arcs, problem.vertices)
         units, solver = self._kept
         solver.set_terminals(problem.sources, problem.sinks)
         yield from solver.solve()
-        side = solver.source_side(settings.cut)
-        rows = arcs_from(alone, problem.vertices, problem.tails, problem.heads, side, settings.memory_limit)
+        side, rows = solver.cut(settings.cut)
         if self._count < len(self._is_live):
             rows = rows[self._is_live.take(rows, mode="clip") | (rows >= len(self._is_live))]
         found[:] = side, rows

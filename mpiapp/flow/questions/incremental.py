@@ -10,13 +10,14 @@ import numpy as np
 from mpiapp.flow import plan
 from mpiapp.flow.problem import FORWARD, Arcs
 from mpiapp.flow.questions import forests
+from mpiapp.flow.questions.crossing import Crossing
 from mpiapp.flow.questions.forests import SINK, SOURCE
 from mpiapp.flow.residual.changes import find_arcs
 from mpiapp.flow.residual.graph import ResidualGraph
 
-#: The forests get so many passes of work, which is about a third of what a whole solve takes. A change that
+#: The forests get so many passes of work, which is about what a whole solve takes. A change that
 #: needs more goes to the algorithms of a fresh solve, with the flow that is there.
-FOREST_PASSES = 6
+FOREST_PASSES = 32
 
 
 class IncrementalCut:
@@ -25,6 +26,7 @@ class IncrementalCut:
     def __init__(self, arcs: Arcs, vertices: int) -> None:
         self._graph = ResidualGraph.changeable(arcs, vertices)
         self._forests = forests.empty_forests(vertices)
+        self._crossing = Crossing(arcs.tails, arcs.heads, vertices)
         #: SOURCE, SINK or 0 for each vertex.
         self._roles = np.zeros(vertices, np.int8)
         #: Whether the forests belong to the present flow, but for the vertices that have been touched.
@@ -61,9 +63,10 @@ class IncrementalCut:
             yield from self._grow(np.inf)
         self._has_forests = True
 
-    def source_side(self, cut: str) -> np.ndarray:
-        """Of a solved graph."""
-        return self._forests.side > 0 if cut == "near-source" else self._forests.side >= 0
+    def cut(self, which: str) -> tuple[np.ndarray, np.ndarray]:
+        """Of a solved graph: the source side of the cut that --cut names so, and the rows of its arcs."""
+        side = self._forests.side > 0 if which == "near-source" else self._forests.side >= 0
+        return side, self._crossing.rows(side)
 
     def _grow(self, passes: float) -> Generator[None, None, bool]:
         arrays, work = self._graph.arrays, 0

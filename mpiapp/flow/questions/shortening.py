@@ -32,8 +32,8 @@ from mpiapp.shards.transfer import arcs_from, sums_at
 #: On rank 0, and for each input arc that a rank holds meanwhile.
 _BYTES_AN_ARC, _BYTES_A_VERTEX, _BYTES_HELD = 104, 96, 64
 #: The work after which push-relabel sends the rest of the flow: so many passes, and so many arcs more.
-#: Routes across a city's roads take a tenth of it.
-MOST_PASSES, SPARE_WORK = 64, 1 << 30
+#: Routes across a city's roads take a fortieth of it.
+MOST_PASSES, SPARE_WORK = 64, 1 << 29
 #: Where the graph does not fit on rank 0, the search keeps to the flow's own arcs, or to the vertices that
 #: are at most so many arcs away from them.
 _WHOLE, _OWN_ARCS, _WIDEST = -2, -1, 8

@@ -90,6 +90,8 @@ class Units:
             return True
         fresh = Units(self._alone, problem)
         self._finest, self._raised = fresh._finest, fresh._raised
+        if fresh.ceiling > self.ceiling > self.integers.max(initial=0):
+            self.ceiling = fresh.ceiling
         return fresh.scale == self.scale and fresh.ceiling <= self.ceiling
 
     def _surely_suit(self, problem: FlowProblem) -> bool:
