@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mpiapp.api.flows import match, mincut  # noqa: F401
     from mpiapp.api.graphs import convert, from_arrays, generate, read  # noqa: F401
     from mpiapp.api.network import FlowNetwork  # noqa: F401
+    from mpiapp.api.questions import cuttree, globalcut  # noqa: F401
     from mpiapp.api.verify import verify  # noqa: F401
     from mpiapp.results.stored import load_result  # noqa: F401
 
@@ -23,6 +24,7 @@ _HOMES = {
     "api.cores": ("kcore", "screen", "densest", "extract"),
     "api.flows": ("mincut", "match"),
     "api.network": ("FlowNetwork",),
+    "api.questions": ("globalcut", "cuttree"),
     "api.verify": ("verify",),
     "api.doctor": ("doctor",),
     "api.views": ("show", "export", "report"),

@@ -10,6 +10,7 @@ from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, require_choice
 from mpiapp.api.terminals import Listed, Terminals, all_terminals, files_among, read_terminals
 from mpiapp.disk.files import replacing
+from mpiapp.errors import InputError
 from mpiapp.flow.network import for_vertex_cut
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.result import Result
@@ -26,8 +27,9 @@ def mincut(
     vertex_cut: bool = False,
     paths: bool = False,
     critical: bool = False,
+    pairs: Any = None,
     method: str = "auto",
-    cut: str = "near-sink",
+    cut: str | None = None,
     kernel: str = "auto",
     flows: bool = False,
     undirected: bool = False,
@@ -44,8 +46,27 @@ def mincut(
     from mpiapp.flow.plan import KERNELS
 
     require_choice("method", method, ("auto", "nested", "sharded"))
-    require_choice("cut", cut, ("near-sink", "near-source"))
+    require_choice("cut", "near-sink" if cut is None else cut, ("near-sink", "near-source"))
     require_choice("kernel", kernel, ("auto", *KERNELS))
+    if pairs is not None:
+        from mpiapp.api.questions import mincut_pairs
+
+        single = {
+            "source": source,
+            "sink": sink,
+            "sources": sources,
+            "sinks": sinks,
+            "vertex-cut": vertex_cut,
+            "paths": paths,
+            "critical": critical,
+            "flows": flows,
+            "trace": trace,
+        }
+        if given := [name for name, value in single.items() if value is not None and value is not False]:
+            raise InputError(f"--{given[0]} is for one cut, and cannot go with --pairs")
+        options |= {"method": method, "cut": cut, "kernel": kernel, "undirected": undirected, "unit": unit}
+        return mincut_pairs(graph, pairs, output=output, **options)
+    cut = cut or "near-sink"
     job = Job(graph, options, output, trace, inputs=files_among(sources, sinks))
     with job.control:
         listed = read_terminals(job, sources, sinks)

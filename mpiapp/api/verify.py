@@ -12,6 +12,7 @@ import numpy as np
 from mpiapp.api.cores import load_shard, peel
 from mpiapp.api.job import Job, paths_of
 from mpiapp.api.options import PathLike
+from mpiapp.api.questions import prove_question
 from mpiapp.bsp import World, connect
 from mpiapp.cores.features import describe_cores
 from mpiapp.cores.kernels import LAYERED, ORDERED
@@ -50,11 +51,14 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
             options = earlier | {name: value for name, value in options.items() if value is not None}
         proof = _Proof(graph, options, stored)
         with proof.control:
-            graph, proven = (_prove_flowed if stored.kind in ("mincut", "match") else _prove_peeled)(proof)
+            graph, proven = _PROOFS.get(stored.kind, _prove_peeled)(proof)
             unproved = proof.account_for_the_rest(graph, proven)
             if stored.damage:
                 raise VerificationError(f"no wrong value was found, but {stored.damage}")
-            return proof.report({"verified": True, "kind": stored.kind, "unproved": unproved}, graph)
+            verdict = {"verified": True, "kind": stored.kind, "unproved": unproved}
+            if stored.kind == "globalcut":
+                verdict["recomputed"] = "that no cut is less"
+            return proof.report(verdict, graph)
 
 
 @contextmanager
@@ -199,3 +203,7 @@ def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
         flags = {name: bool(asked.get(name)) for name in ("undirected", "paths", "critical")}
         flags["unit"] = not weighted
         return graph, verify_cut(graph, claimed, sources, sinks, settings, job.control, **flags)
+
+
+_PROOFS = dict.fromkeys(("mincut", "match"), _prove_flowed)
+_PROOFS |= dict.fromkeys(("pairs", "globalcut", "cuttree"), prove_question)

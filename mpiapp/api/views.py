@@ -11,8 +11,9 @@ from mpiapp.disk.files import check_output, check_outside, replacing
 from mpiapp.errors import InputError
 from mpiapp.results.origin import named_files, run_paths
 from mpiapp.results.stored import StoredResult
+from mpiapp.views import questions
 from mpiapp.views.queries import open_result
-from mpiapp.views.show import one_vertex, overview
+from mpiapp.views.show import DEFAULT_ROWS, one_vertex, overview
 
 EXPORT_FORMATS = ("csv", "tsv", "parquet", "graphml", "dimacs")
 _EXTENSIONS = {f".{name}": name for name in EXPORT_FORMATS} | {".sol": "dimacs", ".pq": "parquet"}
@@ -25,14 +26,19 @@ def show(
     top: int | None = None,
     vertex: int | str | None = None,
     type: str | None = None,
+    between: Sequence[int | str] | None = None,
 ) -> dict[str, Any]:
-    """The summary and the `top` leading rows, or what the result says of one vertex."""
+    """The summary and the `top` leading rows, what the result says of one vertex, or a tree of two."""
     if top is not None and top < 1:
         raise InputError(f"--top must be 1 or more, not {top}")
     if vertex is not None and type is not None:
         raise InputError("give --vertex or --type, not both")
     stored = open_result(result)
     top = top and min(top, max(stored.lengths.values()))
+    if between is not None:
+        if isinstance(between, str) or len(between) != 2 or vertex is not None or type is not None:
+            raise InputError("--between takes two ids, and neither --vertex nor --type")
+        return questions.between(stored, between[0], between[1], top or DEFAULT_ROWS)
     return overview(stored, top, type) if vertex is None else one_vertex(stored, vertex, top)
 
 

@@ -37,13 +37,12 @@ def kcore(**options: Any) -> None:
 @click.option("--vertex-cut", is_flag=True, help="Remove vertices, not arcs. Each costs its capacity, or 1.")
 @click.option("--paths", is_flag=True, help="Also give a maximum flow as paths, shortest first.")
 @click.option("--critical", is_flag=True, help="Also list the arcs in some minimum cut, and in every one.")
+@click.option("--pairs", metavar="FILE", help="A cut for each row of a table of sources and sinks.")
 @click.option("--method", type=click.Choice(["auto", "nested", "sharded"]), default="auto")
 @click.option(
     "--cut",
     type=click.Choice(["near-sink", "near-source"]),
-    default="near-sink",
-    show_default=True,
-    help="Which of several minimum cuts.",
+    help="Which of several minimum cuts. [default: near-sink; with --pairs, the one with the smaller side]",
 )
 @click.option("--kernel", default="auto", metavar="NAME", help="The local solver, such as push-relabel.")
 @click.option("--flows", is_flag=True, help="Also give a maximum flow on each arc.")

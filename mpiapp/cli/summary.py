@@ -53,6 +53,8 @@ def _verdict(facts: dict[str, Any]) -> str:
     lines = [f"verified: this {facts['kind']} result is right for the graph"]
     lines += text.summary_lines({name: value for name, value in facts.items() if name.startswith("rows_")})
     lines += text.reading_lines(facts["run"])
+    if "recomputed" in facts:
+        lines.append(f"recomputed by the same method, and not proved: {facts['recomputed']}")
     if facts["unproved"]:
         lines.append(
             f"not proved, since only the run's own input could show them: {text.spell(facts['unproved'])}"

@@ -55,6 +55,7 @@ def _written(facts: dict[str, Any]) -> str:
 @click.option("--top", type=int, metavar="N", help="How many vertices, cut arcs or pairs. [default: 10]")
 @click.option("--type", metavar="TYPE", help="List only vertices of this type.")
 @click.option("--vertex", metavar="ID", help="Show this one vertex instead.")
+@click.option("--between", nargs=2, metavar="A B", help="Of a cut tree: the minimum cut of two vertices.")
 def show(**options: Any) -> None:
     """A result's summary and leading rows, or one vertex.
 

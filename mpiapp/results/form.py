@@ -48,6 +48,13 @@ _QUESTIONS: dict[str, dict[str, Callable[[Any], bool]]] = {
         **dict.fromkeys(("flows", "undirected", "unit"), _is_flag),
         **dict.fromkeys(("vertex_cut", "paths", "critical"), lambda value: value in (None, True)),
     },
+    "pairs": {
+        "cut": lambda value: value in ("smaller", "near-sink", "near-source"),
+        "pairs": lambda value: isinstance(value, str),
+        **dict.fromkeys(("undirected", "unit"), _is_flag),
+    },
+    "globalcut": {"undirected": lambda value: value is True, "unit": _is_flag, "largest_component": _is_flag},
+    "cuttree": {"undirected": lambda value: value is True, "unit": _is_flag},
     "match": {"weighted": _is_flag},
 }
 

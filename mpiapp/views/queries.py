@@ -31,6 +31,15 @@ _NEEDED = {
         "vertices arcs flow_value flow_value_exact cut_arcs source_side_size "
         "/vertices/source_side /cut/from /cut/to /cut/capacity"
     ),
+    "pairs": (
+        "vertices arcs pairs /pairs/source /pairs/sink /pairs/flow_value /pairs/cut_arcs "
+        "/bottlenecks/from /bottlenecks/to /bottlenecks/capacity /bottlenecks/pairs"
+    ),
+    "globalcut": (
+        "vertices edges cut_value cut_value_exact cut_edges side_size "
+        "/vertices/member /cut/from /cut/to /cut/capacity"
+    ),
+    "cuttree": "vertices edges tree_weight tree_weight_exact /tree/from /tree/to /tree/value",
     "match": "vertices edges matching_size /vertices/side /matching/from /matching/to",
 }
 #: The same, by table, for what only an option gives.

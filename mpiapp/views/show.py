@@ -6,7 +6,7 @@ import numpy as np
 
 from mpiapp.errors import InputError
 from mpiapp.results.stored import StoredResult
-from mpiapp.views import queries
+from mpiapp.views import queries, questions
 from mpiapp.views.queries import Record, records
 from mpiapp.views.text import (
     HIGHLIGHTS,
@@ -25,17 +25,19 @@ DEFAULT_ROWS = 10
 _TITLES = HIGHLIGHTS | {
     "cut": "Cut arcs, widest first",
     "members": "Members",
+    "tree": "Edges of the tree",
+    "smaller_side": "The smaller side",
     "matching": "Matched pairs",
 }
 #: The summary values that count a list, where its table's rows do not.
-_COUNTED_BY = {"members": "densest_size", "paths": "paths"}
+_COUNTED_BY = {"members": ("densest_size", "side_size"), "paths": ("paths",)}
 
 
 def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[str, Any]:
     """The summary values, the leading rows of the tables that people read, and the run."""
     count = top or DEFAULT_ROWS
     tables: dict[str, list[Record]] = {}
-    if kind is not None and stored.kind in ("mincut", "match"):
+    if kind is not None and stored.kind in ("mincut", "match", *questions.ENDS):
         raise InputError(f"--type chooses among listed vertices, and a {stored.kind} result lists pairs")
     if stored.kind in ("kcore", "screen"):
         by_type = top is None and kind is None and "type" in stored.tables["top"]
@@ -48,6 +50,8 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
             raise InputError(f"{stored.path} has no member of type {kind!r}")
     if stored.kind == "mincut":
         tables["cut"] = queries.widest_arcs(stored, count)
+    if stored.kind in questions.ENDS:
+        tables |= questions.leading_rows(stored, count)
     for name in ("core_links", "limits", "ranked", "cut/vertices", "matching"):
         if name in stored.table_names():
             tables[name] = records(stored, name, slice(count))
@@ -91,6 +95,8 @@ def one_vertex(stored: StoredResult, name: int | str, top: int | None) -> dict[s
             tables[table], totals[table] = records(stored, table, rows[: top or DEFAULT_ROWS]), len(rows)
     if "paths" in tables:
         tables["paths"] = queries.routes(stored, dict.fromkeys(row["path"] for row in tables["paths"]))
+    if stored.kind in questions.ENDS:
+        tables, totals = questions.rows_naming(stored, name, top or DEFAULT_ROWS)
     if stored.kind == "match":
         left = stored.search("matching/from", name, range(stored.rows("matching")))
         rows = [] if left is None else [left]
@@ -107,6 +113,13 @@ def as_text(facts: dict[str, Any]) -> str:
             for vertex in facts["matches"]
             for line in ("vertex:", *value_lines(vertex | {"id": str(vertex["id"])}))
         ]
+    elif "between" in facts:
+        one, other = (spell(str(name)) for name in facts["between"])
+        sizes = " and ".join(map(spell, facts["side_sizes"]))
+        lines = [
+            f"between {one} and {other}:",
+            *value_lines({"cut_value": facts["cut_value"], "side_sizes": sizes}),
+        ]
     else:
         values = {name: value for name, value in facts.items() if not isinstance(value, dict)}
         values.pop("reading", None)
@@ -117,7 +130,7 @@ def as_text(facts: dict[str, Any]) -> str:
         ]
     for name, rows in facts["tables"].items():
         if rows:
-            total = facts.get(_COUNTED_BY.get(name, ""), facts["rows"].get(name))
+            total = next((facts[n] for n in _COUNTED_BY.get(name, ()) if n in facts), facts["rows"].get(name))
             part = f" ({len(rows):,} of {total:,})" if name != "top" and len(rows) < (total or 0) else ""
             lines += ["", f"{_TITLES[name]}{part}:", *table_lines(rows)]
     if facts["kind"] == "screen":

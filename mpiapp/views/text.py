@@ -18,6 +18,9 @@ HIGHLIGHTS = {
     "ranked": "Flagged vertices, highest score first",
     "cut": "Cut arcs",
     "cut/vertices": "Cut vertices",
+    "pairs": "Pairs",
+    "bottlenecks": "Bottlenecks, most pairs first",
+    "bottleneck_vertices": "Bottleneck vertices, most pairs first",
     "critical": "Arcs in some minimum cut, and whether in every one",
     "critical_vertices": "Vertices in some minimum cut, and whether in every one",
     "paths": "Paths, shortest first",
@@ -60,17 +63,18 @@ def worth_saying(summary: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in summary.items() if value or name not in _LEFT_OUT}
 
 
-def exact_flow(summary: dict[str, Any]) -> str:
-    """The flow's value for people, with every digit."""
-    integer, point, rest = summary["flow_value_exact"].partition(".")
+def exact_value(summary: dict[str, Any], name: str = "flow_value") -> str:
+    """A value for people, with every digit."""
+    integer, point, rest = summary[f"{name}_exact"].partition(".")
     return (f"{int(integer):,}" if integer.isdecimal() else integer) + point + rest
 
 
 def summary_lines(summary: Mapping[str, Any]) -> list[str]:
     values = worth_saying(summary)
-    if "flow_value_exact" in values:
-        values["flow_value"] = exact_flow(values)
-        del values["flow_value_exact"]
+    for name in ("flow_value", "cut_value", "tree_weight"):
+        if f"{name}_exact" in values:
+            values[name] = exact_value(values, name)
+            del values[f"{name}_exact"]
     return value_lines(values)
 
 
@@ -123,7 +127,9 @@ def table_lines(rows: list[dict[str, Any]]) -> list[str]:
     padded = []
     for name in rows[0]:
         values = [row[name] for row in rows]
-        words = name in ("id", "from", "to") or any(isinstance(value, str) for value in values)
+        words = name in ("id", "from", "to", "source", "sink") or any(
+            isinstance(value, str) for value in values
+        )
         cells = [name, *(spell(str(value) if words else value) for value in values)]
         width = max(map(_width, cells))
         gaps = (" " * (width - _width(cell)) for cell in cells)

@@ -19,6 +19,10 @@ KINDS = {
     "paths": ("mincut", {"source": "s", "sink": "t", "paths": True, "critical": True}),
     "vertex-cut": ("mincut", {"source": "s", "sink": "t", "vertex_cut": True}),
     "sides": ("mincut", {"source": "s", "sink": "t", "bipartite": True, "undirected": True}),
+    "pairs": ("mincut", {"pairs": [("s", "t"), ("hub", "e"), ("t", "leaf1")]}),
+    "pairs-sides": ("mincut", {"pairs": [("s", "t"), ("a", "a")], "bipartite": True, "undirected": True}),
+    "globalcut": ("globalcut", {"largest_component": True}),
+    "cuttree": ("cuttree", {}),
     "match": ("match", {}),
     "heaviest": ("match", {"weighted": True}),
 }

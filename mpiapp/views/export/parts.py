@@ -17,15 +17,17 @@ from mpiapp.views.text import spell
 
 #: How Arrow combines the attributes of repeated records.
 _MERGING = {"weight": "sum", "link_type": "distinct"}
+#: The table that holds the arcs or edges of each kind of cut.
+_ARCS = {"mincut": "cut", "globalcut": "cut", "pairs": "bottlenecks", "cuttree": "tree"}
 
 
 def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) -> ExportedGraph:
     if core is not None and stored.kind not in ("kcore", "screen"):
         raise InputError(f"--core needs a kcore or screen result, and {stored.path} is from {stored.kind}")
-    if stored.kind in ("mincut", "match"):
+    if stored.kind in (*_ARCS, "match"):
         if graph:
             raise InputError(f"a {stored.kind} result holds its own edges: leave out --graph")
-        return _cut(stored) if stored.kind == "mincut" else _matching(stored)
+        return _matching(stored) if stored.kind == "match" else _cut(stored)
     if stored.kind == "densest":
         part = _induced(stored, stored.column("vertices/member"), stored.summary["densest_edges"], graph)
         return replace(part, nodes=part.nodes.drop_columns("member"))
@@ -69,10 +71,10 @@ def _rows(nodes: Any, ids: Any, sides: Any) -> np.ndarray:
 
 def _ends(nodes: Any, arcs: Any) -> dict[str, np.ndarray]:
     """Arcs go from the first id space to the second, unless the table says otherwise."""
-    turned = np.asarray(arcs["from_side"]) if "from_side" in arcs.column_names else False
+    has_sides = "from_side" in arcs.column_names
     return {
-        "tail": _rows(nodes, arcs["from"], turned),
-        "head": _rows(nodes, arcs["to"], np.logical_not(turned)),
+        "tail": _rows(nodes, arcs["from"], np.asarray(arcs["from_side"]) if has_sides else False),
+        "head": _rows(nodes, arcs["to"], np.asarray(arcs["to_side"]) if has_sides else True),
     }
 
 
@@ -97,7 +99,7 @@ def _matching(stored: StoredResult) -> ExportedGraph:
 
 def _cut(stored: StoredResult) -> ExportedGraph:
     """The cut arcs with their ends, and the cut vertices."""
-    arcs = _table(stored, "cut")
+    arcs = _table(stored, _ARCS[stored.kind])
     severed = _table(stored, "cut/vertices")["id"] if "cut/vertices" in stored.lengths else arcs["from"][:0]
     nodes = _named(stored, arcs["from"], arcs["to"], severed)
     is_cut = np.zeros(len(nodes), np.bool_)
@@ -105,8 +107,9 @@ def _cut(stored: StoredResult) -> ExportedGraph:
         sides = stored.column("cut/vertices_side") if "cut/vertices_side" in stored.lengths else 0
         is_cut[_rows(nodes, severed, sides)] = True
         nodes = nodes.append_column("cut_vertex", pa.array(is_cut))
-    ends = _ends(nodes, arcs)
-    return _keep_ends(stored, nodes, ends | {"capacity": arcs["capacity"]}, is_cut, directed=True)
+    amounts = {name: arcs[name] for name in ("capacity", "pairs", "value") if name in arcs.column_names}
+    directed = stored.kind in ("mincut", "pairs")
+    return _keep_ends(stored, nodes, _ends(nodes, arcs) | amounts, is_cut, directed)
 
 
 def _induced(stored: StoredResult, member: np.ndarray, count: int, graph: Sequence[str]) -> ExportedGraph:

@@ -13,7 +13,7 @@ COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#6f4e9c", "#8c6d31")
 #: The most rows of a table or of bars, and the most characters of a name.
 ROWS, _CHARACTERS = 25, 120
 
-_ID_COLUMNS = ("id", "from", "to")
+_ID_COLUMNS = ("id", "from", "to", "source", "sink")
 
 
 def short(name: Any, limit: int = _CHARACTERS) -> str:

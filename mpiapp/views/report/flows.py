@@ -21,7 +21,7 @@ from mpiapp.views.report.blocks import (
     table,
 )
 from mpiapp.views.report.drawing import crossing
-from mpiapp.views.text import counted, exact_flow, spell
+from mpiapp.views.text import counted, exact_value, spell
 
 _ARCS, _EXAMPLES, _TERMINALS = 15, 40, 3
 _PALE = "#dde2e8"
@@ -128,7 +128,7 @@ def nested_subgraphs(stored: StoredResult) -> list[Section]:
 
 
 def mincut(stored: StoredResult) -> Findings:
-    summary, flow = stored.summary, short(exact_flow(stored.summary), 40)
+    summary, flow = stored.summary, short(exact_value(stored.summary), 40)
     sources, sinks = (_terminals(stored.input.get(name, [])) for name in ("sources", "sinks"))
     cut = counted(summary["cut_arcs"], "arc")
     if severed := stored.lengths.get("cut/vertices"):

@@ -7,7 +7,7 @@ import matplotlib.style
 
 from mpiapp.results.stored import StoredResult
 from mpiapp.version import VERSION
-from mpiapp.views.report import charts, cores, flows
+from mpiapp.views.report import charts, cores, flows, questions
 from mpiapp.views.report.blocks import short
 from mpiapp.views.report.run import details, run_sections
 from mpiapp.views.report.trace import trace_sections
@@ -18,6 +18,9 @@ _FINDINGS = {
     "screen": cores.screen,
     "densest": cores.densest,
     "mincut": flows.mincut,
+    "pairs": questions.pairs,
+    "globalcut": questions.globalcut,
+    "cuttree": questions.cuttree,
     "match": flows.match,
 }
 
