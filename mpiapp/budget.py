@@ -1,0 +1,109 @@
+"""A rank's memory budget. A step reserves what it will take before it allocates, or the job is refused.
+
+What the rank holds already is measured, never estimated, so a step states only its own need: the most that
+it adds until the next reservation. Work in pieces reserves nothing, and sizes its pieces by `Budget.rows`.
+docs/memory.md has the promise that this keeps.
+"""
+
+import ctypes
+import math
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mpiapp.errors import InputError
+
+#: Bytes. Growth up to this is not measured: imports and buffers would outweigh the graph.
+UNMEASURED = 32 << 20
+#: A piece of work takes at most this share of the limit.
+_PIECE_SHARE = 1 / 32
+#: Bytes. This near the limit, allocators may no longer keep freed arrays, which they do for speed.
+_NEAR = 256 << 20
+#: A refusal adds this share to what was measured, which differs a little from run to run.
+_MARGIN = 1 / 32
+
+#: The bytes that loading and compiling kernels has added to this process.
+_code_bytes = 0
+
+
+class OverBudget(InputError):
+    """A step does not fit. `need` is the limit at which it would."""
+
+    need = 0
+
+
+def spell_size(size: float) -> str:
+    """Rounded up, so that a need that is given back as --memory-limit is enough."""
+    power = min(4, max(0, int(size).bit_length() - 1) // 10)
+    return f"{math.ceil(10 * size / 1024**power) / 10:g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+
+
+def refuse_unless_fits(total: int, limit: int, purpose: str, *, spreads: bool = True) -> None:
+    """`total` includes what is held already. More ranks are advised only for work that `spreads`."""
+    if total > limit:
+        advice = "use more ranks, on more nodes, or " if spreads else ""
+        refusal = OverBudget(
+            f"{purpose} needs about {spell_size(total * (1 + _MARGIN))} of memory on one rank, and the "
+            f"limit is {spell_size(limit)}; {advice}raise --memory-limit"
+        )
+        refusal.need = total
+        raise refusal
+
+
+def _data_bytes() -> int:
+    """This process's resident memory, less its code and its files; 0 where the system does not tell."""
+    if sys.platform != "linux":
+        return 0
+    with open("/proc/self/statm", "rb", buffering=0) as file:
+        _, resident, of_files, *_ = map(int, file.read(128).split())
+    return (resident - of_files) * os.sysconf("SC_PAGE_SIZE") - _code_bytes
+
+
+@contextmanager
+def loading_code() -> Iterator[None]:
+    """What the process gains in this block is part of an idle process, and no budget is charged for it."""
+    global _code_bytes
+    before = _data_bytes()
+    try:
+        yield
+    finally:
+        _code_bytes += _data_bytes() - before
+
+
+def _return_freed_memory() -> None:
+    """Give the system what the allocators have kept, and from now on each large array once it is freed."""
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "malloc_trim"):  # Only glibc keeps large arrays.
+        trim_threshold, mmap_threshold = -1, -3
+        libc.mallopt(mmap_threshold, 1 << 20)
+        libc.mallopt(trim_threshold, 4 << 20)
+        libc.malloc_trim(0)
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+        arrow.set_memory_pool(arrow.system_memory_pool())
+
+
+class Budget:
+    """The bytes that this rank may add to what it holds now. No method is collective: see `World.reserve`."""
+
+    def __init__(self, limit: int = 1 << 62, held: int = 0) -> None:
+        """`held` are bytes that the rank has already and that count, such as those of a loaded graph."""
+        self.limit = limit
+        self._idle = _data_bytes() - held
+
+    def held(self, need: int = 0) -> int:
+        """The bytes in use, which are measured with care if `need` more would come near the limit."""
+        held = _data_bytes() - self._idle
+        if held + need > max(UNMEASURED, self.limit - _NEAR):
+            _return_freed_memory()
+            held = _data_bytes() - self._idle
+        return max(0, held) if held + need > UNMEASURED else 0
+
+    def reserve(self, need: int, purpose: str, *, spreads: bool = True) -> None:
+        """For local work, inside `World.agree`."""
+        refuse_unless_fits(self.held(need) + need, self.limit, purpose, spreads=spreads)
+
+    def rows(self, usual: int, row_bytes: float) -> int:
+        """The rows in a piece of work: the `usual` number, or fewer if the limit is low."""
+        return max(1, min(usual, int(max(self.limit, UNMEASURED) * _PIECE_SHARE / max(1, row_bytes))))
