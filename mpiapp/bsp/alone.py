@@ -10,7 +10,7 @@ from mpiapp.bsp.world import World
 class _OneRank:
     """Stands in for both the MPI module and a communicator. A lone rank only receives its own data."""
 
-    BYTE = IN_PLACE = SUM = MIN = MAX = BOR = None
+    BYTE = UINT32_T = UINT64_T = C_DOUBLE_COMPLEX = IN_PLACE = SUM = MIN = MAX = BOR = None
 
     def __init__(self) -> None:
         self.COMM_SELF, self.rank, self.size = self, 0, 1
@@ -24,12 +24,8 @@ class _OneRank:
     def Allreduce(self, in_place: Any, values: np.ndarray, operation: Any) -> None:
         """One rank's values are their own reduction."""
 
-    def Alltoall(self, sent: np.ndarray, received: np.ndarray) -> None:
-        received[...] = sent
-
-    def Alltoallv(self, sent: list[Any], received: list[Any]) -> None:
-        source, target = (rows.reshape(-1).view(np.uint8)[:size] for rows, (size,), _ in (sent, received))
-        target[:] = source
+    def Exscan(self, values: np.ndarray, below: np.ndarray) -> None:
+        """No rank is below the first."""
 
 
 def world_without_mpi() -> World:

@@ -82,7 +82,7 @@ class NumberSet:
 
     def unite(self, world: World) -> "NumberSet":
         """Add the members that the other ranks have. Collective."""
-        self.widen(64 * max(world.allgather(len(self.words) - 1)))
+        self.widen(64 * world.maximum(len(self.words) - 1))
         world.reduce(self.words, "or")
         return self
 

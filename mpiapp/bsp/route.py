@@ -20,16 +20,17 @@ class Route:
         else:
             ends = np.searchsorted(destinations, np.arange(world.size, dtype=destinations.dtype), "right")
             self.sent = np.diff(ends, prepend=0)
-        self.received = world.exchange(self.sent, np.ones(world.size, np.int64))[0]
+        self.manifest = world.announce(self.sent)
+        self.received = np.array(self.manifest.received)
 
     def send(self, column: np.ndarray) -> np.ndarray:
         """One value (or array row) for each row; returns those that were sent here."""
         ordered = np.ascontiguousarray(column) if self.order is None else column.take(self.order, axis=0)
-        return self.world.exchange(ordered, self.sent)[0]
+        return self.world.deliver(ordered, self.manifest)
 
     def reply(self, answers: np.ndarray) -> np.ndarray:
         """One answer for each row received; returns the answers to this rank's rows, in their order."""
-        returned = self.world.exchange(np.ascontiguousarray(answers), self.received)[0]
+        returned = self.world.deliver(np.ascontiguousarray(answers), self.manifest.reversed())
         if self.order is None:
             return returned
         restored = np.empty_like(returned)

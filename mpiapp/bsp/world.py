@@ -1,6 +1,8 @@
 """The ranks of one job and what they do together. Every method is collective unless it says otherwise."""
 
 import math
+import struct
+import sys
 import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -9,13 +11,17 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from mpiapp.bsp.messages import Manifest, send_in_pairs
 from mpiapp.errors import MpiappError
 
 T = TypeVar("T")
 Reduction = Literal["sum", "min", "max", "or"]
+Exchange = Callable[..., tuple[np.ndarray, np.ndarray]]
 
 #: The most that a rank sends or receives in one call. Open MPI's counts and displacements end at 2^31.
 ROUND_BYTES = 1 << 28
+#: An exchange is sparse if at most one pair of ranks in so many takes part.
+_SPARSE = 4
 
 
 class World:
@@ -30,14 +36,28 @@ class World:
         self.bytes_sent = 0
         #: Two entries for each superstep so far: the clock, and `bytes_sent`, at its end.
         self.superstep_log = array("d")
-        self._byte, self._in_place = mpi.BYTE, mpi.IN_PLACE
+        self._in_place = mpi.IN_PLACE
+        #: Types that MPI only copies, by their size. Other rows go as bytes.
+        self._row_types = {1: mpi.BYTE, 4: mpi.UINT32_T, 8: mpi.UINT64_T, 16: mpi.C_DOUBLE_COMPLEX}
         self._operations = {"sum": mpi.SUM, "min": mpi.MIN, "max": mpi.MAX, "or": mpi.BOR}
-        self._announced = np.zeros((self.size, 2), np.int64)
-        self._heard = np.zeros((self.size, 2), np.int64)
+        #: What `announce` tells each rank and hears from it. NumPy would be slower at so few numbers.
+        self._told, self._heard = (array("q", bytes(32 * self.size)) for _ in range(2))
+        self._announcement = [self._told, 32, mpi.BYTE], [self._heard, 32, mpi.BYTE]
+        self._pack = struct.Struct(f"{4 * self.size}q").pack_into
+        self._heard_counts = np.frombuffer(self._heard, np.int64)[::4]
 
     def alone(self) -> "World":
         """This rank as a world of its own. Not collective."""
         return World(self._mpi.COMM_SELF, self._mpi)
+
+    def ranks_on_node(self) -> list[int]:
+        """The ranks that share this one's memory, as MPI knows them. Launchers may give all one host name."""
+        if self.size == 1:
+            return [0]
+        node = self.comm.Split_type(self._mpi.COMM_TYPE_SHARED)
+        ranks = node.allgather(self.rank)
+        node.Free()
+        return ranks
 
     # Arrays
 
@@ -49,42 +69,70 @@ class World:
         `rows` is contiguous, with the same type and row shape on all ranks; rows past the counts are ignored.
         Returns the rows received, in order of sender, and their counts. They land in `out` if they fit.
         """
-        row_bytes = rows.itemsize * math.prod(rows.shape[1:])
-        sizes = [count * row_bytes for count in counts.tolist()]
-        self._announced[:, 0] = counts
-        self._announced[:, 1] = max(sizes)
-        self.comm.Alltoall(self._announced, self._heard)
-        arriving, largest = self._heard.T.tolist()
-        total = sum(arriving)
+        return self.deliver(rows, self.announce(counts), out), self._heard_counts.copy()
+
+    def announce(self, counts: np.ndarray) -> Manifest:
+        """The first half of `exchange`: tell each rank how many rows it will get."""
+        sent, size = counts.tolist(), self.size
+        if size == 1:
+            self._heard[0] = sent[0]
+            return Manifest(sent, sent, sent[0], True)
+        # Each rank hears its count, and this rank's total, largest count and number of receivers.
+        told = [0, sum(sent), max(sent), size - sent.count(0) - bool(sent[self.rank])] * size
+        told[::4] = sent
+        self._pack(self._told, 0, *told)
+        self.comm.Alltoall(*self._announcement)
+        heard = self._heard.tolist()
+        sparse = size > 2 and _SPARSE * sum(heard[3::4]) <= size * (size - 1)
+        # This spares a call of Manifest's own constructor in every superstep.
+        return tuple.__new__(Manifest, (sent, heard[::4], max(sum(heard[2::4]), *heard[1::4]), sparse))
+
+    def deliver(self, rows: np.ndarray, manifest: Manifest, out: np.ndarray | None = None) -> np.ndarray:
+        """The second half of `exchange`, for one column."""
+        sent, received, heaviest, sparse = manifest
+        total = sum(received)
         if out is None or len(out) < total:
             out = np.empty((total, *rows.shape[1:]), rows.dtype)
-        self.bytes_sent += sum(sizes) - sizes[self.rank]
-        arriving_sizes = [count * row_bytes for count in arriving]
-        if max(largest) * self.size > self.round_bytes:
-            self._exchange_in_rounds(_bytes(rows), sizes, _bytes(out), arriving_sizes, max(largest))
-        elif max(largest):
-            self.comm.Alltoallv([rows, sizes, self._byte], [out, arriving_sizes, self._byte])
-        return out[:total], self._heard[:, 0].copy()
+        if self.size == 1:
+            out[:total] = rows[:total]
+        elif heaviest:
+            row_bytes = rows.itemsize * math.prod(rows.shape[1:])
+            self.bytes_sent += (sum(sent) - sent[self.rank]) * row_bytes
+            if sparse or heaviest * row_bytes > self.round_bytes:
+                send_in_pairs(self.comm, rows, out, manifest, row_bytes, self.round_bytes)
+            else:
+                if (unit := self._row_types.get(row_bytes)) is None:
+                    unit = self._row_types[1]
+                    sent, received = _scaled(sent, row_bytes), _scaled(received, row_bytes)
+                self.comm.Alltoallv([rows, sent, unit], [out, received, unit])
+        return out[:total]
 
-    def _exchange_in_rounds(
-        self, sent: np.ndarray, sizes: list[int], out: np.ndarray, arriving: list[int], largest: int
-    ) -> None:
-        step = max(1, self.round_bytes // self.size)
-        sources = np.split(sent, np.cumsum(sizes))[:-1]
-        targets = np.split(out, np.cumsum(arriving))[:-1]
-        targets[self.rank][:] = sources[self.rank]
-        sources[self.rank] = targets[self.rank] = out[:0]
-        for start in range(0, largest, step):
-            leaving = [source[start : start + step] for source in sources]
-            landing = [target[start : start + step] for target in targets]
-            lengths = [len(piece) for piece in landing]
-            staged = np.empty(sum(lengths), np.uint8)
-            self.comm.Alltoallv(
-                [np.concatenate(leaving), [len(piece) for piece in leaving], self._byte],
-                [staged, lengths, self._byte],
-            )
-            for piece, received in zip(landing, np.split(staged, np.cumsum(lengths)[:-1]), strict=True):
-                piece[:] = received
+    def exchange_among(self, ranks: np.ndarray) -> Exchange:
+        """An `exchange` for supersteps in which this rank sends only to these ranks, which may repeat.
+
+        If ranks have few neighbours, as on a mesh, then even the counts go only to those.
+        """
+        if self.size <= 2:
+            return self.exchange
+        is_neighbour = np.zeros(self.size, np.int64)
+        is_neighbour[ranks] = is_neighbour[self.rank] = 1
+        links = self.announce(is_neighbour)
+        if not links.sparse:
+            return self.exchange
+        targets, sources = np.flatnonzero(is_neighbour), np.flatnonzero(links.received)
+
+        def exchange(
+            rows: np.ndarray, counts: np.ndarray, out: np.ndarray | None = None
+        ) -> tuple[np.ndarray, np.ndarray]:
+            told, heard = counts[targets].astype(np.int64), np.empty(len(sources), np.int64)
+            assert told.sum() == counts.sum(), "rows for a rank that is no neighbour"
+            send_in_pairs(self.comm, told, heard, links, told.itemsize, ROUND_BYTES)
+            received = np.zeros(self.size, np.int64)
+            received[sources] = heard
+            manifest = Manifest(counts.tolist(), received.tolist(), sys.maxsize, True)
+            return self.deliver(rows, manifest, out), received
+
+        return exchange
 
     def gatherv(self, rows: np.ndarray, rank: int = 0) -> np.ndarray:
         """All ranks' rows, in rank order, on `rank`; no rows on the others."""
@@ -130,14 +178,24 @@ class World:
 
     def total(self, count: int | np.integer) -> int:
         """The exact sum, however large."""
-        return sum(self.allgather(int(count)))
+        high, low = divmod(int(count), 1 << 32)
+        # Two words hold any sum of 64-bit numbers. The third counts the ranks that have a longer one.
+        words = (low, high, 0) if abs(high) <= 1 << 32 else (0, 0, 1)
+        low, high, longer = self.reduce(np.array(words, np.int64)).tolist()
+        return sum(self.allgather(int(count))) if longer else (high << 32) + low
+
+    def maximum(self, value: int | np.integer) -> int:
+        """The largest of the ranks' values, which fit an int64."""
+        return self.reduce(np.array([value], np.int64), "max").item()
 
     def exscan(self, count: int | np.integer) -> int:
-        """The sum over the lower ranks."""
-        return sum(self.allgather(int(count))[: self.rank])
+        """The sum over the lower ranks, which fits an int64."""
+        below = np.zeros(1, np.int64)
+        self.comm.Exscan(np.array([count], np.int64), below)
+        return 0 if self.is_root else below.item()
 
     def any(self, flag: bool | np.bool_) -> bool:
-        return any(self.allgather(bool(flag)))
+        return self.maximum(bool(flag)) == 1
 
     # Failure
 
@@ -152,9 +210,8 @@ class World:
             yield
         except MpiappError as error:
             failure = error
-        for met in self.allgather(failure):
-            if met is not None:
-                raise met from None
+        if from_the_end := self.maximum(0 if failure is None else self.size - self.rank):
+            raise self.comm.bcast(failure, root=self.size - from_the_end) from None
 
     def on_root(self, work: Callable[[], T]) -> T:
         """Do `work` on rank 0 and give every rank its value, or its error."""
@@ -221,5 +278,5 @@ class World:
         return blocks
 
 
-def _bytes(rows: np.ndarray) -> np.ndarray:
-    return rows.reshape(-1).view(np.uint8)
+def _scaled(counts: list[int], factor: int) -> list[int]:
+    return [count * factor for count in counts]

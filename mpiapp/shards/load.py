@@ -56,12 +56,12 @@ def _take_in_step(world: World, chunks: Iterator[Chunk], intake: "_Intake", cont
             for chunk in islice(chunks, wanted):
                 intake.add(chunk)
                 taken += 1
-        notes = world.allgather((taken < wanted, control.wants_pause(), intake.records))
-        finishes, pauses, records = zip(*notes, strict=True)
-        control.advance(sum(records))
-        if any(pauses):
+        notes = np.array([taken == wanted, control.wants_pause(), intake.records], np.int64)
+        reading, pausing, records = world.reduce(notes).tolist()
+        control.advance(records)
+        if pausing:
             control.pause("load", None)
-        if all(finishes):
+        if not reading:
             return
 
 

@@ -44,7 +44,7 @@ def fetch(world: World, partition: Partition, column: Ids, positions: np.ndarray
 
 def _pieces(world: World, rows: int) -> list[slice]:
     """Slices that cover the rows. Every rank gets as many, so that all take part in each exchange."""
-    return [slice(start, start + PIECE) for start in range(0, max(world.allgather(rows)), PIECE)]
+    return [slice(start, start + PIECE) for start in range(0, world.maximum(rows), PIECE)]
 
 
 def values_at(world: World, vertices: int, column: np.ndarray, positions: np.ndarray) -> np.ndarray:

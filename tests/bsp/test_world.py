@@ -25,10 +25,24 @@ def test_replies_return_to_the_rows_that_asked(world):
     assert (route.reply(route.send(questions) * 10 + world.rank) == questions * 10 + destinations).all()
 
 
-def test_one_ranks_failure_is_raised_on_all(world):
-    with pytest.raises(InputError, match="last"), world.agree():
-        if world.rank == world.size - 1:
-            raise InputError("last")
+def test_scalars(world):
+    ranks = range(world.size)
+    for value in (
+        lambda r: r - 1,
+        lambda r: (-1) ** r * (2**64 - r),
+        lambda r: 2**64 - 1,
+        lambda r: 3 ** (60 * r),
+    ):
+        assert world.total(value(world.rank)) == sum(map(value, ranks))
+    assert world.exscan(2**40 + world.rank) == sum(2**40 + r for r in range(world.rank))
+    assert world.maximum(-5 - world.rank) == -5
+    assert (world.any(world.rank == world.size - 1), world.any(False)) == (True, False)
+
+
+def test_the_lowest_ranks_failure_is_the_one_raised(world):
+    with pytest.raises(InputError, match=f"^{world.size // 2}$"), world.agree():
+        if world.rank >= world.size // 2:
+            raise InputError(str(world.rank))
 
 
 def test_funnel_and_deal_keep_order_and_survive_a_failure(world):
