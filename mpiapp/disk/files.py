@@ -75,37 +75,54 @@ def _removed_afterwards(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _temporary(target: Path) -> Iterator[Path]:
-    """An empty private file beside `target`, in place of any that killed runs left there."""
-    prefix = _hidden_prefix(target)
-    for left in target.parent.glob(f"{glob.escape(prefix)}{'?' * 8}.part"):
-        with suppress(OSError), open(left, "r+b") as file:
-            if _claim(file.fileno()):
-                left.unlink()
-    temporary = target.with_name(f"{prefix}{secrets.token_hex(4)}.part")
-    with _removed_afterwards(temporary), open(temporary, "xb") as file:
-        _claim(file.fileno())
-        yield temporary
+def _locked(lock: Path) -> Iterator[bool]:
+    """Make and lock this file for the block. Gives False if a live process has it.
 
-
-@contextmanager
-def reserved(path: Path, refusal: str) -> Iterator[None]:
-    """Keep other runs from `path`, by a lock on a hidden file beside it, or raise InputError(refusal).
-
-    The lock ends with its process, so the next run simply takes over a file that a killed run left.
+    The lock ends with its process, so the next run simply takes over a file that a killed run left. Nothing
+    is ever written to it: on SMB, a lock refuses even its own process's writes through another descriptor.
     """
-    lock = path.with_name(f"{_hidden_prefix(path)}.lock")
     with ExitStack() as stack:
-        with suppress(OSError):  # Whoever cannot make the lock is told so on writing the file itself.
-            while _claim(descriptor := stack.enter_context(open(lock, "ab")).fileno()):
+        is_ours = True
+        with suppress(OSError):  # Whoever cannot make the lock is told so on writing the file that it guards.
+            while is_ours := _claim(descriptor := stack.enter_context(open(lock, "ab")).fileno()):
                 # A run that is just ending may have removed the file before it was locked.
                 with suppress(FileNotFoundError):
                     if os.path.samestat(os.fstat(descriptor), os.stat(lock)):
                         break
-            else:
-                raise InputError(refusal)
-        with _removed_afterwards(lock):
-            yield
+        if is_ours:
+            stack.enter_context(_removed_afterwards(lock))
+        yield is_ours
+
+
+@contextmanager
+def _temporary(target: Path) -> Iterator[Path]:
+    """An empty private file beside `target`, in place of any that killed runs left there."""
+    prefix = _hidden_prefix(target)
+    for left in target.parent.glob(f"{glob.escape(prefix)}{'?' * 8}.????"):
+        # A lock that this user cannot open may be another's, whose run lives.
+        lock = left.with_suffix(".lock")
+        if os.access(lock, os.W_OK) or not lock.exists():
+            with _locked(lock) as is_abandoned:
+                if is_abandoned:
+                    remove(left.with_suffix(".part"))
+    while True:
+        temporary = target.with_name(f"{prefix}{secrets.token_hex(4)}.part")
+        # Another run may be holding the new lock for a moment, to see whether it is abandoned.
+        with _locked(temporary.with_suffix(".lock")) as is_ours:
+            if is_ours:
+                with _removed_afterwards(temporary):
+                    temporary.touch(exist_ok=False)
+                    yield temporary
+                return
+
+
+@contextmanager
+def reserved(path: Path, refusal: str) -> Iterator[None]:
+    """Keep other runs from `path`, by a lock on a hidden file beside it, or raise InputError(refusal)."""
+    with _locked(path.with_name(f"{_hidden_prefix(path)}.lock")) as is_ours:
+        if not is_ours:
+            raise InputError(refusal)
+        yield
 
 
 def _cannot_write(path: Path, error: OSError) -> InputError:

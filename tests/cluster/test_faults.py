@@ -1,5 +1,6 @@
 """Lost ranks, full disks and hostile installations, through the command."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -53,7 +54,7 @@ def test_killed_ranks_spoil_nothing_and_their_files_do_not_pile_up(folder, earli
     for point, options in deaths:
         assert run_with(folder, point | {"do": "SIGKILL"}, *KCORE, *options).returncode not in (0, 75)
         assert visible(folder) == earlier, point
-        assert len(list(folder.glob(".*"))) <= 2  # a lock, and a half-written file
+        assert len(list(folder.glob(".*"))) <= 3  # a half-written file, and two locks
     assert list(folder.glob(".*.part"))
     assert run(*KCORE, "--json").summary["run"]["resumed"]
     assert_right_cores(folder / "r.h5")
@@ -65,6 +66,14 @@ def test_the_temporary_file_of_a_live_run_is_left_alone(tmp_path):
         temporary.write_text("whole")
         check_output(tmp_path / "r[1].h5")
     assert contents(tmp_path) == {"r[1].h5": b"whole"}
+
+
+def test_the_file_that_is_written_is_not_the_one_that_is_locked(tmp_path):
+    """On SMB, the write would fail."""
+    with replacing(tmp_path / "r.h5") as temporary, open(temporary, "wb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        file.write(b"whole")
+    assert contents(tmp_path) == {"r.h5": b"whole"}
 
 
 def test_a_periodic_checkpoint_outlives_a_killed_rank(folder, run):
