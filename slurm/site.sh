@@ -7,7 +7,7 @@
 # module load openmpi python
 # source "$HOME/mpiapp/.venv/bin/activate"
 # export MPIAPP_CACHE=$SCRATCH/mpiapp-kernels  # if compute nodes cannot write to ~/.cache
-# export SLURM_MPI_TYPE=pmix                   # pmix for Open MPI, pmi2 for MPICH; guessed if unset
+# export SLURM_MPI_TYPE=pmix                   # pmix for Open MPI, pmi2 for MPICH; if unset, mpiapp chooses
 
 # When a rank is lost, --wait ends the others.
 launcher=(srun --wait=30 --kill-on-bad-exit=0)
@@ -25,11 +25,12 @@ fail() {
 PATH=$PATH:$(dirname "${BASH_SOURCE[0]}")/../.venv/bin
 mpiapp=$(command -v mpiapp) || fail "mpiapp is not on PATH; see the site settings in ${BASH_SOURCE[0]}"
 
+# After `sbatch --export=NONE`, srun would keep the settings above from the ranks.
+export SLURM_EXPORT_ENV=ALL
+
 if [[ -z ${SLURM_MPI_TYPE:-} ]]; then
-    export SLURM_MPI_TYPE=pmi2
-    if [[ ! -e $(dirname "$mpiapp")/mpiexec.hydra ]] && command -v ompi_info >/dev/null; then
-        SLURM_MPI_TYPE=pmix
-    fi
+    SLURM_MPI_TYPE=$("$mpiapp" doctor --srun-plugin="$(scontrol show config | sed -n 's/^MpiDefault *= *//p')")
+    export SLURM_MPI_TYPE
 fi
 
 # A checkpoint's header changes when, and only when, the work in it does.

@@ -4,7 +4,6 @@ import os
 import shutil
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 
 import mpiapp
 from mpiapp.bsp import World, connect, launch, machine
+from mpiapp.bsp.environment import launcher
 from mpiapp.control import Progress
 from mpiapp.errors import InputError, Stopped
 from mpiapp.jit.cache import cache_entries, cache_folder
@@ -42,7 +42,7 @@ def doctor(
 
     `errors` keep jobs from running and `warnings` slow them; each says how to mend it. Collective.
     """
-    report: dict[str, Any] = {"version": VERSION, "launcher": launch.launcher(), "errors": [], "warnings": []}
+    report: dict[str, Any] = {"version": VERSION, "launcher": launcher(), "errors": [], "warnings": []}
     try:
         world = connect(comm)
     except InputError as error:
@@ -114,14 +114,13 @@ def _try_commands(world: World, progress: Progress, stop_reason: Any) -> list[st
 
 def _hosts(world: World) -> list[dict[str, Any]]:
     """A row for each host, as its first rank sees it."""
-    places = world.allgather((machine.host_name(), machine.usable_cores()))
-    names, host = [name for name, _ in places], machine.host_name()
+    ranks, cores = world.ranks_on_node(), world.allgather(machine.usable_cores())
     row = None
-    if names.index(host) == world.rank:
+    if ranks[0] == world.rank:
         row = {
-            "host": host,
-            "ranks": Counter(names)[host],
-            "cores": len(set().union(*(cores for name, cores in places if name == host))),
+            "host": machine.host_name(),
+            "ranks": len(ranks),
+            "cores": len(set().union(*(cores[rank] for rank in ranks))),
             "threads": machine.thread_count(),
             "memory_bytes": machine.node_memory(),
             "cache": str(cache_folder() or ""),

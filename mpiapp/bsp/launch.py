@@ -1,9 +1,10 @@
-"""Starting and ending MPI, and what the launcher says about this process."""
+"""Starting and ending MPI."""
 
 import fcntl
 import functools
 import os
 import re
+import signal
 import sys
 import termios
 import time
@@ -11,37 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mpiapp.bsp.environment import forget_a_shells_step, launched, launcher, launchers_cores
 from mpiapp.errors import InputError
 
 if TYPE_CHECKING:
     from mpiapp.bsp.world import World
 
-#: Not SLURM_NTASKS, which a serial command in a batch script also sees.
-_SIZE_AND_RANK = (
-    ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"),
-    ("PMI_SIZE", "PMI_RANK"),
-    ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
-)
-#: A variable that each launcher sets. An mpirun may itself use srun, so srun comes last.
-_LAUNCHERS = {
-    "OMPI_COMM_WORLD_SIZE": "Open MPI's mpirun",
-    "MPI_LOCALNRANKS": "Hydra (MPICH's mpiexec)",
-    "SLURM_STEP_NUM_TASKS": "srun",
-    "PMI_SIZE": "a PMI launcher",
-    "PMIX_RANK": "a PMIx launcher",
-}
-
-
-def launched() -> tuple[int, int]:
-    """How many processes the launcher says it started, and which of them this is."""
-    for size, rank in _SIZE_AND_RANK:
-        if os.environ.get(size, "").isdecimal():
-            return int(os.environ[size]), int(os.environ.get(rank) or 0)
-    return 1, 0
-
-
-def launcher() -> str:
-    return next((name for variable, name in _LAUNCHERS.items() if variable in os.environ), "none")
+#: How long a failed process without MPI leaves the first one to speak, and how long one waits to abort.
+_SPEAKING_SECONDS, _JOINING_SECONDS = 2, 60
 
 
 def _started() -> Any:
@@ -91,43 +69,68 @@ def _lacks_pmix(mpi: Any) -> bool:
     return "MPICH configure:" in built and "pmix" not in built and "/libpmix" not in _loaded_files()
 
 
-def _start() -> Any:
-    if int(os.environ.get("MPI_LOCALNRANKS", "1")) > (os.cpu_count() or 1):
-        # MPICH spins while it waits, which starves the other ranks of an oversubscribed node.
-        os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
-        os.environ.setdefault("MPIR_CVAR_POLLS_BEFORE_YIELD", "1")
-    # A library that cannot speak to the launcher aborts as it starts, so it is looked at first.
-    only_pmix = "PMIX_NAMESPACE" in os.environ and os.environ.keys().isdisjoint(("PMI_FD", "PMI_PORT"))
+def _load() -> Any:
+    """mpi4py's MPI module. Unless the user's script has imported it, MPI is not yet started."""
     try:
         import mpi4py
 
-        if only_pmix and "mpi4py.MPI" not in sys.modules:
-            mpi4py.rc(initialize=False, finalize=True)
+        if "mpi4py.MPI" not in sys.modules:
+            # Matched probes are broken on some Cray systems, and only threads need them.
+            mpi4py.rc(initialize=False, finalize=True, recv_mprobe=False)
         from mpi4py import MPI
-    except (ImportError, RuntimeError):
+    except (ImportError, RuntimeError) as error:
+        cause = "; ".join(filter(None, str(error).splitlines()))
         raise InputError(
-            "no MPI library was found. On a cluster, load the site's (`module load openmpi`, or set "
-            "MPI4PY_LIBMPI to its libmpi.so); elsewhere, `pip install mpich`, as the extra mpiapp[mpich] does"
+            f"no MPI library could be loaded ({cause}). On a cluster, load the site's (`module load "
+            "openmpi`, or set MPI4PY_LIBMPI to its libmpi.so); elsewhere, `pip install mpich`, as the extra "
+            "mpiapp[mpich] does. Debian's libmpich.so.12 needs a link named libmpi.so.12 on LD_LIBRARY_PATH"
         ) from None
-    if not MPI.Is_initialized():
-        if only_pmix and _lacks_pmix(MPI):
-            raise _mismatch(MPI, f"the launcher, {launcher()}, speaks only PMIx")
-        MPI.Init_thread()
     return MPI
+
+
+def _start() -> Any:
+    forget_a_shells_step()
+    if (local_ranks := int(os.environ.get("MPI_LOCALNRANKS", "1"))) > 1 and local_ranks > launchers_cores():
+        # MPICH spins while it waits, which starves the other ranks of an oversubscribed node.
+        os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
+        os.environ.setdefault("MPIR_CVAR_POLLS_BEFORE_YIELD", "1")
+    if not (mpi := _load()).Is_initialized():
+        # A library that cannot speak to the launcher aborts as it starts, so it is looked at first.
+        only_pmix = "PMIX_NAMESPACE" in os.environ and os.environ.keys().isdisjoint(("PMI_FD", "PMI_PORT"))
+        if only_pmix and _lacks_pmix(mpi):
+            raise _mismatch(mpi, f"the launcher, {launcher()}, speaks only PMIx")
+        # Asked for more, many builds of Open MPI give up their fast transport.
+        mpi.Init_thread(mpi.THREAD_FUNNELED)
+    return mpi
+
+
+def srun_plugin(default: str) -> str:
+    """What `srun --mpi` must name: the site's default, if it has one that the library may speak.
+
+    It does not start MPI.
+    """
+    mpi = _load()
+    if default.startswith(("pmi", "cray")) and not (default.startswith("pmix") and _lacks_pmix(mpi)):
+        return default
+    return "pmix" if mpi.get_vendor()[0] == "Open MPI" else "pmi2"
 
 
 def connect(comm: Any = None) -> "World":
     """The ranks of an mpi4py communicator; by default, all that were launched."""
     from mpiapp.bsp.world import World
 
-    if comm is None:
-        mpi = _start()
-        comm = mpi.COMM_WORLD
-        if comm.Get_size() == 1 < (size := launched()[0]):
-            raise _mismatch(
-                mpi, f"the launcher started {size} processes, but each sees itself as the only rank"
-            )
-    return World(_private_copy(comm), sys.modules["mpi4py.MPI"])
+    if comm is not None:
+        return World(_private_copy(comm), sys.modules["mpi4py.MPI"])
+    mpi, (size, _) = _start(), launched()
+    if mpi.COMM_WORLD.Get_size() == 1 < size:
+        raise _mismatch(mpi, f"the launcher started {size} processes, but each sees itself as the only rank")
+    is_new = mpi.COMM_WORLD.Get_attr(_copy_key()) is None
+    world = World(_private_copy(mpi.COMM_WORLD), mpi)
+    if is_new and int(os.environ.get("MPI_LOCALNRANKS", world.size)) < world.size:
+        from mpiapp.bsp.lifeline import watch_hosts
+
+        watch_hosts(world, abort)
+    return world
 
 
 @functools.cache
@@ -144,17 +147,20 @@ def _private_copy(comm: Any) -> Any:
     return copy
 
 
-def _joined() -> Any:
-    """MPI, started now if other ranks may be waiting in its start-up for this one."""
-    with suppress(InputError):
-        return _start() if launched()[0] > 1 else _started()
-
-
 def leave() -> None:
-    """End MPI in good order. A launcher may kill all ranks when one fails, so none leaves before the rest."""
-    if mpi := _joined():
+    """End MPI in good order. A launcher may kill all ranks when one fails, so none leaves before the rest.
+
+    It never starts MPI: the launcher's other processes may be running something else, or nothing.
+    """
+    if mpi := _started():
         mpi.COMM_WORLD.Barrier()
         mpi.Finalize()
+
+
+def let_the_first_speak() -> None:
+    """For a process that has failed and is about to exit. Without MPI, it can only wait a moment."""
+    if not (is_first() or ((mpi := sys.modules.get("mpi4py.MPI")) and mpi.Is_initialized())):
+        time.sleep(_SPEAKING_SECONDS)
 
 
 def _await_stderr() -> None:
@@ -169,7 +175,12 @@ def _await_stderr() -> None:
 
 def abort(status: int) -> int:
     """End every rank at once, for a failure that the others cannot be told of."""
-    if (mpi := _joined()) and mpi.COMM_WORLD.Get_size() > 1:
+    if not _started() and launched()[0] > 1:
+        # The others may be waiting for this rank in MPI's start-up. If they never come, the alarm ends it.
+        signal.alarm(_JOINING_SECONDS)
+        with suppress(InputError):
+            _start()
+    if (mpi := _started()) and mpi.COMM_WORLD.Get_size() > 1:
         _await_stderr()
         mpi.COMM_WORLD.Abort(status)
     return status

@@ -1,5 +1,6 @@
 """What a rank has to work with: its share of the node's memory, and what it has used."""
 
+import functools
 import os
 import resource
 import socket
@@ -8,6 +9,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from mpiapp.bsp.environment import launched_on_node, launcher
 from mpiapp.bsp.world import World
 
 #: What an idle rank takes, and the share of the rest that estimates may plan with.
@@ -15,7 +17,8 @@ _IDLE_BYTES, _USABLE = 200 << 20, 0.9
 
 
 def host_name() -> str:
-    return os.environ.get("SLURMD_NODENAME") or socket.gethostname()
+    # Other launchers may copy Slurm's name of the first node to all ranks.
+    return (launcher() == "srun" and os.environ.get("SLURMD_NODENAME")) or socket.gethostname()
 
 
 def usable_cores() -> set[int]:
@@ -40,6 +43,7 @@ def peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (0 if sys.platform == "darwin" else 10)
 
 
+@functools.cache
 def _cgroup_limits(root: Path) -> list[int]:
     """The memory limits of this process's control group and of those above it, version 1 or 2."""
     limits = []
@@ -66,7 +70,6 @@ def node_memory(root: Path = Path("/")) -> int:
 
 def default_memory_limit(world: World) -> int:
     """The least that any rank has, if the ranks of a node share its memory evenly. Collective."""
-    nodes = world.allgather((host_name(), node_memory()))
-    hosts = [host for host, _ in nodes]
-    share = min(memory // hosts.count(host) for host, memory in set(nodes))
+    # The world may be a part of the job, whose other ranks have their share too.
+    share = -world.maximum(-(node_memory() // max(len(world.ranks_on_node()), launched_on_node())))
     return int(_USABLE * max(share - _IDLE_BYTES, share // 4))

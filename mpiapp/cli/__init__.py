@@ -27,9 +27,11 @@ def main() -> NoReturn:
     for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
 
+    from mpiapp.bsp.launch import let_the_first_speak
     from mpiapp.cli.outcome import conclude
 
-    status = conclude(sys.argv[1:])
+    if status := conclude(sys.argv[1:]):
+        let_the_first_speak()
     # Tearing Numba down would take longer than a small job does. But C's exit handlers must run: in one,
     # MPICH takes leave of its launcher, which otherwise may kill the remaining ranks and report a failure.
     ctypes.CDLL(None).exit(status)

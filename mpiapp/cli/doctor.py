@@ -16,8 +16,13 @@ from mpiapp.views.text import table_lines, value_lines
 
 @click.command()
 @click.option("--warm/--no-warm", default=True, help="Compile and try the main commands. [default: warm]")
+@click.option(
+    "--srun-plugin",
+    metavar="DEFAULT",
+    help="Only print what `srun --mpi` should name, given Slurm's MpiDefault, or none.",
+)
 @display_options
-def doctor(warm: bool, as_json: bool, quiet: bool) -> None:
+def doctor(warm: bool, srun_plugin: str | None, as_json: bool, quiet: bool) -> None:
     """Check MPI, launcher, hosts and kernel cache.
 
     Launch it as you would a real job. It exits with 2 if jobs cannot run, and says how to mend that.
@@ -26,6 +31,9 @@ def doctor(warm: bool, as_json: bool, quiet: bool) -> None:
     Example:
       srun --mpi=pmix -N 2 -n 8 mpiapp doctor
     """
+    if srun_plugin is not None:
+        print(launch.srun_plugin(srun_plugin))
+        return
     with open_display(launch.is_first() and not quiet) as progress:
         report = mpiapp.doctor(warm=warm, progress=progress, stop_reason=signals.stop_reason)
     if launch.is_first():

@@ -12,11 +12,12 @@ import json
 import os
 import resource
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
 
-from mpiapp.bsp.launch import launched
+from mpiapp.bsp.environment import launched
 from mpiapp.cli import main, signals
 
 
@@ -38,7 +39,12 @@ def fill_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (3000, resource.RLIM_INFINITY))
 
 
-ACTIONS = {action.__name__: action for action in (announce, await_signal, fail, fill_disk)}
+def cut_link():
+    """On a host of four_hosts.sh."""
+    subprocess.run(["ip", "link", "set", "cable", "down"], check=True)
+
+
+ACTIONS = {action.__name__: action for action in (announce, await_signal, fail, fill_disk, cut_link)}
 
 
 def plant(at, do, call=1, rank=None):

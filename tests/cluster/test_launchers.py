@@ -8,9 +8,10 @@ import sys
 
 import pytest
 
-from mpiapp.bsp.machine import node_memory
+from mpiapp.bsp import connect, machine
+from mpiapp.bsp.environment import launched_on_node
 from tests.cluster.support import assert_right_cores, contents, open_mpi, require
-from tests.conftest import command_line
+from tests.conftest import MPIEXEC, command_line
 
 KCORE = ("kcore", "graph.txt", "-o", "r.h5")
 
@@ -21,6 +22,12 @@ def test_processes_that_each_see_one_rank_are_refused_in_one_voice(folder, run, 
     job = run(*KCORE, status=2, env=os.environ | told)
     assert ("srun --mpi=pmi2" in job.stderr) if rank == 0 else not job.stderr
     assert set(contents(folder)) == {"graph.txt"}
+
+
+def test_a_usage_error_is_told_once_by_a_launcher_that_ends_the_job_at_the_first_failure():
+    line = ["mpirun.openmpi", "-n", "2", *command_line("kcore", "--no-such-option")]
+    job = subprocess.run(line, env=os.environ | open_mpi(), capture_output=True, text=True, timeout=200)
+    assert (job.returncode, job.stderr.count("No such option")) == (2, 1)
 
 
 def test_a_serial_command_in_a_batch_script_runs(folder, run):
@@ -34,6 +41,60 @@ def test_without_mpi_the_message_says_what_to_install(folder, run):
     report = json.loads(run("doctor", "--json", status=2, env=bare).stdout)
     assert report["library"] is None
     assert "module load" in report["errors"][0]
+
+
+def test_a_library_that_does_not_load_is_refused_with_the_cause(folder, run):
+    (folder / "libmpi.so").write_text("no library")
+    job = run(*KCORE, status=2, env=os.environ | {"MPI4PY_LIBMPI": str(folder / "libmpi.so")})
+    assert f"{folder}/libmpi.so: file too short" in job.stderr
+
+
+def launch(*line, **environment):
+    """The output of a line that begins with the options of MPICH's mpiexec."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("MPIR_CVAR")}
+    options = {"env": inherited | environment, "stdin": subprocess.DEVNULL, "text": True, "timeout": 200}
+    return subprocess.check_output([*MPIEXEC.split(), *line], **options)
+
+
+def test_a_command_that_needs_no_mpi_waits_for_no_other_process():
+    assert "mpiapp" in launch("-n", "1", *command_line("--version"), ":", "-n", "1", "true")
+
+
+STARTED_AS = """
+import os, mpi4py, mpiapp.bsp
+if mpiapp.bsp.connect().is_root:
+    funneled = mpi4py.MPI.Query_thread() == mpi4py.MPI.THREAD_FUNNELED
+    print(funneled, mpi4py.rc.recv_mprobe, "MPIR_CVAR_ENABLE_HEAVY_YIELD" in os.environ)
+"""
+
+
+def test_mpi_starts_without_threads_and_yields_only_if_ranks_share_cores():
+    cores = os.sched_getaffinity(0)
+    require(len(cores) > 1, "two cores")
+    program = ("-n", "2", sys.executable, "-c", STARTED_AS)
+    assert launch("-bind-to", "hwthread", *program) == "True False False\n"
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        assert launch(*program) == "True False True\n"
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def test_a_part_of_the_job_plans_with_its_share_of_the_node(world):
+    alone = connect(world.alone().comm)
+    assert machine.default_memory_limit(alone) == machine.default_memory_limit(world)
+    assert machine.default_memory_limit(world) < machine.node_memory() / world.size
+
+
+@pytest.mark.parametrize(("node", "ranks"), [(0, 4), (2, 4), (3, 1), (4, 12)])
+def test_slurm_tells_the_ranks_on_each_node(monkeypatch, node, ranks):
+    told = {
+        "SLURM_STEP_NUM_TASKS": "25",
+        "SLURM_STEP_TASKS_PER_NODE": "4(x3),1,12",
+        "SLURM_NODEID": str(node),
+    }
+    monkeypatch.setattr(os, "environ", told)
+    assert launched_on_node() == ranks
 
 
 def test_doctor_reports_the_job_and_warms_its_kernels(folder, run):
@@ -60,7 +121,7 @@ def test_a_control_group_limits_the_memory(tmp_path, group, file):
     for name, text in (("proc/self/cgroup", group), (f"sys/fs/cgroup/{file}", "123456\n")):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
-    assert node_memory(tmp_path) == 123456
+    assert machine.node_memory(tmp_path) == 123456
 
 
 @pytest.mark.parametrize(

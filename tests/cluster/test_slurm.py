@@ -35,13 +35,23 @@ ENDINGS = ("COMPLETED", "FAILED", "CANCELLED")
 class Slurm:
     def __init__(self, home, pid):
         self._enter = ["nsenter", f"--target={pid}", "--net", "--uts"]
-        self._settings = {"SLURM_CONF": str(home / "slurm.conf")}
+        self.settings = {"SLURM_CONF": str(home / "slurm.conf")}
 
-    def __call__(self, *line, cwd=None, **environment):
+    def __call__(self, *line, cwd=None, terminal=None, **environment):
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        environment = os.environ | self._settings | {"PATH": path} | environment
+        environment = os.environ | self.settings | {"PATH": path} | environment
         line = [*self._enter, *map(str, line)]
-        return subprocess.run(line, cwd=cwd, env=environment, capture_output=True, text=True, timeout=200)
+        streams = {"stdin": terminal, "stdout": terminal or subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.run(line, cwd=cwd, env=environment, text=True, timeout=200, **streams)
+
+    def on_a_terminal(self, folder, plugin, *line, typed="", **environment):
+        """Run a step of two tasks with `srun --pty`, and require that it ends well."""
+        keyboard, terminal = os.openpty()
+        with open(keyboard), open(terminal):
+            os.write(keyboard, typed.encode())
+            line = ["srun", f"--mpi={plugin}", "-N1", "-n2", "--pty", *line]
+            job = self(*line, cwd=folder, terminal=terminal, HISTFILE="/dev/null", **environment)
+        assert (job.returncode, job.stderr) == (0, "")
 
     def submit(self, folder, script, *arguments, flags=(), fault=None, **environment):
         """Submit a job of a rank on each node. A fault is planted only until the job is requeued."""
@@ -177,3 +187,63 @@ def test_plain_srun_is_refused(slurm, folder):
     assert job.returncode == 2
     assert job.stderr.count("does not match the MPI library") == 1
     assert not (folder / "r.h5").exists()
+
+
+@pytest.mark.parametrize(
+    ("plugin", "library", "launcher"),
+    [
+        ("none", "MPICH", "srun --overlap --mpi=pmi2"),
+        ("pmi2", "MPICH", "mpiexec -launcher fork"),
+        ("pmix", "Open MPI", "srun --overlap --mpi=pmix"),
+    ],
+)
+def test_a_command_typed_in_an_interactive_step_has_one_rank_unless_it_is_launched(
+    slurm, folder, plugin, library, launcher
+):
+    kcore = "mpiapp kcore 'a graph.txt' -o"
+    typed = f"{{ mpiapp --version && {kcore} 1.h5 && {launcher} -n 2 {kcore} 2.h5; }} >log 2>&1; exit\n"
+    site = open_mpi() if library == "Open MPI" else {}
+    slurm.on_a_terminal(folder, plugin, "bash", "--norc", typed=typed, **site)
+    for ranks in (1, 2):
+        assert_right_cores(folder / f"{ranks}.h5")
+        assert mpiapp.load_result(folder / f"{ranks}.h5").run["ranks"] == ranks
+
+
+def test_the_tasks_of_a_step_with_a_terminal_are_still_its_ranks(slurm, folder):
+    slurm.on_a_terminal(folder, "pmi2", "mpiapp", "kcore", "a graph.txt", "-qo", "r.h5")
+    assert mpiapp.load_result(folder / "r.h5").run["ranks"] == 2
+
+
+def test_the_site_settings_choose_the_library_and_reach_the_ranks_without_export(slurm, folder):
+    settings = open_mpi() | {"PATH": Path(sys.executable).parent.as_posix() + ":" + os.environ["PATH"]}
+    settings |= {name: os.environ[name] for name in ("PYTHONPATH", "MPIAPP_CACHE") if name in os.environ}
+    site = folder / "slurm/site.sh"
+    lines = (f"export {name}={shlex.quote(value)}\n" for name, value in (settings | slurm.settings).items())
+    site.write_text("".join(lines) + site.read_text())
+    # The script asks Slurm for its own place before it reads the settings.
+    flags = [f"--export=SLURM_CONF={slurm.settings['SLURM_CONF']}"]
+    job = slurm.submit(folder, "kcore.sbatch", "a graph.txt", "r.h5", flags=flags)
+    assert slurm.outcomes(job) == [("COMPLETED", "0:0", 0)]
+    assert mpiapp.load_result(folder / "r.h5").run["ranks"] == 2
+
+
+@pytest.mark.parametrize(
+    ("library", "default", "plugin"),
+    [
+        ("MPICH", "none", "pmi2"),
+        ("MPICH", "cray_shasta", "cray_shasta"),
+        ("MPICH", "pmix_v4", "pmi2"),
+        ("Open MPI", "(null)", "pmix"),
+        ("Open MPI", "pmi2", "pmi2"),
+    ],
+)
+def test_the_plugin_is_the_sites_default_or_else_the_librarys(tmp_path, library, default, plugin):
+    """Open MPI's tools are on PATH in every case."""
+    (tmp_path / "scontrol").write_text(f"#!/bin/sh\necho 'MpiDefault              = {default}'\n")
+    (tmp_path / "scontrol").chmod(0o755)
+    environment = os.environ | open_mpi()
+    environment["PATH"] = f"{tmp_path}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    if library == "MPICH":
+        del environment["MPI4PY_LIBMPI"]
+    line = ["bash", "-c", "source slurm/site.sh; printenv SLURM_MPI_TYPE"]
+    assert subprocess.check_output(line, cwd=ROOT, env=environment, text=True) == f"{plugin}\n"
