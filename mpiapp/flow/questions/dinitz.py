@@ -14,24 +14,26 @@ from typing import NamedTuple
 import numpy as np
 
 from mpiapp.flow.residual.arrays import ResidualArrays, push, record_type
-from mpiapp.jit import i64, inline, u32, u64
+from mpiapp.jit import i64, inline, prefetch, u32, u64
 
 #: The two searches, and what `side` holds while neither has run out of vertices.
 FROM_SOURCE, FROM_SINK, NEITHER = 0, 1, -1
 #: A label is 0 for a vertex that is not reached, and `_CUT_OFF` for one that has lost its way to the
 #: terminal. Otherwise it is twice the level, from 1, plus the side.
 _CUT_OFF, _TERMINALS, _NEIGHBOURS = 1, 3, 5
-#: A phase uses the arcs with room for this share of the flow that may still come.
-_FAT = 4
+#: A phase uses the arcs with room for one in so many parts of the flow that may still come. Once a search has
+#: had `_FAR` levels, each is dear, and it looks for a single widest path: on roads that saves a third.
+_PARTS, _FAR = 8, 32
 
-_FIELDS = "source sink flow bound least work logged side reached"
+_FIELDS = "source sink flow bound least parts work logged side reached"
 #: The bytes of a `Search` for each vertex, and for each arc if all are logged.
 SEARCH_BYTES = 24, 7
 
 
 class Search(NamedTuple):
-    #: For each vertex: its `label`, the arc that leads `up` towards its terminal, and the `next` arc to try.
-    marks: np.ndarray
+    labels: np.ndarray
+    #: For each vertex: the arc that leads `up` towards its terminal, and the `next` arc to try for that.
+    ways: np.ndarray
     #: A row for each side, with the vertices that it has reached.
     queues: np.ndarray
     path: np.ndarray
@@ -58,7 +60,8 @@ class Ties(NamedTuple):
 def new_search(graph: ResidualArrays) -> Search:
     vertices, arcs = len(graph.excess), len(graph.arcs)
     return Search(
-        np.zeros(vertices, record_type("label up next")),
+        np.zeros(vertices, np.uint32),
+        np.empty(vertices, record_type("up next")),
         np.empty((2, vertices + 1), np.uint32),
         np.empty(vertices + 1, np.uint32),
         np.empty(arcs // 2, np.dtype([("arc", "u4"), ("residual", "i8")])),
@@ -97,27 +100,27 @@ def _climb(graph: ResidualArrays, search: Search, v: int, side: int, least: int,
     Returns its end, or -1 if none is left.
     """
     first, arcs, _ = graph
-    marks, path, end = search.marks, search.path, start
-    if marks[v].label == _CUT_OFF:
+    labels, path, end = search.labels, search.path, start
+    if labels[v] == _CUT_OFF:
         return -1
-    while marks[v].label > _TERMINALS:
-        mark = marks[v]
-        arc = arcs[mark.up]
-        if (arc.residual if side else arc.reverse) >= least and marks[arc.head].label + 2 == mark.label:
-            path[u64(end)], v = mark.up, arc.head
+    while labels[v] > _TERMINALS:
+        way = search.ways[v]
+        arc = arcs[way.up]
+        if (arc.residual if side else arc.reverse) >= least and labels[arc.head] + 2 == labels[v]:
+            path[u64(end)], v = way.up, arc.head
             end += 1
             continue
         # A terminal's neighbour has no second arc to it.
-        a, last = mark.next, first[v + 1] if mark.label > _NEIGHBOURS else mark.next
+        a, last = way.next, first[v + 1] if labels[v] > _NEIGHBOURS else way.next
         while a < last:
             arc = arcs[a]
-            if (arc.residual if side else arc.reverse) >= least and marks[arc.head].label + 2 == mark.label:
+            if (arc.residual if side else arc.reverse) >= least and labels[arc.head] + 2 == labels[v]:
                 break
             a = u32(a + 1)
         if a < last:
-            mark.up, mark.next = a, a + 1
+            way.up, way.next = a, a + 1
             continue
-        mark.label = _CUT_OFF
+        labels[v] = _CUT_OFF
         if end == start:
             return -1
         end -= 1
@@ -166,55 +169,80 @@ def _cross(graph: ResidualArrays, search: Search, u: int, a: int, side: int, end
 
 
 @inline
-def _grow(
-    graph: ResidualArrays, search: Search, ties: Ties | None, leader: int, side: int, level: tuple, logs: bool
+def _scan(
+    graph: ResidualArrays, search: Search, ties: Ties | None, leader: int, side: int, level: tuple, label: int
 ) -> tuple[int, int, int]:
-    """Scan a level, which is a range of the side's queue, and send flow wherever it meets the other side.
+    """Label and queue what a level reaches, until it meets the other side.
 
-    Returns the end of the next level, its arcs, and the most room on an arc that was too thin.
+    Returns where in the level that happened, the queue's end, and the most room on an arc that was too thin.
+    Whether a neighbour is new cannot be predicted, except at a hub, so each is written without a branch.
     """
     first, arcs, _ = graph
-    marks, queue, state = search.marks, search.queues[side], search.state[0]
-    start, end = level
-    least, before, label = state.least, state.flow, marks[queue[start]].label
-    volume = thin = work = 0
-    for i in range(start, end):
+    labels, queue, ways, state = search.labels, search.queues[side], search.path, search.state[0]
+    least, bound, end, thin = state.least, state.bound, u64(level[1]), 0
+    for i in range(level[0], level[1]):
         u = queue[u64(i)]
-        degree = i64(first[u + 1]) - i64(first[u])
-        if state.flow > before and degree > label and _climb(graph, search, u, side, least, 0) < 0:
-            continue
-        work += 4 + degree
+        is_hub = first[u + 1] > first[u] + 8
         for a in range(first[u], first[u + 1]):
             arc = arcs[a]
-            room = arc.reverse if side else arc.residual
-            if room < least:
-                thin = max(thin, room)
+            v, room = arc.head, arc.reverse if side else arc.residual
+            known, is_open = labels[v], room >= least
+            if is_hub and (known != 0) & (known & 1 == side):
                 continue
-            v = arc.head
-            mark = marks[v]
-            if mark.label and (mark.label & 1) == side:
-                continue
-            ends = side == FROM_SOURCE and _is_tied(ties, v, leader, state.bound)
-            if ends or mark.label > _CUT_OFF:
+            if is_open & ((known != 0) & (known & 1 != side)):
+                return i, i64(end), thin
+            if ties is not None and is_open and side == FROM_SOURCE and _leader(ties, v, bound) == leader:
+                return i, i64(end), thin
+            is_new = is_open & (known == 0)
+            thin = max(thin, room * (room < least))
+            labels[v], queue[end], ways[end] = known + label * is_new, v, arc.mate
+            end += u64(is_new)
+    return level[1], i64(end), thin
+
+
+@inline
+def _prepare(graph: ResidualArrays, search: Search, side: int, start: int, end: int) -> int:
+    """Give a new level its ways up, which `_scan` has left in the path. Returns the number of its arcs."""
+    first, queue, volume = graph.first, search.queues[side], 0
+    for i in range(u64(start), u64(end)):
+        v = queue[i]
+        way = search.ways[v]
+        way.up, way.next = search.path[i], first[v]
+        prefetch(graph.arcs, first[v])
+        volume += i64(first[v + 1]) - i64(first[v])
+    return volume
+
+
+@inline
+def _meet(
+    graph: ResidualArrays, search: Search, ties: Ties | None, leader: int, side: int, level: tuple, logs: bool
+) -> None:
+    """Send flow wherever a level meets the other side."""
+    first, arcs, _ = graph
+    labels, state = search.labels, search.state[0]
+    least, bound = state.least, state.bound
+    for i in range(level[0], level[1]):
+        u = search.queues[side, u64(i)]
+        degree = i64(first[u + 1]) - i64(first[u])
+        if degree > labels[u] and _climb(graph, search, u, side, least, 0) < 0:
+            continue
+        state.work += degree
+        for a in range(first[u], first[u + 1]):
+            v = arcs[a].head
+            ends = side == FROM_SOURCE and _is_tied(ties, v, leader, bound)
+            if ends | ((labels[v] > _CUT_OFF) & (labels[v] & 1 != side)):
                 _cross(graph, search, u, u32(a), side, ends, logs)
-                if state.flow == state.bound or marks[u].label == _CUT_OFF:
+                if state.flow == bound:
+                    return
+                if labels[u] == _CUT_OFF:
                     break
-            elif mark.label == 0 and state.flow == before:
-                mark.label, mark.up, mark.next = label + 2, arc.mate, first[v]
-                queue[u64(end)] = v
-                end += 1
-                volume += i64(first[v + 1]) - i64(first[v])
-        if state.flow == state.bound:
-            break
-    state.work += work
-    return end, volume, thin
 
 
 @inline
 def begin(search: Search, source: int, sink: int, bound: int) -> None:
     state = search.state[0]
     state.source, state.sink, state.bound, state.least = source, sink, bound, bound
-    state.flow, state.work, state.side = 0, 0, NEITHER
+    state.flow, state.work, state.side, state.parts = 0, 0, NEITHER, _PARTS
 
 
 @inline
@@ -229,27 +257,35 @@ def phase(graph: ResidualArrays, search: Search, ties: Ties | None, both_ends: b
 
     Without `both_ends`, only the source's side grows and nothing is logged.
     """
-    first, marks, queues, state = graph.first, search.marks, search.queues, search.state[0]
+    first, labels, queues, state = graph.first, search.labels, search.queues, search.state[0]
     source, sink, before, work = u32(state.source), u32(state.sink), state.flow, state.work
-    state.least = max(1, min(state.least, (state.bound - state.flow) // _FAT))
+    state.least = max(1, min(state.least, (state.bound - state.flow) // state.parts))
     leader = sink if ties is None else _leader(ties, sink, state.bound)
-    queues[FROM_SOURCE, 0], marks[source].label = source, 2 + FROM_SOURCE
-    queues[FROM_SINK, 0], marks[sink].label = sink, 2 + FROM_SINK
+    queues[FROM_SOURCE, 0], labels[source] = source, 2 + FROM_SOURCE
+    queues[FROM_SINK, 0], labels[sink] = sink, 2 + FROM_SINK
     # For each side: its last level's start, end and arcs, and the most room that it has passed over.
     ours = 0, 1, i64(first[source + 1]) - i64(first[source]), 0
     theirs = 0, 1, i64(first[sink + 1]) - i64(first[sink]), 0
-    side = FROM_SOURCE
+    side, levels = FROM_SOURCE, 0
     while state.flow == before and ours[0] < ours[1]:
         if both_ends and theirs[2] < ours[2]:
             ours, theirs, side = theirs, ours, 1 - side
-        end, volume, thin = _grow(graph, search, ties, leader, side, ours[:2], both_ends)
-        ours = ours[1], end, volume, max(ours[3], thin)
+        start, last, volume, _ = ours
+        met, end, thin = _scan(graph, search, ties, leader, side, (start, last), labels[queues[side, start]] + 2)
+        state.work += volume * (met - start) // (last - start) + 4 * (end - last)
+        if met < last:
+            _meet(graph, search, ties, leader, side, (met, last), both_ends)
+        else:
+            volume = _prepare(graph, search, side, last, end)
+        ours, levels = (last, end, volume, max(ours[3], thin)), levels + 1
     for i in range(ours[1]):
-        marks[queues[side, i]].label = 0
+        labels[queues[side, i]] = 0
     for i in range(theirs[1]):
-        marks[queues[1 - side, i]].label = 0
+        labels[queues[1 - side, i]] = 0
+    if levels > _FAR:
+        state.parts = 1
     if state.flow == before:
-        state.least = ours[3] // _FAT
+        state.least = min(ours[3], state.least - (state.least >> 3)) // state.parts
         if ours[3] == 0:
             state.side, state.reached = side, ours[1]
     return state.work - work + 16

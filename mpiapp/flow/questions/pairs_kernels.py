@@ -53,23 +53,23 @@ def _reach(graph: ResidualArrays, search: Search, split: bool, side: int, most: 
     A split vertex counts where its entry is, but the sink always counts for its own side.
     """
     first, arcs, _ = graph
-    marks, queue, state = search.marks, search.queues[side], search.state[0]
+    labels, queue, state = search.labels, search.queues[side], search.state[0]
     queue[0] = state.sink if side else state.source
-    marks[queue[0]].label = 1
+    labels[queue[0]] = 1
     start, end, size = 0, 1, 1
     while start < end and size <= most:
         u = queue[u64(start)]
         start += 1
         for a in range(first[u], first[u + 1]):
             v = arcs[a].head
-            if (arcs[a].reverse if side else arcs[a].residual) > 0 and marks[v].label == 0:
-                marks[v].label, queue[u64(end)] = 1, v
+            if (arcs[a].reverse if side else arcs[a].residual) > 0 and labels[v] == 0:
+                labels[v], queue[u64(end)] = 1, v
                 end += 1
                 size += not split or (v & 1 == 0 and v + 1 != state.sink)
                 if size > most:
                     break
     for i in range(end):
-        marks[queue[i]].label = 0
+        labels[queue[i]] = 0
     return size, end
 
 
@@ -95,19 +95,19 @@ def _list_cut(
 ) -> tuple[int, bool]:
     """Add the input arcs of the side's cut to the rows. Returns their end, and if it parts the terminals."""
     first, arcs, _ = graph
-    marks, queue, state = search.marks, search.queues[side], search.state[0]
+    labels, queue, state = search.labels, search.queues[side], search.state[0]
     for i in range(end):
-        marks[queue[i]].label = 1
+        labels[queue[i]] = 1
     for i in range(end):
         for a in range(first[queue[i]], first[queue[i] + 1]):
-            if marks[arcs[a].head].label == 0:
+            if labels[arcs[a].head] == 0:
                 crossing = arcs[a].mate if side else u32(a)
                 for at in range(inputs.first[crossing], inputs.first[crossing + 1]):
                     rows[u64(used)] = inputs.rows[at]
                     used += 1
-    parts = marks[state.source].label != marks[state.sink].label
+    parts = labels[state.source] != labels[state.sink]
     for i in range(end):
-        marks[queue[i]].label = 0
+        labels[queue[i]] = 0
     return used, parts
 
 
