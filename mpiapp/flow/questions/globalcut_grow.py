@@ -26,6 +26,9 @@ from mpiapp.flow.questions.dinitz import (
 from mpiapp.flow.residual.arrays import ResidualArrays
 from mpiapp.jit import i64, inline, kernel, prefetch, u64
 
+#: Units of work. A flow that stays beside its source takes some tens.
+_LONG_FLOW = 1 << 10
+
 
 class _Lists(NamedTuple):
     #: For a vertex outside the set, the capacity of its edges to the scanned vertices inside.
@@ -60,6 +63,9 @@ def _grow(graph: ResidualArrays, search: Search, ties: Ties, lists: _Lists, budg
         elif state.is_open:
             _join(ties, lists, flow.source)
             state.is_open = False
+            # After a long flow the set grows on from its source, where the next flows can turn it back.
+            if flow.work > _LONG_FLOW:
+                state.taken = state.beside
             if flow.flow < state.best:
                 state.best, state.size = flow.flow, flow.reached
                 for i in range(flow.reached):
@@ -83,9 +89,10 @@ def _grow(graph: ResidualArrays, search: Search, ties: Ties, lists: _Lists, budg
                     attached[v] += (i64(arcs[a].residual) + arcs[a].reverse) >> 1
                     if attached[v] >= best:
                         _join(ties, lists, v)
-        elif state.taken < state.beside:
-            v = beside[u64(state.taken)]
-            state.taken += 1
+        elif state.oldest < state.beside:
+            is_recent = state.taken < state.beside
+            v = beside[u64(state.taken if is_recent else state.oldest)]
+            state.taken, state.oldest = state.taken + is_recent, state.oldest + (not is_recent)
             if attached[v] >= 0:
                 begin(search, v, joined[0], state.best)
                 state.is_open = True
@@ -101,7 +108,7 @@ class Growth:
         """`best` is a known cut's value, and `start` are vertices that no lesser cut parts, if any."""
         vertices = len(degrees)
         start = start if len(start) else np.array([degrees.argmax()])
-        fields = ("best", "size", "joined", "scanned", "beside", "taken", "is_open")
+        fields = ("best", "size", "joined", "scanned", "beside", "taken", "oldest", "is_open")
         state = np.zeros(1, np.dtype([(name, "i8") for name in fields], align=True))
         joined, beside, side = np.empty((3, vertices), np.uint32)
         self._lists = lists = _Lists(np.zeros(vertices, np.int64), joined, beside, side, state)
