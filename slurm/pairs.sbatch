@@ -4,6 +4,10 @@
 #
 #   sbatch --array=1-100 -n 4 slurm/pairs.sbatch GRAPH PAIRS FOLDER [options of mpiapp mincut]
 #
+# For the flows and the bottlenecks alone, one job that reads the graph once is far faster:
+#
+#   sbatch -n 4 slurm/mincut.sbatch GRAPH R.h5 --pairs PAIRS
+#
 #SBATCH --job-name=mpiapp-pairs
 #SBATCH --time=04:00:00
 #SBATCH --signal=B:USR1@300

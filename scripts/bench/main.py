@@ -6,7 +6,18 @@ from pathlib import Path
 
 import click
 
-from scripts.bench import changes, cliffs, cores, cuts, findings, loading, methods, scaling, thresholds
+from scripts.bench import (
+    changes,
+    cliffs,
+    cores,
+    cuts,
+    findings,
+    loading,
+    methods,
+    questions,
+    scaling,
+    thresholds,
+)
 from scripts.bench.harness import ROOT, Bench, Table
 
 PARTS = {
@@ -14,6 +25,7 @@ PARTS = {
     for part in (
         *(cores.cores, cuts.cuts, methods.cut_nested, methods.cut_shards, thresholds.thresholds),
         *(changes.changes, changes.detours),
+        *(questions.pairs, questions.cuttree, questions.globalcut),
         *(loading.text, loading.startup),
         *(findings.commands, findings.matchings, findings.detection, cliffs.cliffs),
         *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion),

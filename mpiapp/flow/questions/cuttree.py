@@ -9,6 +9,7 @@ Ranks that each hold the graph take the next cuts at once. A cut whose source ha
 meantime is made again, as in Cohen, Rodrigues and Duarte, "Parallel cut tree algorithms" (2017).
 """
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -18,8 +19,11 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control
+from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
+from mpiapp.flow.capacities.rounding import TOLERANCE
 from mpiapp.flow.capacities.scaling import cut_rows, solve_integers
+from mpiapp.flow.network import network_of
 from mpiapp.flow.problem import Arcs, FlowProblem, FlowSettings
 from mpiapp.flow.questions import dealing
 from mpiapp.flow.questions.cuttree_kernels import SIDE, SINK, SOURCE, Tree, add_cuts, find_cuts
@@ -35,6 +39,7 @@ from mpiapp.flow.questions.edges import (
     without_terminals,
 )
 from mpiapp.flow.questions.integers import as_integers
+from mpiapp.flow.questions.pairs import PairCuts, Pairs
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.fixed_point import Scale
 from mpiapp.shards.graph import Graph
@@ -159,8 +164,13 @@ def cut_tree(graph: Graph, settings: FlowSettings, control: Control, *, unit: bo
     units, scale, one = flows, integers.scale, integers.unit()
     if scale.places is None or flows.max() >= integers.ceiling:
         units, scale, one = tree_cuts(world, parent, edges)
-        values = as_given(units, one, scale, edges.capacities.dtype)[0]
-        if not integers.settled(flows, values).all():
+        values = as_given(units, one, edges.capacities.dtype)
+        doubtful = np.flatnonzero(~integers.settled(flows, values))
+        pairs = Pairs(doubtful, parent[doubtful].astype(np.int64), lambda row: "a cut of the tree")
+        if (
+            len(doubtful)
+            and exceed(values[doubtful], least_cuts(graph, edges, pairs, settings, control), scale).any()
+        ):
             # Gusfield's method needs every cut to be minimum for the same capacities, so none may be rounded.
             method = _Gusfield(world, degrees, settings.substage("exact"), control)
             exact = Arcs(edges.tails, edges.heads, exact_units(world, edges.capacities)[0])
@@ -171,6 +181,21 @@ def cut_tree(graph: Graph, settings: FlowSettings, control: Control, *, unit: bo
     answer = describe_tree(graph, edges, parent, units, scale, one)
     answer.run = {"method": "dealt" if run["cuts_dealt"] else "spread", **run, **vertex_notes(graph)}
     return answer
+
+
+def least_cuts(
+    graph: Graph, edges: Arcs, pairs: Pairs, settings: FlowSettings, control: Control, proves: bool = False
+) -> np.ndarray:
+    """The values of these pairs' minimum cuts, each found on its own. Collective."""
+    network = network_of(without_terminals(graph.vertices, both_ways(edges)), None, 0)
+    cuts = PairCuts(graph, network, pairs, replace(settings, cut="smaller"), control)
+    cuts.find(proves=proves)
+    return cuts.values
+
+
+def exceed(values: np.ndarray, least: np.ndarray, scale: Scale) -> np.ndarray:
+    """Which cuts are not minimum. Rounded floats may be above the least by the tolerance of one solve."""
+    return values != least if scale.places is not None else values / float(1 + TOLERANCE) > least
 
 
 def tree_edges(graph: Graph, unit: bool, settings: FlowSettings) -> Arcs:
@@ -189,14 +214,12 @@ def tree_edges(graph: Graph, unit: bool, settings: FlowSettings) -> Arcs:
     return edges
 
 
-def as_given(units: np.ndarray, one: Fraction, scale: Scale, dtype: np.dtype) -> tuple[np.ndarray, dict]:
-    """The values of a tree's edges, from their multiples of `one`, and the summary's values for their sum."""
-    listed = units.tolist()
-    weight = summary_value("tree_weight", sum(listed) * one, scale, dtype)
+def as_given(units: np.ndarray, one: Fraction, dtype: np.dtype) -> np.ndarray:
+    """Multiples of `one` in the capacities' type, as far as that goes."""
     if dtype == np.int64:
-        return units.astype(np.int64), weight
-    above, below = one.as_integer_ratio()
-    return np.array([count * above / below for count in listed]), weight
+        return np.minimum(units, INFINITE).astype(np.int64)
+    (above, below), most = one.as_integer_ratio(), int(Fraction(sys.float_info.max) / one)
+    return np.array([min(count, most) * above / below for count in units.tolist()])
 
 
 def describe_tree(
@@ -204,7 +227,8 @@ def describe_tree(
 ) -> Answer:
     """A row for each vertex but the root, with its parent."""
     directory = graph.directory
-    values, weight = as_given(units, one, scale, edges.capacities.dtype)
+    weight = summary_value("tree_weight", sum(units.tolist()) * one, scale, edges.capacities.dtype)
+    values = as_given(units, one, edges.capacities.dtype)
     own = np.arange(directory.start, directory.start + len(directory))
     own = own[parent[own] != own]
     tree = directory.name(**{"from": own, "to": parent[own]}) | {"value": values[own]}

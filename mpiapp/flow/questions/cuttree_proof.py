@@ -5,19 +5,15 @@ Any two vertices are then parted by the cut of the weakest edge on their path. N
 since it parts the ends of some edge of that path.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from mpiapp.control import Control
 from mpiapp.errors import VerificationError
-from mpiapp.flow.network import network_of
 from mpiapp.flow.problem import FlowSettings
-from mpiapp.flow.questions.cuttree import as_given, describe_tree, tree_edges
+from mpiapp.flow.questions.cuttree import as_given, describe_tree, exceed, least_cuts, tree_edges
 from mpiapp.flow.questions.cuttree_values import tree_cuts
-from mpiapp.flow.questions.edges import both_ways, without_terminals
 from mpiapp.flow.questions.naming import stored_positions
-from mpiapp.flow.questions.pairs import PairCuts, Pairs
+from mpiapp.flow.questions.pairs import Pairs
 from mpiapp.shards import checks
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.graph import Graph
@@ -35,17 +31,11 @@ def verify_tree(graph: Graph, stored: Answer, settings: FlowSettings, control: C
     proven = describe_tree(graph, edges, parent, units, scale, one)
     checks.require_equal(world, stored, proven)
 
-    problem = without_terminals(vertices, both_ways(edges))
-    network = network_of(problem, None, 0)
     pairs = Pairs(children, parents, "row {} of /tree".format)
-    cuts = PairCuts(graph, network, pairs, replace(settings, cut="smaller"), control)
-    cuts.find(proves=True)
-    values = as_given(units, one, scale, edges.capacities.dtype)[0][children]
-    is_least = values == cuts.values
-    if scale.places is None:
-        is_least = values / (1 + checks.TOLERANCE) <= cuts.values
-    for row in np.flatnonzero(~is_least)[:1]:
+    least = least_cuts(graph, edges, pairs, settings, control, proves=True)
+    values = as_given(units, one, edges.capacities.dtype)[children]
+    for row in np.flatnonzero(exceed(values, least, scale))[:1]:
         raise VerificationError(
-            f"row {row} of /tree has the value {values[row]}, but a cut of {cuts.values[row]} parts its ends"
+            f"row {row} of /tree has the value {values[row]}, but a cut of {least[row]} parts its ends"
         )
     return proven

@@ -271,7 +271,9 @@ def phase(graph: ResidualArrays, search: Search, ties: Ties | None, both_ends: b
         if both_ends and theirs[2] < ours[2]:
             ours, theirs, side = theirs, ours, 1 - side
         start, last, volume, _ = ours
-        met, end, thin = _scan(graph, search, ties, leader, side, (start, last), labels[queues[side, start]] + 2)
+        met, end, thin = _scan(
+            graph, search, ties, leader, side, (start, last), labels[queues[side, start]] + 2
+        )
         state.work += volume * (met - start) // (last - start) + 4 * (end - last)
         if met < last:
             _meet(graph, search, ties, leader, side, (met, last), both_ends)
