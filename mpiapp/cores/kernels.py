@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from mpiapp.cores.state import HEAD, KEPT, LIVE, LOWEST, NEVER, ROUND, SCANNED, TAIL, WORK, Peel
-from mpiapp.jit import i64, inline, kernel, prefetch, trailing_zeros, u32, u64
+from mpiapp.cores.state import HEAD, KEPT, LIVE, LOWEST, NEVER, ROUND, SCANNED, SHORT_LIST, TAIL, WORK, Peel
+from mpiapp.jit import copy_run, i64, inline, kernel, prefetch, trailing_zeros, u32, u64
 
 #: The removal order that a peel records: none, a round for each vertex, or a round for each onion layer.
 UNORDERED, ORDERED, LAYERED = range(3)
 
 #: The live list is scanned in stretches, so that on a mesh each stretch's cascade stays in the cache.
 _STRETCH = 2048
+#: Up to so many degrees stay in the cache, where fetching them early only costs time.
+_CACHED = 1 << 18
 
 
 @inline
@@ -18,7 +20,8 @@ def _scan(peel: Peel, level: int, gone: int, stop: int, tail: int) -> int:
     remaining, live, queue, counters = peel.remaining, peel.live, peel.queue, peel.counters
     kept, lowest = counters[KEPT], counters[LOWEST]
     for i in range(u64(counters[SCANNED]), u64(stop)):
-        prefetch(remaining, live[min(i + u64(32), u64(stop - 1))])
+        if len(remaining) > _CACHED:
+            prefetch(remaining, live[min(i + u64(32), u64(stop - 1))])
         vertex = live[i]
         degree = i64(remaining[vertex])
         live[u64(kept)] = queue[u64(tail)] = vertex
@@ -30,39 +33,66 @@ def _scan(peel: Peel, level: int, gone: int, stop: int, tail: int) -> int:
 
 
 @inline
-def _remove(peel: Peel, weights: np.ndarray | None, begin: int, end: int, level: int, tail: int) -> int:
-    """Take a vertex's arcs from its neighbours, and queue those that fall to the level."""
-    neighbours, remaining, touched = peel.neighbours, peel.remaining, peel.touched
-    for arc in range(begin, end):
-        prefetch(remaining, neighbours[min(arc + u64(24), end - u64(1))])
-        other = neighbours[arc]
+def _decrement(
+    peel: Peel, is_batch: bool, weights: np.ndarray | None, begin: int, end: int, level: int, tail: int
+) -> int:
+    """Take arcs from the vertices that they lead to, and queue those that fall to the level."""
+    remaining, touched, queue = peel.remaining, peel.touched, peel.queue
+    others = peel.batch if is_batch else peel.neighbours
+    is_large, has_ghosts = len(remaining) > _CACHED, len(peel.ghosts) > 0
+    for arc in range(u64(begin), u64(end)):
+        if is_large:
+            prefetch(remaining, others[min(arc + u64(24), u64(end - 1))])
+        other = others[arc]
         before = i64(remaining[other])
         after = before - (1 if weights is None else weights[arc])
         remaining[other] = after
-        touched[u32(other >> 6)] |= u64(1) << u64(other & 63)
-        if after == level if weights is None else (before > level) & (after <= level):
-            peel.queue[u64(tail)] = other
-            tail += 1
+        falls = after == level if weights is None else (before > level) & (after <= level)
+        if falls or is_batch:  # Many fall in a batch, too many for a branch to be predicted.
+            queue[u64(tail)] = other
+            tail += falls
+        if has_ghosts:
+            touched[u32(other >> 6)] |= u64(1) << u64(other & 63)
     return tail
 
 
-@kernel
-def cascade(
-    peel: Peel,
-    weights: np.ndarray | None,
-    level: int,
-    removal_order: int,
-    together: bool,
-    budget: int,
-    counts: np.ndarray,
-    messages: np.ndarray,
-) -> None:
-    """Remove the vertices that are at or below the level, or fall to it, for about `budget` arcs.
+@inline
+def _remove(
+    peel: Peel, weights: np.ndarray | None, head: int, stop: int, level: int, tail: int
+) -> tuple[int, int]:
+    """Take the arcs of the queue's vertices from `head` up to `stop`. Returns the new tail, and the work.
 
-    Layers that other ranks take part in (`together`) must wait for their messages, so only one is removed.
-    What the ghosts lost is left in `messages`, a row for each, grouped by owner as `counts` says.
+    A loop over each short list would mostly end in a mispredicted branch. So those are copied end to end into
+    a batch, SHORT_LIST entries at a time whatever their length, and the batch takes one loop.
     """
-    offsets, neighbours, queue, counters = peel.offsets, peel.neighbours, peel.queue, peel.counters
+    offsets, neighbours, queue, batch = peel.offsets, peel.neighbours, peel.queue, peel.batch
+    size, filled, work = len(offsets) - 1, 0, 0
+    for at in range(head, stop):
+        if tail == size and not len(peel.ghosts):  # All are queued, as the whole innermost core soon is.
+            break
+        prefetch(offsets, queue[u64(min(at + 16, tail - 1))])
+        soon = offsets[queue[u64(min(at + 8, tail - 1))]]
+        prefetch(neighbours, soon)
+        prefetch(neighbours, soon + 15)
+        vertex = queue[u64(at)]
+        begin, end = offsets[vertex], offsets[u64(vertex) + u64(1)]
+        work += end - begin
+        if weights is None and (end - begin <= SHORT_LIST) & (begin + SHORT_LIST <= len(neighbours)):
+            copy_run(batch, filled, neighbours, begin, SHORT_LIST)
+            filled += end - begin
+            if filled > len(batch) - SHORT_LIST:
+                tail, filled = _decrement(peel, True, None, 0, filled, level, tail), 0
+        else:
+            tail = _decrement(peel, False, weights, begin, end, level, tail)
+    return _decrement(peel, True, None, 0, filled, level, tail), work
+
+
+@inline
+def _peel_level(
+    peel: Peel, weights: np.ndarray | None, level: int, removal_order: int, together: bool, budget: int
+) -> int:
+    """Remove the vertices that are at or below the level, or fall to it. Returns the work."""
+    queue, counters = peel.queue, peel.counters
     head, tail, this_round, work = counters[HEAD], counters[TAIL], counters[ROUND], 0
     gone = -1 if weights is None else -(1 << 62)  # This is below any live vertex's remaining degree.
     while work < budget and (head < tail or counters[SCANNED] < counters[LIVE]):
@@ -70,30 +100,57 @@ def cascade(
             stretch = counters[LIVE] if removal_order == LAYERED else _STRETCH
             tail = _scan(peel, level, gone, min(counters[LIVE], counters[SCANNED] + stretch), tail)
         layer_end = tail
-        while head < layer_end:
-            prefetch(offsets, queue[u64(min(head + 8, tail - 1))])
-            soon = offsets[queue[u64(min(head + 4, tail - 1))]]
-            for line in range(3):
-                prefetch(neighbours, soon + 16 * line)
-            vertex = queue[u64(head)]
-            head += 1
-            peel.core[vertex], peel.remaining[vertex] = level, gone
+        for at in range(u64(head), u64(layer_end)):
+            peel.core[queue[at]], peel.remaining[queue[at]] = level, gone
             if removal_order != UNORDERED:
-                peel.rounds[vertex] = this_round
+                peel.rounds[queue[at]] = this_round
                 this_round += removal_order == ORDERED
-            begin, end = u64(offsets[vertex]), u64(offsets[u64(vertex) + u64(1)])
-            work += 1 + i64(end - begin)
-            tail = _remove(peel, weights, begin, end, level, tail)
+        tail, arcs = _remove(peel, weights, head, layer_end, level, tail)
+        head, work = layer_end, work + arcs + layer_end - head
         this_round += removal_order == LAYERED
         if removal_order == LAYERED and together:
             break
     counters[HEAD], counters[TAIL], counters[ROUND] = head, tail, this_round
+    if work:
+        counters[LOWEST] = level + 1
+    return work
+
+
+@kernel
+def cascade(
+    peel: Peel,
+    weights: np.ndarray | None,
+    levels: tuple[int, int, int],
+    removal_order: int,
+    together: bool,
+    budget: int,
+    counts: np.ndarray,
+    messages: np.ndarray,
+) -> int:
+    """Peel for about `budget` arcs. `levels` are the present one, their step and the last. Returns the level.
+
+    Where other ranks take part (`together`), the next level must wait for their messages, and so must the
+    next onion layer. What the ghosts lost is left in `messages`, a row for each, grouped by owner as `counts`
+    says.
+    """
+    level, step, last = levels
+    counters, work, scanned = peel.counters, 0, 0
+    while True:
+        work += _peel_level(peel, weights, level, removal_order, together, budget - work)
+        scanned += counters[LIVE]
+        if together or work + scanned // 4 >= budget or counters[TAIL] == len(peel.core):
+            break
+        following = (counters[LOWEST] // step + 1) * step - 1
+        if following > last:
+            break
+        level, counters[ROUND] = following, 0
+        counters[LIVE], counters[SCANNED], counters[KEPT], counters[LOWEST] = counters[KEPT], 0, 0, NEVER
     counters[WORK] += work
     for owner in range(len(counts)):
         counts[owner] = 0
-    if work:
-        counters[LOWEST] = level + 1
+    if work and len(peel.ghosts):
         _pack(peel, counts, messages)
+    return level
 
 
 @inline

@@ -9,6 +9,7 @@ with a scan for each level in place of their buckets, so that ranks can work on 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -18,15 +19,24 @@ from mpiapp.cores.remainder import Remainder
 from mpiapp.cores.state import HEAD, NEVER, ROUND, WORK, Peel, start_level, start_peel
 from mpiapp.shards.adjacency import Adjacency
 from mpiapp.shards.gathering import gathering_pays
+from mpiapp.shards.locality import sample_rows
 
 #: Arcs that a rank visits between two chances to report progress or to pause.
 SLICE_ARCS = 1 << 24
+#: A rank that peels alone needs no superstep between levels, but still takes about so many.
+LONE_SLICES = 8
 #: Every so many supersteps, ranks check whether these have become too thin to be worth their latency.
 REVIEW_EVERY = 128
 #: A superstep is thin if the ranks visit fewer arcs than this in it, on average.
 _THIN_ARCS = 512
 #: The seconds that it takes to send an arc of the remainder to rank 0.
 _GATHER_AN_ARC = 3e-9
+#: The same before any vertex is removed, when no arc has to be left out.
+_GATHER_ALL_AN_ARC = 1e-9
+#: Arcs. A smaller graph takes a few milliseconds either way, and is left as it is.
+LEAST_GATHERED = 1 << 16
+#: The most supersteps that are foreseen. In larger graphs they grow far more slowly than the degrees.
+_MOST_FORESEEN = 500
 
 
 @dataclass
@@ -53,18 +63,26 @@ class Peeler:
     notes: dict[str, int] = field(default_factory=dict)
 
     def run(self, shard: Adjacency, peel: Peel, levels: Levels) -> None:
-        """Peel to the end. If supersteps stay thin, and what is left fits one rank, finish it there."""
-        if not self._supersteps(shard, peel, levels, lambda: self.pause(peel, levels), shard.world.size > 1):
-            remainder = Remainder(shard, peel)
-            self.notes["finished_on_one_rank"] = remainder.vertices
-            rest = start_peel(remainder.shard, remainder.degrees)
+        """Peel to the end. If supersteps are thin, and what is left fits one rank, finish it there."""
+        together = shard.world.size > 1
+        is_all_thin = together and _is_all_thin(shard, self.memory_limit)
+        if is_all_thin or not self._supersteps(
+            shard, peel, levels, partial(self.pause, peel, levels), together
+        ):
+            self._on_one_rank(shard, peel, levels)
 
-            def pause() -> None:
-                remainder.hand_back(rest)
-                self.pause(peel, levels)
+    def _on_one_rank(self, shard: Adjacency, peel: Peel, levels: Levels) -> None:
+        remainder = Remainder(shard, peel)
+        self.notes["finished_on_one_rank"] = remainder.vertices
+        rest = start_peel(remainder.shard, remainder.degrees)
+        hand_back = partial(remainder.hand_back, rest, with_rounds=self.removal_order != UNORDERED)
 
-            self._supersteps(remainder.shard, rest, levels, pause, False)
-            remainder.hand_back(rest)
+        def pause() -> None:
+            hand_back()
+            self.pause(peel, levels)
+
+        self._supersteps(remainder.shard, rest, levels, pause, False)
+        hand_back()
 
     def _supersteps(
         self, shard: Adjacency, peel: Peel, levels: Levels, pause: Callable[[], None], together: bool
@@ -72,23 +90,25 @@ class Peeler:
         """Returns True at the end of the peel, or False to ask for one rank to finish it."""
         world, control, weights, counters = shard.world, self.control, shard.weights, peel.counters
         remaining, queue = peel.remaining, peel.queue
-        counts, votes = np.zeros(world.size, np.int64), np.zeros(3, np.int64)
+        counts, votes = np.zeros(world.size, np.int64), np.zeros(4, np.int64)
         leaving = np.empty((len(shard.ghosts), 2), remaining.dtype)
         arriving = np.empty((shard.size, 2), remaining.dtype)
         review = _Review(shard, peel, self.memory_limit)
         level = levels.current
+        budget = SLICE_ARCS if together else min(SLICE_ARCS, 1 + len(shard.neighbours) // LONE_SLICES)
         start_level(counters)
         counters[ROUND] = levels.round
         while True:
-            cascade(peel, weights, level, self.removal_order, together, SLICE_ARCS, counts, leaving)
+            course = level, levels.step, levels.last
+            level = cascade(peel, weights, course, self.removal_order, together, budget, counts, leaving)
             messages = world.exchange(leaving, counts, arriving)[0]
             # The votes are reduced by their maximum, so the least remaining degree goes in negated.
             votes[0] = -absorb(remaining, queue, counters, messages, level)
             votes[1] = counters[ROUND]
             if counters[WORK]:
                 control.worked()
-            votes[2] = control.wants_pause()
-            lowest, next_round, pausing = world.end_superstep(votes).tolist()
+            votes[2], votes[3] = control.wants_pause(), level
+            lowest, next_round, pausing, level = world.end_superstep(votes).tolist()
             if -lowest > level:  # No rank has a vertex left at this level.
                 level, next_round = (-lowest // levels.step + 1) * levels.step - 1, 0
                 if level > levels.last:
@@ -101,6 +121,22 @@ class Peeler:
                 pause()
             if together and review.too_thin():
                 return False
+
+
+def _is_all_thin(shard: Adjacency, memory_limit: int) -> bool:
+    """Whether a peel's supersteps would cost more than all that sharing its work can save. Collective."""
+    world = shard.world
+    arcs, vertices = world.reduce(np.array([len(shard.neighbours), shard.size])).tolist()
+    if arcs < LEAST_GATHERED or not gathering_pays(_MOST_FORESEEN, arcs, _GATHER_ALL_AN_ARC):
+        return False
+    # No core passes the h-index of the degrees. On real graphs the supersteps are about as many as that.
+    rows = sample_rows(shard.size, 4096)
+    degrees = np.minimum(shard.offsets[rows + 1] - shard.offsets[rows], _MOST_FORESEEN)
+    counts = np.bincount(degrees, minlength=_MOST_FORESEEN + 1) * (shard.size / max(1, len(rows)))
+    at_least = world.reduce(counts)[::-1].cumsum()[::-1]
+    supersteps = int(np.count_nonzero(at_least[1:] > np.arange(_MOST_FORESEEN)))
+    fits = Remainder.bytes_needed(shard, vertices, arcs, arcs) <= memory_limit
+    return fits and gathering_pays(supersteps, arcs, _GATHER_ALL_AN_ARC)
 
 
 class _Review:

@@ -2,9 +2,27 @@
 
 import numpy as np
 
-from mpiapp.cores.state import Peel
+from mpiapp.bsp import World
+from mpiapp.cores.state import HEAD, Peel
+from mpiapp.jit import kernel
 from mpiapp.shards.adjacency import Adjacency
 from mpiapp.shards.ordering import number_members
+
+
+@kernel
+def _rename(neighbours: np.ndarray, names: np.ndarray, renamed: np.ndarray) -> None:
+    for arc in range(len(neighbours)):
+        renamed[arc] = names[neighbours[arc]]
+
+
+def _gather_renamed(world: World, neighbours: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """All ranks' lists under new names, on rank 0, whose own are written straight into their place."""
+    own, total = len(neighbours), world.total(len(neighbours))
+    renamed, counts = np.empty(total if world.is_root else own, np.uint32), np.zeros(world.size, np.int64)
+    _rename(neighbours, names, renamed)
+    counts[0] = 0 if world.is_root else own
+    world.exchange(renamed[: counts[0]], counts, renamed[own:])
+    return renamed if world.is_root else renamed[:0].copy()
 
 
 class Remainder:
@@ -17,28 +35,34 @@ class Remainder:
         return 96 * vertices + arc_bytes * (arcs + 4 * all_arcs // shard.world.size)
 
     def __init__(self, shard: Adjacency, peel: Peel) -> None:
-        world, alive = shard.world, peel.core < 0
-        self._peel, self._live = peel, np.flatnonzero(alive)
+        world, self._peel = shard.world, peel
+        counts, sizes = np.array(world.allgather((shard.size - peel.counters[HEAD], shard.size))).T
         #: On rank 0, the number of vertices from each rank; zeros on the others.
-        self._counts = np.where(world.is_root, world.allgather(len(self._live)), 0)
-        self.vertices = world.total(len(self._live))
-        # These numbers follow the ranks, so no checkpoint may hold them.
-        numbers = number_members(world, alive)
-        inner = shard.induced(alive)
-        lengths = world.gatherv(np.diff(inner.offsets)[self._live].astype(np.uint32))
+        self._counts, self.vertices = counts * world.is_root, int(counts.sum())
+        self._live: np.ndarray | slice = slice(shard.size)
+        # The new numbers follow the ranks, so no checkpoint may hold them.
+        if self.vertices == sizes.sum():  # No arc is left out, and a ghost's address gives its number.
+            inner, starts = shard, (sizes.cumsum() - sizes).astype(np.uint32)
+            own = starts[world.rank] + np.arange(shard.size, dtype=np.uint32)
+            numbers = np.concatenate([own, starts[shard.ghosts[:, 0]] + shard.ghosts[:, 1]])
+        else:
+            alive = peel.core < 0
+            inner, self._live = shard.induced(alive), np.flatnonzero(alive)
+            numbers = shard.with_ghosts(number_members(world, alive)).astype(np.uint32)
+        ends = world.gatherv(inner.offsets[1:][self._live] + world.exscan(len(inner.neighbours)))
         self.shard = Adjacency(
             world,
-            world.gatherv(shard.positions[self._live]),
-            np.insert(np.cumsum(lengths, dtype=np.int64), 0, 0),
-            world.gatherv(shard.with_ghosts(numbers).take(inner.neighbours)),
+            np.empty(len(ends), np.uint32),  # A peel asks for no positions.
+            np.insert(ends, 0, 0),
+            _gather_renamed(world, inner.neighbours, numbers),
             None if inner.weights is None else world.gatherv(inner.weights),
             np.empty((0, 2), np.uint32),
             shard.symmetric,
         )
         self.degrees = world.gatherv(peel.remaining[self._live])
 
-    def hand_back(self, rest: Peel) -> None:
+    def hand_back(self, rest: Peel, with_rounds: bool) -> None:
         """Copy the progress made on rank 0 to the vertices' owners."""
-        for name in ("remaining", "core", "rounds"):
+        for name in ("remaining", "core", "rounds")[: 2 + with_rounds]:
             values = self.shard.world.exchange(getattr(rest, name), self._counts)[0]
             getattr(self._peel, name)[self._live] = values

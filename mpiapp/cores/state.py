@@ -9,6 +9,9 @@ from mpiapp.shards.adjacency import Adjacency
 #: Above every degree.
 NEVER = int(np.iinfo(np.int64).max)
 
+#: A list of at most so many neighbours is copied as one cache line.
+SHORT_LIST = 16
+
 # Entries of `Peel.counters`.
 HEAD = 0  # queue[:HEAD] are removed
 TAIL = 1  # queue[HEAD:TAIL] are at or below the level, and wait to be removed
@@ -37,6 +40,8 @@ class Peel(NamedTuple):
     queue: np.ndarray
     #: A bit for each local number that has lost something, padded. Only the ghosts' are read.
     touched: np.ndarray
+    #: Room for the neighbours of many removed vertices.
+    batch: np.ndarray
     counters: np.ndarray
 
 
@@ -64,6 +69,7 @@ def start_peel(
         live,
         np.empty(shard.size + 1, np.uint32),
         np.zeros(shard.span // 64 + 65, np.uint64),
+        np.empty(64 * SHORT_LIST, np.uint32),
         counters,
     )
 

@@ -8,9 +8,20 @@ import numpy as np
 import numpy.ma  # Numba imports it at the first call, which ranks would make one after another
 
 from mpiapp.jit.internals import PRIVATE_OPTIONS, attach_cache
-from mpiapp.jit.intrinsics import load_word, popcount, prefetch, trailing_zeros
+from mpiapp.jit.intrinsics import copy_run, load_word, popcount, prefetch, trailing_zeros
 
-__all__ = ["i64", "inline", "kernel", "load_word", "popcount", "prefetch", "trailing_zeros", "u32", "u64"]
+__all__ = [
+    "copy_run",
+    "i64",
+    "inline",
+    "kernel",
+    "load_word",
+    "popcount",
+    "prefetch",
+    "trailing_zeros",
+    "u32",
+    "u64",
+]
 
 # Casts for kernels, where every integer is an `int` to the type checker. An unsigned index spares Numba's
 # test for negative ones; mixing u64 with a signed integer gives a float.

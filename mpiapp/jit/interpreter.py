@@ -118,6 +118,9 @@ def _plain(value: Any) -> Any:
 #: What a kernel calls in place of each intrinsic, and of each other kernel.
 _OPERATIONS: dict[Any, Any] = {
     intrinsics.prefetch: lambda array, index: None,
+    intrinsics.copy_run: lambda target, to, source, start, count: np.copyto(
+        _plain(target)[to : to + count], _plain(source)[start : start + count]
+    ),
     intrinsics.popcount: lambda word: Signed(_cast(np.uint64, word).bit_count()),
     intrinsics.trailing_zeros: lambda word: Signed(_cast(np.uint64, ~word & (word - 1)).bit_count()),
     intrinsics.load_word: lambda text, at: Unsigned(int.from_bytes(_plain(text)[at : at + 8], "little")),

@@ -56,3 +56,18 @@ def load_word(typing_context: Any, text: Any, at: Any) -> Any:
         return word if sys.byteorder == "little" else builder.bswap(word)
 
     return types.uint64(text, types.int64), generate
+
+
+@intrinsic
+def copy_run(typing_context: Any, target: Any, to: Any, source: Any, start: Any, count: Any) -> Any:
+    """`target[to:to + count] = source[start:start + count]`, unchecked. A constant count takes no loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        landing, leaving = (
+            builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+            for kind, array, index in ((target, *arguments[:2]), (source, *arguments[2:4]))
+        )
+        cgutils.raw_memcpy(builder, landing, leaving, arguments[4], source.dtype.bitwidth // 8)
+        return context.get_dummy_value()
+
+    return types.void(target, types.int64, source, types.int64, types.int64), generate

@@ -27,7 +27,8 @@ def _join_locally(lists: tuple, member: np.ndarray, symmetric: bool, parent: np.
             ours = _root(parent, parent[vertex])
             for arc in range(offsets[vertex], offsets[vertex + 1]):
                 other = neighbours[arc]
-                if member[other] and (other > vertex or not symmetric):
+                # Most arcs of a dense core lead into the same set, so this branch is predicted well.
+                if member[other] & (parent[other] != ours) & ((other > vertex) | (not symmetric)):
                     theirs = _root(parent, other)
                     parent[max(ours, theirs)] = ours = min(ours, theirs)
     for vertex in range(len(parent)):

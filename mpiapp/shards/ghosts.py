@@ -44,6 +44,8 @@ class Ghosts:
 
     def localise(self, *columns: np.ndarray) -> None:
         """Overwrite each number with the shard's own."""
+        if not (len(self.named) or self._low) and min(self.apart) < 0:
+            return
         for column in columns:
             _localise(column, self._low, self._owned, self.apart, self.named.words, self.named.before)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.jit import i64, inline, kernel
+from mpiapp.jit import i64, inline, kernel, u32, u64
 
 BLOCK, EVEN, RANDOM = range(3)
 SCHEMES = {"block": BLOCK, "even": EVEN, "random": RANDOM}
@@ -25,20 +25,26 @@ class OwnerRule(NamedTuple):
     share: int  # floor(vertices / ranks)
     extra: int  # vertices mod ranks
     bits: int  # of the largest position
+    #: (2^32 - 1) over `ranks`, over `share + 1`, and over `share`, rounded down.
+    per_ranks: int
+    per_long_block: int
+    per_short_block: int
 
 
 @inline
-def _quotient(value: int, divisor: int) -> int:
-    """Exact for values below 2^32. Loops hoist the reciprocal and vectorise, as they cannot a division."""
-    return i64((value + 0.5) * (1.0 / divisor))
+def _quotient(value: int, divisor: int, reciprocal: int) -> int:
+    """Exact for values below 2^32. A loop of these vectorises, as one of divisions cannot."""
+    at_most = u32((u64(u32(value)) * u64(u32(reciprocal))) >> u64(32))
+    return i64(u32(at_most + (u32(value - at_most * divisor) >= u32(divisor))))
 
 
 @inline
 def _rotation(rule: OwnerRule, run: int) -> int:
     """The rank at which dealing starts, for a run of P positions. A short last run starts at rank 0."""
-    mixed = (run * _MULTIPLIER) & 0xFFFFFFFF
-    mixed = ((mixed ^ (mixed >> 15)) * 0x2C1B3C6D) & 0xFFFFFFFF
-    return (mixed * rule.ranks) >> 32 if run < rule.share else 0
+    mixed = u32(u32(run) * u32(_MULTIPLIER))
+    mixed = u32(u32(mixed ^ (mixed >> u32(15))) * u32(0x2C1B3C6D))
+    start = u32((u64(mixed) * u64(u32(rule.ranks))) >> u64(32))
+    return i64(start if u32(run) < u32(rule.share) else u32(0))
 
 
 @inline
@@ -55,30 +61,33 @@ def _shuffle(rule: OwnerRule, value: int, multiplier: int) -> int:
 
 @inline
 def _locate_in_blocks(rule: OwnerRule, position: int) -> tuple[int, int]:
-    in_long_block = _quotient(position, rule.share + 1)
-    in_short_block = _quotient(position - rule.extra, max(rule.share, 1))
+    in_long_block = _quotient(position, rule.share + 1, rule.per_long_block)
+    in_short_block = _quotient(position - rule.extra, max(rule.share, 1), rule.per_short_block)
     owner = in_long_block if in_long_block < rule.extra else in_short_block
     return owner, position - owner * rule.share - min(owner, rule.extra)
 
 
 @inline
 def _locate_evenly(rule: OwnerRule, position: int) -> tuple[int, int]:
-    run = _quotient(position, rule.ranks)
-    owner = position - run * rule.ranks + _rotation(rule, run)
-    return owner - (rule.ranks if owner >= rule.ranks else 0), run
+    run = _quotient(position, rule.ranks, rule.per_ranks)
+    owner = u32(position - run * rule.ranks + _rotation(rule, run))
+    return i64(min(owner, u32(owner - rule.ranks))), run  # the difference wraps round unless it is wanted
 
 
 @inline
 def _locate_by_hash(rule: OwnerRule, position: int) -> tuple[int, int]:
     hashed = _shuffle(rule, position, _MULTIPLIER)
-    index = _quotient(hashed, rule.ranks)
+    index = _quotient(hashed, rule.ranks, rule.per_ranks)
     return hashed - index * rule.ranks, index
 
 
 @kernel
 def locate_all(rule: OwnerRule, positions: np.ndarray, owners: np.ndarray, indices: np.ndarray) -> None:
     """Find each vertex's owner and index. Each scheme has its loop, so that the two common ones vectorise."""
-    if rule.scheme == BLOCK:
+    if rule.ranks == 1:
+        for i in range(len(positions)):
+            owners[i], indices[i] = 0, positions[i]
+    elif rule.scheme == BLOCK:
         for i in range(len(positions)):
             owners[i], indices[i] = _locate_in_blocks(rule, i64(positions[i]))
     elif rule.scheme == EVEN:
@@ -112,7 +121,10 @@ class Partition:
         self.name, self.vertices, self.ranks = name, vertices, ranks
         share, extra = divmod(vertices, ranks)
         scheme = SCHEMES[name] if ranks > 1 else BLOCK
-        self.rule = OwnerRule(scheme, vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()))
+        reciprocals = (0xFFFFFFFF // max(1, divisor) for divisor in (ranks, share + 1, share))
+        self.rule = OwnerRule(
+            scheme, vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()), *reciprocals
+        )
         #: Rank r owns `starts[r + 1] - starts[r]` vertices; under `block`, those from `starts[r]` on.
         self.starts = np.arange(ranks + 1) * share + np.minimum(np.arange(ranks + 1), extra)
 

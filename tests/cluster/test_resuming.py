@@ -174,7 +174,8 @@ def test_a_time_limit_shorter_than_loading_still_finishes(world, shared_tmp, tic
     assert all(saved)
 
 
-def test_a_limit_that_leaves_time_to_work_is_kept(world, shared_tmp, ticks):
+def test_a_limit_that_leaves_time_to_work_is_kept(world, shared_tmp, ticks, monkeypatch):
+    monkeypatch.setattr("mpiapp.cores.peel.LONE_SLICES", 1000)
     world.on_root(lambda: write_layered_graph(shared_tmp / "g.txt"))
     for limit, passed in (9, False), (9, False), (1, True):
         log = Log()

@@ -43,8 +43,10 @@ def test_cores_layers_and_features_match_networkx(world, seed):
     assert set(zip(drawn["from"], drawn["to"], strict=True)) == {tuple(sorted(e)) for e in innermost.edges}
 
 
-def test_a_graph_of_several_buckets_and_slices_matches_igraph(world, monkeypatch):
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_graph_of_several_buckets_and_slices_matches_igraph(world, monkeypatch, at_once):
     monkeypatch.setattr(peel, "SLICE_ARCS", 20_000)
+    monkeypatch.setattr(peel, "_is_all_thin", lambda *arguments: at_once)
     rng = np.random.default_rng(1)
     tails, heads = (30_000 * rng.random((2, 300_000)) ** 1.2).astype(np.int64)
     oracle = igraph.Graph(edges=np.column_stack([tails, heads]).tolist()).simplify().coreness()
@@ -140,10 +142,24 @@ def test_a_hashed_path_is_finished_on_one_rank(world, monkeypatch, onion):
     result = mpiapp.kcore(load(world, ids[:-1], ids[1:]), onion=onion)
     assert set(table(result)["core"]) == {1}
     assert result.summary["max_core_components"] == 1
-    assert result.run["supersteps"] < 20
+    assert result.run["supersteps"] < 30
     assert ("finished_on_one_rank" in result.run) == (world.size > 1)
     if onion:
         assert by_id(result, "layer") == {v: 1 + min(i, 2999 - i) for i, v in enumerate(ids.tolist())}
+
+
+@pytest.mark.parametrize("options", [{"onion": True}, {"weighted": True}, {"direction": "in", "onion": True}])
+def test_a_small_graph_with_many_levels_is_peeled_on_one_rank(world, monkeypatch, options):
+    rng = np.random.default_rng(2)
+    tails, heads = (300 * rng.random((2, 6000)) ** 2).astype(np.int64)
+    graph = load(world, tails, heads, rng.integers(1, 50, len(tails)))
+    spread = mpiapp.kcore(graph, **options)
+    monkeypatch.setattr(peel, "LEAST_GATHERED", 0)
+    gathered = mpiapp.kcore(graph, **options)
+    assert table(gathered) == table(spread)
+    if world.size > 1:
+        assert gathered.run["finished_on_one_rank"] == gathered.summary["vertices"]
+        assert gathered.run["supersteps"] < spread.run["supersteps"] / 2
 
 
 def test_a_remainder_that_does_not_fit_stays_spread(world, monkeypatch):

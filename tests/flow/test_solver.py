@@ -102,7 +102,7 @@ def test_two_balls_that_cover_the_graph_stop_early(world, small_steps, monkeypat
     capacities = np.full(400, 9)
     capacities[200] = 1
     for cut in CUTS:
-        found = solved(world, chain(capacities), method="nested", cut=cut)
+        found = solved(world, chain(capacities), method="nested", cut=cut, kernel="pseudoflow")
         assert found.run["early_stop"]
         table = subgraphs(world, found)
         assert table["decided"].sum() == 401
