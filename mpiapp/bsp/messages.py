@@ -33,12 +33,13 @@ def send_in_pairs(
 ) -> None:
     """As `Alltoallv`, but of any size: a message has at most `most` bytes, and no displacement.
 
-    MPI keeps the order of the messages between two ranks, so they need no tags.
+    MPI keeps the order of the messages between two ranks, so one tag serves. A receive must name it, or it
+    might take the message of a `Bell`.
     """
     leaving, landing = _by_rank(rows, manifest.sent, row_bytes), _by_rank(out, manifest.received, row_bytes)
     own = leaving.pop(comm.rank, None), landing.pop(comm.rank, None)
     requests = [
-        start(parts[rank][first : first + most], rank)
+        start(parts[rank][first : first + most], rank, 0)
         for start, parts in ((comm.Irecv, landing), (comm.Isend, leaving))
         # Each rank begins with its successor, so that they do not all turn to the same one.
         for rank in sorted(parts, key=lambda rank: (rank - comm.rank) % comm.size)
