@@ -11,6 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from mpiapp.bsp.launch import sleep_while_waiting
+
+# Suites run side by side. The commands that tests launch inherit this.
+sleep_while_waiting()
+
 MPIEXEC = os.environ.get("MPIAPP_TEST_MPIEXEC") or shutil.which(
     "mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 )

@@ -88,12 +88,18 @@ def _load() -> Any:
     return MPI
 
 
+def sleep_while_waiting() -> None:
+    """Before MPI starts. MPICH spins while it waits, which starves other processes on the same cores."""
+    os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
+    os.environ.setdefault("MPIR_CVAR_POLLS_BEFORE_YIELD", "1")
+    # Its collectives for shared memory spin regardless: an Allreduce then takes milliseconds.
+    os.environ.setdefault("MPIR_CVAR_DEVICE_COLLECTIVES", "none")
+
+
 def _start() -> Any:
     forget_a_shells_step()
     if (local_ranks := int(os.environ.get("MPI_LOCALNRANKS", "1"))) > 1 and local_ranks > launchers_cores():
-        # MPICH spins while it waits, which starves the other ranks of an oversubscribed node.
-        os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
-        os.environ.setdefault("MPIR_CVAR_POLLS_BEFORE_YIELD", "1")
+        sleep_while_waiting()
     if not (mpi := _load()).Is_initialized():
         # A library that cannot speak to the launcher aborts as it starts, so it is looked at first.
         only_pmix = "PMIX_NAMESPACE" in os.environ and os.environ.keys().isdisjoint(("PMI_FD", "PMI_PORT"))

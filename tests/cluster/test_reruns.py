@@ -45,5 +45,4 @@ def test_under_open_mpi(transports, ranks, tests):
 
 
 def test_on_eight_ranks():
-    sleeping = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1", "MPIR_CVAR_POLLS_BEFORE_YIELD": "1"}
-    rerun(MPIEXEC, 8, SOLVERS, sleeping)
+    rerun(MPIEXEC, 8, SOLVERS, {})
