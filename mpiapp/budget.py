@@ -11,6 +11,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from mpiapp.errors import InputError
 
@@ -33,19 +34,29 @@ class OverBudget(InputError):
     need = 0
 
 
+class Rates(NamedTuple):
+    """About what a whole command takes on a rank, in bytes for each of its records and of its vertices."""
+
+    record: int = 16
+    vertex: int = 24
+
+
 def spell_size(size: float) -> str:
     """Rounded up, so that a need that is given back as --memory-limit is enough."""
     power = min(4, max(0, int(size).bit_length() - 1) // 10)
     return f"{math.ceil(10 * size / 1024**power) / 10:g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
-def refuse_unless_fits(total: int, limit: int, purpose: str, *, spreads: bool = True) -> None:
+def refuse_unless_fits(
+    total: int, limit: int, purpose: str, *, spreads: bool = True, foreseen: int = 0
+) -> None:
     """`total` includes what is held already. More ranks are advised only for work that `spreads`."""
     if total > limit:
         advice = "use more ranks, on more nodes, or " if spreads else ""
+        need = spell_size(max(total * (1 + _MARGIN), foreseen))
         refusal = OverBudget(
-            f"{purpose} needs about {spell_size(total * (1 + _MARGIN))} of memory on one rank, and the "
-            f"limit is {spell_size(limit)}; {advice}raise --memory-limit"
+            f"{purpose}{', with what follows,' * (foreseen > total)} needs about {need} of memory on one "
+            f"rank, and the limit is {spell_size(limit)}; {advice}raise --memory-limit"
         )
         refusal.need = total
         raise refusal
@@ -91,6 +102,13 @@ class Budget:
         """`held` are bytes that the rank has already and that count, such as those of a loaded graph."""
         self.limit = limit
         self._idle = _data_bytes() - held
+        #: What the command takes, and so what the whole job is foreseen to. That never refuses a job. It only
+        #: lets a refusal name a limit that will do for later steps too.
+        self.rates, self.foreseen = Rates(), 0
+
+    def whole_job(self, records: float, vertices: float, id_bytes: float) -> int:
+        """The forecast for a rank with so much of a graph."""
+        return int(self.rates.record * records + self.rates.vertex * vertices + id_bytes)
 
     def held(self, need: int = 0) -> int:
         """The bytes in use, which are measured with care if `need` more would come near the limit."""

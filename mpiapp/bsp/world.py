@@ -7,11 +7,12 @@ import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, SupportsInt, TypeVar
 
 import numpy as np
 
 from mpiapp.bsp.messages import Manifest, send_in_pairs
+from mpiapp.budget import Budget, refuse_unless_fits
 from mpiapp.errors import MpiappError
 
 T = TypeVar("T")
@@ -32,6 +33,8 @@ class World:
         self.size: int = comm.size
         self.is_root = self.rank == 0
         self.round_bytes = ROUND_BYTES
+        #: This rank's memory, which has no limit until a job gives it one. All ranks have the same limit.
+        self.budget = Budget()
         #: Bytes that this rank has sent to other ranks through `exchange` and what is built on it.
         self.bytes_sent = 0
         #: Two entries for each superstep so far: the clock, and `bytes_sent`, at its end.
@@ -48,7 +51,9 @@ class World:
 
     def alone(self) -> "World":
         """This rank as a world of its own. Not collective."""
-        return World(self._mpi.COMM_SELF, self._mpi)
+        world = World(self._mpi.COMM_SELF, self._mpi)
+        world.budget = self.budget
+        return world
 
     def ranks_on_node(self) -> list[int]:
         """The ranks that share this one's memory, as MPI knows them. Launchers may give all one host name."""
@@ -196,6 +201,20 @@ class World:
 
     def any(self, flag: bool | np.bool_) -> bool:
         return self.maximum(bool(flag)) == 1
+
+    # Memory
+
+    def reserve(self, need: SupportsInt, purpose: str, *, spreads: bool = True) -> None:
+        """Refuse the job unless every rank has room for the bytes that it is about to add."""
+        total, budget = self._fullest(int(need)), self.budget
+        refuse_unless_fits(total, budget.limit, purpose, spreads=spreads, foreseen=budget.foreseen)
+
+    def has_room(self, need: SupportsInt) -> bool:
+        """Whether `reserve` would pass, for a step that has a leaner way."""
+        return self._fullest(int(need)) <= self.budget.limit
+
+    def _fullest(self, need: int) -> int:
+        return self.maximum(min(self.budget.held(need) + need, 1 << 62))
 
     # Failure
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
+from mpiapp.budget import loading_code
 from mpiapp.jit.cache import KernelCache
 
 #: Kernels never allocate, so they need no reference counts, which would cost an atomic operation for every
@@ -46,6 +47,7 @@ def attach_cache(dispatcher: Any, function: Callable[..., object]) -> None:
         if not compiled.library.has_dynamic_globals:
             cache.save_overload(target(signature), dumps(compiled._reduce()))
 
+    @loading_code()
     def compile_once(signature: Any) -> Any:
         with suppress(Exception), cache.first_in_line(target(signature)):
             return compile_or_load(signature)
