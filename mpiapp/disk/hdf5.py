@@ -77,12 +77,24 @@ class _NewFile(Sink):
         return 0
 
 
+class NewHdf5(h5py.File):
+    """A file being written, whose datasets' bytes may also be put in place without HDF5."""
+
+    def __init__(self, sink: Sink, **options: Any) -> None:
+        super().__init__(sink, "w", **options)
+        self.sink = sink
+
+    def write_at(self, offset: int, data: Any) -> None:
+        self.sink.seek(offset)
+        self.sink.write(data)
+
+
 @contextmanager
-def new_hdf5(path: os.PathLike[str], **options: Any) -> Iterator[h5py.File]:
+def new_hdf5(path: os.PathLike[str], **options: Any) -> Iterator[NewHdf5]:
     """A new HDF5 file. A full disk is one OSError, raised once the file is closed."""
     with _NewFile(path, "w+") as sink:
         try:
-            with h5py.File(sink, "w", **options) as file:
+            with NewHdf5(sink, **options) as file:
                 yield file
         finally:
             if sink.failure:

@@ -6,19 +6,19 @@ The same state makes the same bytes, so an unchanged header shows that a run has
 import json
 import os
 import struct
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-import h5py
+import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import State
 from mpiapp.disk import files
-from mpiapp.disk.hdf5 import new_hdf5, open_hdf5
+from mpiapp.disk.hdf5 import NewHdf5, new_hdf5, open_hdf5
 from mpiapp.errors import InputError
+from mpiapp.results.checksums import checksum_from
 from mpiapp.results.tables import read_columns, write_tables
 
 #: Version 2 adds state that a reader of version 1 would pass over, and so misread: layouts and auctions.
@@ -26,14 +26,6 @@ FORMAT_VERSION = 2
 _MAGIC = b"mpiapp-checkpoint"
 # The header holds the magic, the format's version, and the CRC-32 of all that follows.
 _HEADER = struct.Struct("<17sII")
-
-
-def _checksum(file: BinaryIO) -> int:
-    file.seek(_HEADER.size)
-    checksum = 0
-    while block := file.read(1 << 22):
-        checksum = zlib.crc32(block, checksum)
-    return checksum
 
 
 def _is_unchanged(path: Path, checksum: int | None) -> bool:
@@ -65,19 +57,20 @@ def write_checkpoint(
         f"stages/{stage}/{n}": table for stage, state in states.items() for n, table in state.tables.items()
     }
 
+    spans: list[np.ndarray] = []
+
     @contextmanager
-    def create() -> Iterator[h5py.File]:
+    def create() -> Iterator[NewHdf5]:
         nonlocal checksum
         with files.replacing(path) as temporary:
             with new_hdf5(temporary, userblock_size=512) as file:
                 yield file
                 file["contents"] = json.dumps({"identity": identity, "stages": stages, "stops": stops})
             with open(temporary, "r+b") as raw:
-                checksum = _checksum(raw)
-                raw.seek(0)
+                checksum = checksum_from(raw, _HEADER.size, spans)
                 raw.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, checksum))
 
-    write_tables(world, tables, create)
+    write_tables(world, tables, create, spans)
     return world.broadcast(checksum)
 
 
@@ -88,7 +81,7 @@ def read_contents(path: Path) -> dict[str, Any] | None:
     try:
         with open(path, "rb") as raw:
             magic, version, checksum = _HEADER.unpack(raw.read(_HEADER.size).ljust(_HEADER.size))
-            if magic != _MAGIC or checksum != _checksum(raw):
+            if magic != _MAGIC or checksum != checksum_from(raw, _HEADER.size):
                 raise InputError(f"{path} is a damaged checkpoint, or none at all; remove it to start afresh")
         if not 1 <= version <= FORMAT_VERSION:
             raise InputError(f"{path}: checkpoint format {version} needs a newer mpiapp; or remove the file")

@@ -6,10 +6,11 @@ A span may have any length, so each rank sums its own rows, wherever they land. 
 only through structures that HDF5 checks, and through no text.
 """
 
+import functools
 import os
 import zlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
@@ -51,7 +52,9 @@ def _place(dataset: h5py.Dataset) -> range:
 def reserve_checksums(file: h5py.File, known: list[np.ndarray]) -> range:
     """Make room in a file that is otherwise complete, and return its place. `known` are blocks of rows."""
     file.flush()
-    rows = sum(len(spans) + 1 for spans in known)
+    rows = sum(map(len, known))
+    # A run of spans that touch leaves at most one gap after it.
+    rows += len(_uncovered(np.vstack([np.empty((0, 3), _NUMBER), *known]), range(0), file.id.get_filesize()))
     covered = sum(int((spans[:, 1] - spans[:, 0]).sum()) for spans in known)
     rows += (file.id.get_filesize() - covered) // SPAN_BYTES + 8
     return _place(file.create_dataset(CHECKSUMS, data=np.zeros((rows, 3), _NUMBER)))
@@ -70,6 +73,36 @@ def write_checksums(path: os.PathLike[str], table: range, known: list[np.ndarray
         assert spans.nbytes <= len(table)
         file.seek(table.stop - spans.nbytes)
         file.write(spans[np.argsort(spans[:, 0])].data)
+
+
+def _times(left: int, right: int) -> int:
+    """The product of two polynomials modulo CRC-32's. The highest bit is the constant term."""
+    product = 0
+    for bit in reversed(range(32)):
+        product ^= right * (left >> bit & 1)
+        right = right >> 1 ^ 0xEDB88320 * (right & 1)
+    return product
+
+
+@functools.cache
+def _shift(length: int) -> int:
+    """The factor by which a CRC-32 changes when so many bytes follow."""
+    if length <= 1:
+        return 1 << 31 - 8 * length
+    return _times(_times(half := _shift(length // 2), half), _shift(length % 2))
+
+
+def checksum_from(file: BinaryIO, start: int, known: Sequence[np.ndarray] = ()) -> int:
+    """The CRC-32 of the file from `start` on. The `known` spans are not read: other hosts wrote them."""
+    size, checksum = os.fstat(file.fileno()).st_size, 0
+    for first, stop, their_sum in [
+        *sorted(row for spans in known for row in spans.tolist()),
+        (size, size, 0),
+    ]:
+        for low, high in _pieces(start, first):
+            checksum = zlib.crc32(os.pread(file.fileno(), high - low, low), checksum)
+        checksum, start = _times(checksum, _shift(stop - first)) ^ their_sum, stop
+    return checksum
 
 
 def read_checksums(file: h5py.File, size: int) -> np.ndarray | None:

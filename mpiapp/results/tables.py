@@ -1,18 +1,20 @@
-"""Tables spread over the ranks, to and from HDF5. Only rank 0 touches the file, a block at a time."""
+"""Tables spread over the ranks, to and from HDF5. Only rank 0 uses HDF5, a block at a time."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack
+from itertools import starmap
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.disk.hdf5 import open_hdf5
+from mpiapp.disk.hdf5 import NewHdf5, open_hdf5
 from mpiapp.edges.columns.text import buffers
 from mpiapp.errors import InputError
 from mpiapp.results.checksums import spans_of
+from mpiapp.results.slabs import WORTH_OPENING, Slab, write_pages
 from mpiapp.results.stored import as_column
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
@@ -21,8 +23,13 @@ BLOCK_ROWS = 1 << 20
 #: Text up to this many bytes is stored at a fixed width, which is far faster to write and to search.
 _FIXED_WIDTH = 64
 
-#: A dataset's name, some of its rows, and their checksums.
-_Block = tuple[str, np.ndarray, np.ndarray | None]
+
+class _Texts(NamedTuple):
+    """Rows of text of variable length. HDF5 decides where their bytes land."""
+
+    name: str
+    start: int
+    rows: np.ndarray
 
 
 def _columns(tables: dict[str, Table]) -> dict[str, Any]:
@@ -53,48 +60,92 @@ def _stored_block(block: Any, dtype: np.dtype) -> np.ndarray:
     return padded.view(dtype).ravel()
 
 
+def _lay_out(
+    file: h5py.File, tables: dict[str, Table], lengths: dict[str, int], dtypes: dict[str, np.dtype]
+) -> dict[str, int]:
+    """Make the datasets. Returns where each one begins whose rows have a fixed width."""
+    offsets = {}
+    for name, dtype in dtypes.items():
+        at_once = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        at_once.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+        dataset = file.create_dataset(name, (lengths[name],), dtype, dcpl=at_once)
+        if dtype.kind != "O":
+            offsets[name] = dataset.id.get_offset() or 0
+    for group, table in tables.items():
+        if table and not group.endswith("/"):
+            # HDF5 lists datasets by name, so their order is stored apart.
+            file[group].attrs["columns"] = list(table)
+    return offsets
+
+
 def write_tables(
     world: World,
     tables: dict[str, Table],
-    create: Callable[[], AbstractContextManager[h5py.File]],
-    checksums: list[np.ndarray] | None = None,
+    create: Callable[[], AbstractContextManager[NewHdf5]],
+    checksums: list[np.ndarray],
 ) -> None:
     """Each column becomes the dataset `group/name` of the file that `create` opens on rank 0. Collective.
 
-    Given a list of `checksums`, each rank sums its own blocks, and rank 0's list gains their spans.
+    Each rank sums its own rows, and rank 0's list of `checksums` gains their spans.
     """
     columns = _columns(tables)
     with world.agree():
         own = [(len(c), _text_width(c) if id_columns.is_text(c) else 0) for c in columns.values()]
-    shapes = np.array(world.allgather(own)).reshape(world.size, len(columns), 2)
-    lengths = dict(zip(columns, shapes[..., 0].sum(axis=0).tolist(), strict=True))
+    shapes = np.array(world.allgather(own), np.int64).reshape(world.size, len(columns), 2)
+    lengths, firsts = (
+        dict(zip(columns, shapes[:ranks, :, 0].sum(axis=0).tolist(), strict=True))
+        for ranks in (world.size, world.rank)
+    )
     widths = shapes[..., 1].max(axis=0).tolist()
     dtypes = {name: _stored_type(c, width) for (name, c), width in zip(columns.items(), widths, strict=True)}
+    files: list[NewHdf5] = []
+    own_spans = [np.empty((0, 3), np.int64)]
 
-    def blocks() -> Iterator[_Block]:
-        for name, column in columns.items():
-            for start in range(0, len(column), BLOCK_ROWS):
+    def begin() -> tuple[str, dict[str, int]]:
+        with ExitStack() as opening:
+            files.append(opening.enter_context(create()))
+            offsets = _lay_out(files[0], tables, lengths, dtypes)
+            unfinished.push(opening.pop_all())
+        return os.fspath(files[0].sink.name), offsets
+
+    def blocks(names: Iterable[str]) -> Iterator[tuple[str, int, np.ndarray]]:
+        for name in names:
+            for start in range(0, len(column := columns[name]), BLOCK_ROWS):
                 block = _stored_block(column[start : start + BLOCK_ROWS], dtypes[name])
-                # HDF5 decides where long text lands, so its bytes are summed once the file is closed.
-                summed = checksums is not None and block.dtype.kind != "O"
-                yield name, block, spans_of(block) if summed else None
+                yield name, firsts[name] + start, block
 
-    def store(arriving: Iterator[_Block]) -> None:
-        with create() as file:
-            datasets = {name: file.create_dataset(name, (lengths[name],), dtypes[name]) for name in columns}
-            for group, table in tables.items():
-                if table and not group.endswith("/"):
-                    # HDF5 lists datasets by name, so their order is stored apart.
-                    file[group].attrs["columns"] = list(table)
-            filled = dict.fromkeys(columns, 0)
-            for name, block, spans in arriving:
-                datasets[name][filled[name] : filled[name] + len(block)] = block.view(dtypes[name])
-                if checksums is not None and spans is not None:
-                    spans[:, :2] += datasets[name].id.get_offset() + filled[name] * block.itemsize
-                    checksums.append(spans)
-                filled[name] += len(block)
+    def slabs() -> Iterator[Slab]:
+        for name, start, block in blocks(offsets):
+            offset = offsets[name] + start * block.itemsize
+            own_spans.append(spans_of(block) + np.array([offset, offset, 0]))
+            yield Slab(offset, block.view(np.uint8))
 
-    world.gather_stream(blocks(), store)
+    def pieces() -> Iterator[Slab | _Texts | np.ndarray | OSError]:
+        """Every rank makes its first piece at once, without waiting for its turn. That is when it writes."""
+        is_large = sum(len(columns[name]) * dtypes[name].itemsize for name in offsets) >= WORTH_OPENING
+        try:
+            yield from write_pages(path, slabs()) if is_large and not world.is_root else slabs()
+        except OSError as error:
+            yield error
+        yield np.vstack(own_spans)
+        yield from starmap(_Texts, blocks(name for name in columns if name not in offsets))
+
+    def store(arriving: Iterator[Slab | _Texts | np.ndarray | OSError]) -> None:
+        with unfinished.pop_all():
+            for piece in arriving:
+                if isinstance(piece, Slab):
+                    files[0].write_at(*piece)
+                elif isinstance(piece, _Texts):
+                    name, start, rows = piece
+                    files[0][name][start : start + len(rows)] = rows.view(dtypes[name])
+                elif isinstance(piece, OSError):
+                    raise piece
+                else:
+                    checksums.append(piece)
+
+    with ExitStack() as unfinished:
+        path, offsets = world.on_root(begin)
+        world.gather_stream(pieces(), store)
 
 
 def read_columns(world: World, path: str | os.PathLike[str], names: list[str]) -> dict[str, Any]:

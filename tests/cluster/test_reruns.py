@@ -12,6 +12,7 @@ from tests.conftest import MPIEXEC
 #: These make every kind of MPI call, and run each solver against its oracle.
 SOLVERS = (
     "tests/bsp",
+    "tests/cluster/test_writing.py::test_each_rank_that_sees_the_file_writes_its_own_rows",
     "tests/cores/test_peel.py::test_cores_layers_and_features_match_networkx",
     "tests/cores/test_peel.py::test_a_hashed_path_is_finished_on_one_rank",
     "tests/flow/test_mincut.py::test_larger_graph_agrees_with_or_tools",
