@@ -12,7 +12,7 @@ import pytest
 
 import mpiapp
 from mpiapp.control import Progress
-from mpiapp.flow.questions import shortening
+from mpiapp.flow.questions import corridor, shortening
 from mpiapp.shards.ids import as_text
 from tests.flow.networks import exactly, grid_case, random_case, rows_of
 from tests.flow.support import cases, graph_of
@@ -100,7 +100,7 @@ def test_paths_cross_between_two_id_spaces(world):
 def test_without_room_or_time_for_the_least_the_paths_are_still_a_maximum_flow(world, monkeypatch):
     case = grid_case(24, 1, (1, 2, 3))
     least = fewest_hops(case)
-    monkeypatch.setattr(shortening, "_BYTES_AN_ARC", 1 << 20)
+    monkeypatch.setattr(corridor, "_BYTES_AN_ARC", 1 << 20)
     _, near = ask(world, case, memory_limit=1500 << 20)
     assert least <= hops_of(case, near) <= 1.1 * least and not near.run["fewest_hops"]
     with pytest.raises(mpiapp.InputError, match="shortening the paths needs about") as refusal:
@@ -150,7 +150,9 @@ class AfterOneSweep(Progress):
         self.reason = "a signal" if self.name == "shortening the paths" else None
 
 
-def test_shortening_goes_on_from_its_checkpoint_on_other_ranks(world, shared_tmp):
+@pytest.mark.parametrize("bytes_an_arc", [1, 3 << 20])
+def test_shortening_goes_on_from_its_checkpoint_on_other_ranks(world, shared_tmp, monkeypatch, bytes_an_arc):
+    monkeypatch.setattr(corridor, "_BYTES_AN_ARC", bytes_an_arc)
     case = grid_case(10, 2, (1, 2, 3, 5))
     for stops in range(30):
         ranks, outcome, watch = world.alone() if stops % 2 else world, None, AfterOneSweep()
@@ -161,7 +163,8 @@ def test_shortening_goes_on_from_its_checkpoint_on_other_ranks(world, shared_tmp
         }
         if world.is_root or ranks is world:
             with suppress(mpiapp.Stopped):
-                outcome = hops_of(case, ask(ranks, case, **options)[1])
+                outcome = hops_of(case, result := ask(ranks, case, memory_limit="850M", **options)[1])
         if (outcome := world.broadcast(outcome)) is not None:
             break
     assert outcome == fewest_hops(case) and stops > 3
+    assert not world.is_root or result.run["fewest_hops"] == (bytes_an_arc == 1)

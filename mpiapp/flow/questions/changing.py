@@ -20,7 +20,7 @@ from mpiapp.flow.network import Network, Terminals, find_terminals, input_arcs, 
 from mpiapp.flow.plan import MOST_ARCS
 from mpiapp.flow.problem import Arcs, Cut, FlowProblem, FlowSettings
 from mpiapp.flow.questions.incremental import IncrementalCut
-from mpiapp.flow.questions.root import run_on_root
+from mpiapp.flow.questions.root import rows_of_runs, run_on_root
 from mpiapp.flow.questions.units import Units
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.fixed_point import Scale
@@ -101,12 +101,8 @@ class ChangingNetwork:
         latest = len(keys) - 1 - order[run_starts([keys[::-1][order]])]
         latest = latest[starts[latest] < stops[latest]]
         firsts, sizes = starts[latest], (stops - starts)[latest]
-        places = np.cumsum(sizes) - sizes
-        rows, values = (
-            np.repeat(firsts - places, sizes) + np.arange(sizes.sum()),
-            np.zeros(sizes.sum(), capacities.dtype),
-        )
-        values[places] = capacities[latest]
+        rows, values = rows_of_runs(firsts, sizes), np.zeros(sizes.sum(), capacities.dtype)
+        values[np.cumsum(sizes) - sizes] = capacities[latest]
 
         version, self._version = self._version, _Version()
         version.undo, version.later = (rows, self._arcs.capacities[rows], self._is_live[rows]), self._version

@@ -37,6 +37,11 @@ def group_rows(tails: np.ndarray, vertices: int) -> tuple[np.ndarray, np.ndarray
     return first, rows
 
 
+def rows_of_runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """So many rows from each start, one run after another. Not collective."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+
+
 def run_on_root(
     world: World,
     control: Control,

@@ -19,24 +19,19 @@ from mpiapp.control import Control, State
 from mpiapp.edges.numbers import INFINITE
 from mpiapp.flow.capacities.rounding import Solution
 from mpiapp.flow.flows.order import from_saved, in_order
-from mpiapp.flow.plan import MOST_ARCS, STEP, Attempt
+from mpiapp.flow.plan import STEP, Attempt
 from mpiapp.flow.problem import FlowProblem, FlowSettings
+from mpiapp.flow.questions.corridor import WHOLE, within_reach
 from mpiapp.flow.questions.root import gather_ends, run_on_root
 from mpiapp.flow.residual.arrays import ResidualArrays, arc_type, push
 from mpiapp.flow.residual.graph import ResidualGraph
 from mpiapp.jit import i64, inline, kernel, u32, u64
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.sums import integer_sum
-from mpiapp.shards.transfer import arcs_from, sums_at
+from mpiapp.shards.transfer import arcs_from
 
-#: On rank 0, and for each input arc that a rank holds meanwhile.
-_BYTES_AN_ARC, _BYTES_A_VERTEX, _BYTES_HELD = 104, 96, 64
 #: The work after which push-relabel sends the rest of the flow: so many passes, and so many arcs more.
 #: Routes across a city's roads take a fortieth of it.
 MOST_PASSES, SPARE_WORK = 64, 1 << 29
-#: Where the graph does not fit on rank 0, the search keeps to the flow's own arcs, or to the vertices that
-#: are at most so many arcs away from them.
-_WHOLE, _OWN_ARCS, _WIDEST = -2, -1, 8
 _FAR = (1 << 31) - 1
 
 
@@ -244,7 +239,7 @@ def shorten(
     control.phase("shortening the paths", unit="arcs")
     saved = control.resume(stage)
     rows, sides, cut_ends = _both_sides(world, problem, solution, settings.memory_limit)
-    reach, near = _within_reach(
+    reach, near = within_reach(
         world, sides, flow[rows], settings.memory_limit, saved.values["reach"] if saved else None
     )
     rows, sides = rows[near], _some_arcs(sides, near)
@@ -277,7 +272,7 @@ def shorten(
     control.complete(stage, partial(state, found, potential, work))
     flow[:] = 0
     flow[cut], flow[rows] = solution.capacities[cut], from_saved(world, sides, found)
-    return flow, is_least and reach == _WHOLE
+    return flow, is_least and reach == WHOLE
 
 
 def _some_arcs(problem: FlowProblem, rows: np.ndarray | slice) -> FlowProblem:
@@ -304,34 +299,3 @@ def _both_sides(
             column[np.isin(column, terminals)] = terminals[0]
     sides = replace(problem, tails=tails, heads=heads, capacities=solution.capacities[rows])
     return rows[useful], _some_arcs(sides, useful), cut_ends
-
-
-def _within_reach(
-    world: World, sides: FlowProblem, flow: np.ndarray, memory_limit: int, fixed: int | None
-) -> tuple[int, np.ndarray | slice]:
-    """How far from the flow rank 0 has room to search, unless a checkpoint has `fixed` that, and those
-    rows.
-    """
-    vertices, tails, heads = sides.vertices, sides.tails, sides.heads
-    held = _BYTES_HELD * max(world.allgather(len(tails)))
-
-    def need(rows: np.ndarray) -> int:
-        arcs = world.total(len(rows))
-        return held + _BYTES_AN_ARC * arcs + _BYTES_A_VERTEX * min(vertices, 2 * arcs)
-
-    def fits(rows: np.ndarray) -> bool:
-        return need(rows) <= memory_limit and world.total(len(rows)) <= MOST_ARCS
-
-    reach, rows = _WHOLE, tails
-    if fixed != _WHOLE and (fixed is not None or not fits(rows)):
-        reach, rows = _OWN_ARCS, np.flatnonzero(flow)
-        touching = rows
-        while reach < (_WIDEST if fixed is None else fixed):
-            members = sums_at(world, vertices, np.concatenate([tails[touching], heads[touching]])) > 0
-            wider = arcs_from(world, vertices, tails, heads, members, memory_limit, staying=True)
-            if fixed is None and not fits(wider):
-                break
-            reach, rows = reach + 1, wider
-            touching = np.concatenate([rows, arcs_from(world, vertices, tails, heads, members, memory_limit)])
-    refuse_unless_fits(need(rows), memory_limit, "shortening the paths", spreads=False)
-    return reach, slice(None) if reach == _WHOLE else rows
