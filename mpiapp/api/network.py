@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mpiapp.api import flows
 from mpiapp.api.job import Job
 from mpiapp.api.keywords import for_python
 from mpiapp.api.options import PathLike, require_choice
@@ -18,6 +19,8 @@ from mpiapp.flow.questions.changing import ChangingNetwork
 from mpiapp.results.result import Result
 from mpiapp.shards.fingerprint import arc_fingerprint
 from mpiapp.shards.graph import Graph
+
+_BEYOND_THE_CUT = {"flows", "paths", "critical", "vertex_cut", "method", "kernel", "trace"}
 
 
 class FlowNetwork:
@@ -32,7 +35,7 @@ class FlowNetwork:
         self._graph = job.load(weights=not unit).for_cuts()
         self._undirected, self._unit, self._is_changed = bool(undirected), bool(unit), False
         self._network = ChangingNetwork(self._graph, self._undirected, self._unit, job.memory_limit)
-        self._options = {"partition": job.options.partition, "memory_limit": job.memory_limit}
+        self._options: dict[str, Any] = {"partition": job.options.partition, "memory_limit": job.memory_limit}
 
     @property
     def graph(self) -> Graph:
@@ -53,19 +56,23 @@ class FlowNetwork:
         output: PathLike | None = None,
         **options: Any,
     ) -> Result:
-        """What `mpiapp.mincut` would give for the present capacities. It takes the run options."""
+        """What `mpiapp.mincut` would give for the present capacities, with any of its options.
+
+        Those that need more than the cut, such as `paths`, take a fresh solve.
+        """
+        # Until it is changed, the network is the graph that was given, and results verify against that.
+        undirected, unit = (flag and not self._is_changed for flag in (self._undirected, self._unit))
+        options = self._options | {name: value for name, value in options.items() if value is not False}
+        if options.keys() & _BEYOND_THE_CUT:
+            options |= {"cut": cut, "output": output, "undirected": undirected, "unit": unit}
+            return flows.mincut(self.graph, sources, sinks, **options)
         require_choice("cut", cut, ("near-sink", "near-source"))
-        graph, job = self._graph, Job(self._graph, self._options | options, output)
+        graph, job = self._graph, Job(self._graph, options, output)
+        job.undirected = undirected
         job.protect(graph.files, graph.reading.folders)
         with job.control:
             starts, ends = given_ids(graph, sources, "source"), given_ids(graph, sinks, "sink")
-            # Until it is changed, the network is the graph that was given, and its results verify against
-            # that.
-            job.undirected, unit = (flag and not self._is_changed for flag in (self._undirected, self._unit))
-            present, undirected = (
-                self._network.snapshot() if self._is_changed else lambda: graph,
-                job.undirected,
-            )
+            present = self._network.snapshot() if self._is_changed else lambda: graph
             job.identify(
                 "mincut",
                 graph,

@@ -126,4 +126,5 @@ def test_an_arc_between_two_id_spaces_is_found_either_way(world):
     )
     network.set_capacities([1, 7], [1, 2], [3, 0])
     assert network.mincut(1, 7).summary["flow_value"] == 3
+    assert rows_of(network.mincut(1, 7, critical=True), "critical") == [(1, 1, 0, 1, 3, True)]
     assert network.mincut(7, 1).summary["flow_value"] == 0

@@ -110,6 +110,7 @@ def test_terminals_from_files_join_those_that_are_named(world, shared_tmp, text)
     [
         ("1\n\n9\n", "s, line 3: unknown source: .* no vertex '9'"),
         ("node9\n1\n", "s, line 1: unknown source"),
+        ("1\n#N/A\n", "s, line 2: unknown source"),
         ("1,2\n", "s, line 1: unknown source"),
         ("1\n3\n", "s, line 2: vertex 3 is both a source and a sink"),
         ("# none\nid\n", "s: the list of sources is empty"),

@@ -4,6 +4,7 @@ Only the graph can tell an id from a comment, a heading or a spreadsheet's cell.
 """
 
 import io
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from mpiapp.edges.readers.folders import find_sources
 from mpiapp.errors import InputError
 
 _CELL = re.compile(r'(?:"((?:[^"]|"")*)"|(.*?))[,;\s]*', re.DOTALL)
+#: Nothing, or a comment. Without the space it may be a mistyped hashtag, or a spreadsheet's #N/A.
+_NO_ID = re.compile(r"([#%]+(\s.*)?)?")
 _HEADING = re.compile("(?=.)(source|sink|target|terminal|vertex|vertice|node|account)?s?(id|name)?s?(?<!^s)")
 
 
@@ -35,7 +38,7 @@ class IdList:
             quoted, plain = _CELL.fullmatch(ids[row]).groups("")  # type: ignore[union-attr]
             ids[row] = (quoted.replace('""', '"') or plain).strip()
         known = is_vertex(ids)
-        rows = [row for row, name in enumerate(ids) if known[row] or name[:1] not in ("", "#", "%")]
+        rows = [row for row, name in enumerate(ids) if known[row] or not _NO_ID.fullmatch(name)]
         if rows and not known[rows[0]] and ids[rows[0]].isascii() and _HEADING.fullmatch(key(ids[rows[0]])):
             del rows[0]
         return IdList(self.name, [ids[row] for row in rows], [self.lines[row] for row in rows])
@@ -43,9 +46,9 @@ class IdList:
 
 def read_id_list(path: str, encoding: str) -> IdList:
     """Not collective."""
-    source, *others = find_sources(path, encoding)
-    if others:
-        raise InputError(f"{path} is a folder of several files; give one file with an id a line")
+    if os.path.isdir(path):
+        raise InputError(f"{path} is a folder; give a file with an id a line")
+    (source,) = find_sources(path, encoding)
     source.look()
     content, buffer = bytearray(), memoryview(bytearray(1 << 20))
     with source.unchanged(), source.open() as stream:
