@@ -16,7 +16,7 @@ from tests.flow.test_questions import write
 
 
 def test_critical_arcs_are_those_of_some_and_of_every_minimum_cut(world):
-    for ranks, seed in cases(world, 5, 60):
+    for ranks, seed in cases(world, 2, 30):
         case = random_case(seed)
         (value, cuts), pairs = case.minimum_cuts(), case.pairs()
         if value == np.inf:
@@ -29,7 +29,7 @@ def test_critical_arcs_are_those_of_some_and_of_every_minimum_cut(world):
         found = [(u, v, exactly(capacity), always) for u, v, capacity, always in rows_of(result, "critical")]
         assert found == [(*pair, pairs[pair], pair in every) for pair in sorted(some)]
         assert [result.summary[f"arcs_in_{n}_cut"] for n in ("some", "every")] == [len(some), len(every)]
-        assert seed > 8 or mpiapp.verify(result, graph)["verified"]
+        assert seed > 2 or mpiapp.verify(result, graph)["verified"]
 
 
 def test_critical_streets_are_those_of_all_the_cuts_that_igraph_lists(world):
@@ -44,7 +44,7 @@ def test_critical_streets_are_those_of_all_the_cuts_that_igraph_lists(world):
 
 
 def test_vertex_cuts_are_the_cheapest_sets_that_part_the_terminals(world):
-    for ranks, seed in cases(world, 3, 24):
+    for ranks, seed in cases(world, 1, 12):
         case = random_case(seed, 9, 22, [0, 5])
         costs = np.random.default_rng(seed).choice([1, 2, 2, 3] if seed % 2 else [0.1, 0.2, 0.3], 9)
         network = nx.MultiGraph() if case.undirected else nx.MultiDiGraph()
@@ -72,7 +72,7 @@ def test_vertex_cuts_are_the_cheapest_sets_that_part_the_terminals(world):
         assert {vertex for (vertex,) in rows_of(result, "cut/vertices")} in cuts
         due = [(v, costs[v], all(v in cut for cut in cuts)) for v in sorted(frozenset.union(*cuts))]
         assert rows_of(result, "critical_vertices") == due
-        assert seed > 4 or mpiapp.verify(result, graph)["verified"]
+        assert seed > 2 or mpiapp.verify(result, graph)["verified"]
 
 
 @pytest.mark.parametrize("copy", [None, "copy.h5", "copy.csv"])

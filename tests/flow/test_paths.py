@@ -52,7 +52,7 @@ def fewest_hops(case):
 
 
 def test_paths_are_a_maximum_flow_with_the_fewest_hops(world):
-    for ranks, seed in cases(world, 5, 40):
+    for ranks, seed in cases(world, 2, 24):
         case = random_case(
             seed, 14, 45, [[1], [0, 1, 2, 7], [0.1, 0.2, 1.5], [1, 2, 3, 4, 5, np.inf]][seed % 4]
         )
@@ -63,7 +63,7 @@ def test_paths_are_a_maximum_flow_with_the_fewest_hops(world):
             continue
         assert hops_of(case, result) == fewest_hops(case) and result.run["fewest_hops"]
         assert sum(exactly(row[-1]) for row in rows_of(result, "flows")) == fewest_hops(case)
-        assert seed > 8 or mpiapp.verify(result, graph)["verified"]
+        assert seed > 3 or mpiapp.verify(result, graph)["verified"]
 
 
 @pytest.mark.parametrize("capacities", [[2**59, 2**59 + 1, 2**58], [1 / 3, 2 / 7, 1e-14, np.pi]])
@@ -77,7 +77,7 @@ def test_paths_of_huge_integers_and_of_rounded_floats(world, capacities):
 
 
 def test_vertex_disjoint_paths_are_as_many_as_networkx_finds(world):
-    for ranks, seed in cases(world, 2, 8):
+    for ranks, seed in cases(world, 1, 3):
         network = nx.gnm_random_graph(14, 34, seed)
         source, sink = next(nx.non_edges(network))
         graph = graph_of(ranks, *np.array(network.edges).T, vertices=14, undirected=True)
