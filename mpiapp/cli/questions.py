@@ -5,12 +5,12 @@ from typing import Any
 import click
 
 from mpiapp.cli.session import run
-from mpiapp.cli.solvers import _solver
+from mpiapp.cli.solvers import solver
 
 _unit = click.option("--unit", is_flag=True, help="Every capacity is 1.")
 
 
-@_solver
+@solver
 @_unit
 @click.option("--largest-component", is_flag=True, help="Cut only that, since the graph itself falls apart.")
 def globalcut(**options: Any) -> None:
@@ -25,7 +25,7 @@ def globalcut(**options: Any) -> None:
     run("globalcut", **options)
 
 
-@_solver
+@solver
 @_unit
 def cuttree(**options: Any) -> None:
     """A tree that holds the minimum cut of every two vertices.

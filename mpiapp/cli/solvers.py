@@ -9,13 +9,13 @@ from mpiapp.cli.options import core_options, graph_argument, input_options, outp
 from mpiapp.cli.session import run
 
 
-def _solver(function: Callable[..., None]) -> click.Command:
+def solver(function: Callable[..., None]) -> click.Command:
     """A command that reads a graph and writes a result. Its own options come before the shared ones."""
     command = click.command()(graph_argument(output("R.h5", "The result file.")(function)))
     return run_options(input_options(command))
 
 
-@_solver
+@solver
 @core_options
 @click.option("--onion", is_flag=True, help="Also give each vertex's onion layer.")
 @click.option("--order", is_flag=True, help="Also give a removal order.")
@@ -29,7 +29,7 @@ def kcore(**options: Any) -> None:
     run("kcore", **options)
 
 
-@_solver
+@solver
 @click.option("-s", "--source", multiple=True, metavar="ID", help="Repeatable. DIMACS files name their own.")
 @click.option("-t", "--sink", multiple=True, metavar="ID", help="Repeatable.")
 @click.option("--sources", metavar="FILE", help="More sources, an id a line.")
@@ -59,7 +59,7 @@ def mincut(source: tuple[str, ...], sink: tuple[str, ...], **options: Any) -> No
     run("mincut", source=list(source) or None, sink=list(sink) or None, **options)
 
 
-@_solver
+@solver
 @click.option(
     "--factor", type=float, default=2.0, show_default=True, help="Flag above this many limit degrees."
 )
@@ -79,7 +79,7 @@ def screen(**options: Any) -> None:
     run("screen", **options)
 
 
-@_solver
+@solver
 def densest(**options: Any) -> None:
     """The exact densest subgraph.
 
@@ -90,7 +90,7 @@ def densest(**options: Any) -> None:
     run("densest", **options)
 
 
-@_solver
+@solver
 @click.option("--weighted", is_flag=True, help="The heaviest matching, rather than the largest.")
 def match(**options: Any) -> None:
     """A maximum bipartite matching.

@@ -82,15 +82,15 @@ def verify_cut(
 
     control.phase("checking the cut")
     checks.require(world, ((flow >= 0) & (flow <= capacities)).all(), "the flow passes an arc's capacity")
-    sent = _require_conserved(graph, network, flow, 0)
-    side = _residual_side(world, problem, capacities, flow, settings, control)
+    sent = require_conserved(graph, network, flow, 0)
+    side = residual_side(world, problem, capacities, flow, settings, control)
     crossing = values_at(world, problem.vertices, side, problem.tails)
     crossing &= ~values_at(world, problem.vertices, side, problem.heads)
     value = total_capacity(world, (problem.capacities if exact is None else capacities)[crossing])
     if value is None:
         raise VerificationError("the cut holds an arc of infinite capacity")
     if exact is None:
-        _require_near_optimum(world, problem.capacities, flow, sent, scale, value)
+        require_near_optimum(world, problem.capacities, flow, sent, scale, value)
     else:
         checks.require(world, value == sent, "the flow does not fill the cut")
         value /= 10 ** (scale.places or 0)
@@ -184,7 +184,7 @@ def _by_vertex(graph: Graph, network: Network, column: np.ndarray) -> np.ndarray
     return respread(graph.world, column, width * len(graph.directory)).reshape(-1, width)
 
 
-def _require_conserved(graph: Graph, network: Network, flow: np.ndarray, allowed: float) -> int:
+def require_conserved(graph: Graph, network: Network, flow: np.ndarray, allowed: float) -> int:
     """No vertex but a terminal gains or loses more than `allowed`. Returns what the sources lose."""
     world, problem = graph.world, network.problem
     # The flows are added in halves, so that no sum overflows.
@@ -202,7 +202,7 @@ def _require_conserved(graph: Graph, network: Network, flow: np.ndarray, allowed
     return -((integer_sum(world, high[source]) << 32) + integer_sum(world, low[source]))
 
 
-def _residual_side(
+def residual_side(
     world: World,
     problem: FlowProblem,
     capacities: np.ndarray,
@@ -222,7 +222,7 @@ def _residual_side(
     return side
 
 
-def _require_near_optimum(
+def require_near_optimum(
     world: World, given: np.ndarray, flow: np.ndarray, sent: int, scale: Scale, value: Fraction
 ) -> None:
     """Every cut holds at least what was sent, less all that arcs carry above their given capacities."""
@@ -241,7 +241,7 @@ def _require_nearly_maximum(graph: Graph, network: Network, flow: np.ndarray, va
     integers, limits = (rounded(column, -exponent, np.floor) for column in (flow, network.problem.capacities))
     expected = math.ldexp(value, exponent)
     allowed = expected * checks.TOLERANCE
-    sent = _require_conserved(graph, network, _through_vertices(graph, network, integers, limits), allowed)
+    sent = require_conserved(graph, network, _through_vertices(graph, network, integers, limits), allowed)
     checks.require(world, abs(sent - expected) <= allowed, "the stored flow does not have the cut's value")
 
 

@@ -136,14 +136,29 @@ def changes(bench: Bench) -> list[Table]:
 
 
 def _least_hops(tails: np.ndarray, heads: np.ndarray, sources: np.ndarray, sinks: np.ndarray) -> int:
-    from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
+    """By successive shortest paths with SciPy's Dijkstra. OR-Tools takes up to 40 s for one pair on roads."""
+    from scipy.sparse import csgraph, csr_array
 
-    solver, ones = SimpleMinCostFlow(), np.ones(len(tails), np.int64)
-    solver.add_arcs_with_capacity_and_unit_cost(tails.astype(np.int32), heads.astype(np.int32), ones, ones)
-    for ends, sign in (sources, 1), (sinks, -1):
-        solver.set_nodes_supplies(ends.astype(np.int32), np.full(len(ends), sign * 1000))
-    require_equal("the least hops", solver.solve_max_flow_with_min_cost(), solver.OPTIMAL)
-    return solver.optimal_cost()
+    size = int(max(tails.max(), heads.max())) + 1
+    merged, potential = np.arange(size), np.zeros(size)
+    merged[sources], merged[sinks] = sources[0], sinks[0]
+    tails, heads, cost = merged[tails], merged[heads], np.ones(len(tails))
+    while True:
+        # A matrix holds one of several parallel arcs, which must be the cheapest, and none of length 0.
+        order = np.argsort(2 * (tails * size + heads) + (cost > 0))
+        keys, firsts = np.unique((tails * size + heads)[order], return_index=True)
+        rows = order[firsts]
+        lengths = cost[rows] + potential[tails[rows]] - potential[heads[rows]] + 1e-7
+        matrix = csr_array((lengths, (tails[rows], heads[rows])), (size, size))
+        distance, before = csgraph.dijkstra(matrix, indices=sources[0], return_predecessors=True)
+        if distance[sinks[0]] == np.inf:
+            return int(np.count_nonzero(cost < 0))
+        potential += np.minimum(distance, distance[sinks[0]]).round()
+        path = [int(sinks[0])]
+        while path[-1] != sources[0]:
+            path.append(int(before[path[-1]]))
+        used = rows[np.searchsorted(keys, np.array(path[1:]) * size + path[:-1])]
+        tails[used], heads[used], cost[used] = heads[used], tails[used], -cost[used]
 
 
 def _routes(tails: np.ndarray, heads: np.ndarray, questions: list[tuple]) -> list[list[float]]:
@@ -158,30 +173,22 @@ def _routes(tails: np.ndarray, heads: np.ndarray, questions: list[tuple]) -> lis
     return rows[1:]
 
 
-def detours(bench: Bench) -> list[Table]:
-    """Hops of `--unit --paths` over those of OR-Tools' minimum-cost flow, at worst."""
-    table = [
-        [
-            "Network",
-            "Terminals",
-            "Hops of `--flows`",
-            "Hops of `--paths`",
-            "`--flows`",
-            "`--paths`",
-            "OR-Tools",
-        ]
-    ]
+def _road_questions(bench: Bench) -> Iterator[tuple[str, str, tuple]]:
     roads = [("unit grid", networks.unit_grid(bench.size / 4, bench.seed))]
     for name, problem in roads + [(p.name.split(".")[0], networks.dimacs(p)) for p in _real("road*.max.zst")]:
         (tails, heads, _), random = _inner(problem), np.random.default_rng(bench.seed)
         pairs = [tuple(pair) for pair in random.choice(np.unique(tails), (_PAIRS, 2, 1), replace=False)]
+        yield name, f"{_PAIRS} random pairs", (tails, heads, pairs)
         ends = problem[1][problem[0] == problem[3]], problem[0][problem[1] == problem[4]]
-        regions = tuple(np.intersect1d(side, tails) for side in ends)
-        for what, questions in (f"{_PAIRS} random pairs", pairs), ("two regions", [regions]):
-            theirs, least = zip(
-                *(timed(partial(_least_hops, tails, heads, *q), 1) for q in questions), strict=True
-            )
-            plain, hops, *taken = np.array(bench.call(_routes, tails, heads, questions, ranks=2)).T
-            worst = [f"{(np.maximum(found, 1) / np.maximum(least, 1)).max():.2f}x" for found in (plain, hops)]
-            table.append([name, what, *worst, *(seconds(median(column)) for column in (*taken, theirs))])
+        yield name, "two regions", (tails, heads, [tuple(np.intersect1d(side, tails) for side in ends)])
+
+
+def detours(bench: Bench) -> list[Table]:
+    """Hops of `--unit --paths` over those of a minimum-cost flow, at worst."""
+    table = [["Network", "Terminals", "Hops of `--flows`", "Hops of `--paths`", "`--flows`", "`--paths`"]]
+    for name, what, (tails, heads, questions) in _road_questions(bench):
+        least = np.maximum([_least_hops(tails, heads, *terminals) for terminals in questions], 1)
+        plain, hops, *taken = np.array(bench.call(_routes, tails, heads, questions, ranks=2)).T
+        worst = [f"{(np.maximum(found, 1) / least).max():.2f}x" for found in (plain, hops)]
+        table.append([name, what, *worst, *(seconds(median(column)) for column in taken)])
     return [table]

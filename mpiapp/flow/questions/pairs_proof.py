@@ -11,7 +11,7 @@ from mpiapp.flow.capacities.scaling import solve_integers
 from mpiapp.flow.network import Network
 from mpiapp.flow.problem import Arcs, Cut, FlowSettings
 from mpiapp.flow.residual.arrays import ResidualArrays
-from mpiapp.flow.verify import _require_conserved, _require_near_optimum, _residual_side
+from mpiapp.flow.verify import require_conserved, require_near_optimum, residual_side
 from mpiapp.shards import checks
 from mpiapp.shards.graph import Graph
 
@@ -44,7 +44,7 @@ def prove_given(graph: Graph, network: Network, settings: FlowSettings, control:
     rounded = replace(network, problem=replace(problem, capacities=solution.capacities))
     flow, sent = _require_maximum(graph, rounded, solution.cut, settings, control)
     if solution.scale.places is None:
-        _require_near_optimum(graph.world, problem.capacities, flow, sent, solution.scale, solution.value)
+        require_near_optimum(graph.world, problem.capacities, flow, sent, solution.scale, solution.value)
     return solution.cut
 
 
@@ -56,7 +56,7 @@ def _require_maximum(
     assert flow is not None
     is_within = ((flow >= 0) & (flow <= problem.capacities)).all()
     checks.require(world, is_within, "the flow of a pair passes an arc's capacity")
-    sent = _require_conserved(graph, network, flow, 0)
-    side = _residual_side(world, problem, problem.capacities, flow, settings, control)
+    sent = require_conserved(graph, network, flow, 0)
+    side = residual_side(world, problem, problem.capacities, flow, settings, control)
     checks.require(world, (side == cut.source_side).all(), "the flow of a pair does not lead to its cut")
     return flow, sent
