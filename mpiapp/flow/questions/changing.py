@@ -5,6 +5,7 @@ If not, they stay spread, and each cut is solved afresh. So is a cut whose capac
 """
 
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -71,13 +72,8 @@ class ChangingNetwork:
 
     def snapshot(self) -> Callable[[], Graph]:
         """What will give the present arcs as a graph, whatever changes later. Not collective."""
-        graph, arcs, is_live, start, count = (
-            self._graph,
-            self._arcs,
-            self._is_live,
-            self._version,
-            self._count,
-        )
+        graph, arcs, is_live = self._graph, self._arcs, self._is_live
+        start, count = self._version, self._count
 
         def as_graph() -> Graph:
             capacities, live, version, undos = arcs.capacities.copy(), is_live.copy(), start, []
@@ -111,21 +107,17 @@ class ChangingNetwork:
         problem = self._network.problem
         problem.capacities[rows] = as_floats(values) if problem.capacities.dtype == np.float64 else values
         if self._kept:
-            units, solver = self._kept
-            try:
-                if units.change(rows, problem.capacities[rows]):
-                    return solver.set_capacities(
-                        problem.tails[firsts], problem.heads[firsts], units.integers[firsts]
-                    )
-            except ValueError:
-                pass
-            self._kept = None
+            (units, solver), self._kept = self._kept, None
+            if units.change(rows, problem.capacities[rows]):
+                with suppress(ValueError):  # The total has outgrown these units.
+                    ends = problem.tails[firsts], problem.heads[firsts]
+                    solver.set_capacities(*ends, units.integers[firsts])
+                    self._kept = units, solver
 
     def _find(self, tails: Terminals, heads: Terminals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each arc's key, and where its rows start and stop on this rank.
 
-        With two id spaces, an arc is taken to go from the first to the second, unless only the reverse
-        exists.
+        With two id spaces, an arc goes from the first to the second, unless only its reverse exists.
         """
         directory, ends = self._graph.directory, [self._graph.directory.find(ids) for ids in (tails, heads)]
         keys, (starts, stops) = np.zeros(len(tails), np.uint64), np.zeros((2, len(tails)), np.int64)
@@ -178,10 +170,7 @@ class ChangingNetwork:
     def _solve(
         self, problem: FlowProblem, settings: FlowSettings, found: list[np.ndarray]
     ) -> Generator[None, None, tuple[Fraction | None, Scale]]:
-        """On rank 0.
-
-        It leaves the source side and the cut's rows in `found`, where the other ranks have none.
-        """
+        """On rank 0. It leaves the source side and the cut's rows in `found`."""
         if self._kept is None or not self._kept[0].still_suit(problem):
             self._kept = None
             units = Units(self._world.alone(), problem)

@@ -1,6 +1,4 @@
-"""The arcs among which rank 0 looks for shorter paths: all of them, or as wide a corridor as it has room
-for.
-"""
+"""The arcs among which rank 0 looks for shorter paths: all, or as wide a corridor as it has room for."""
 
 from collections.abc import Callable
 

@@ -41,12 +41,9 @@ def critical_arcs(
     world, problem, vertices = directory.world, network.problem, network.problem.vertices
     control.phase("finding the critical arcs")
     tails, heads = arcs_with_room(problem, capacities, flow)
-    fed = reached(
-        world, vertices, tails, heads, marks(world, vertices, problem.sources), memory_limit, control
-    )
-    drained = reached(
-        world, vertices, heads, tails, marks(world, vertices, problem.sinks), memory_limit, control
-    )
+    sources, sinks = (marks(world, vertices, ends) for ends in (problem.sources, problem.sinks))
+    fed = reached(world, vertices, tails, heads, sources, memory_limit, control)
+    drained = reached(world, vertices, heads, tails, sinks, memory_limit, control)
     between = arcs_from(world, vertices, tails, heads, ~(fed | drained), memory_limit, staying=True)
     tails, heads = tails[between], heads[between]
     component = strong_components(world, vertices, tails, heads, memory_limit, control)

@@ -18,8 +18,7 @@ import numpy as np
 from mpiapp.flow.residual.arrays import NONE, ResidualArrays, push
 from mpiapp.jit import i64, inline, kernel, u32, u64
 
-#: A vertex's `side` is 1 in the forest of the excesses, -1 in that of the deficits, and else 0 or one of
-#: these.
+#: A vertex's `side` is 1 in the excesses' forest and -1 in the deficits'; else 0, or one of these.
 SOURCE, SINK = 2, -2
 #: In place of a parent.
 _ORPHAN, _ROOT = NONE, NONE - 1

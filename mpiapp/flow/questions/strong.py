@@ -99,9 +99,7 @@ def require_components(
     memory_limit: int,
     control: Control,
 ) -> None:
-    """Each vertex has paths to and from the one that names its component, and no cycle joins two
-    components.
-    """
+    """Each vertex has paths to and from the one that names its component, and no cycle joins two such."""
     own = own_vertices(world, vertices)
     start, end = (values_at(world, vertices, component, ends).astype(np.uint32) for ends in (tails, heads))
     inside, names = start == end, component == np.arange(own.start, own.stop)

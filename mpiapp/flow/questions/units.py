@@ -44,8 +44,7 @@ def _totals(ends: tuple, given: np.ndarray, roles: np.ndarray, clip: float, unit
 
 
 class Units:
-    """`integers` are those of the problem's capacities, clipped at `ceiling` so that the solver can hold
-    them.
+    """`integers` are the problem's capacities, clipped at `ceiling` so that the solver can hold them.
 
     A minimum cut of the clipped problem that has no clipped arc is the problem's own.
     """
@@ -84,9 +83,8 @@ class Units:
         """Whether a fresh solve of the problem, as it is now, would have these units."""
         if self.scale.places is not None:
             return True
-        if without_loss(self._alone, problem.capacities[self._telling]) is None and self._surely_suit(
-            problem
-        ):
+        are_long = without_loss(self._alone, problem.capacities[self._telling]) is None
+        if are_long and self._surely_suit(problem):
             return True
         fresh = Units(self._alone, problem)
         self._finest, self._raised = fresh._finest, fresh._raised
