@@ -23,7 +23,8 @@ from scripts.bench.harness import ROOT, Bench, Table
 PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
-        *(cores.cores, cuts.cuts, methods.cut_nested, methods.cut_shards, thresholds.thresholds),
+        *(cores.cores, cores.real_cores),
+        *(cuts.cuts, methods.cut_nested, methods.cut_shards, thresholds.thresholds),
         *(changes.changes, changes.detours),
         *(questions.pairs, questions.cuttree, questions.globalcut),
         *(loading.text, loading.startup),
