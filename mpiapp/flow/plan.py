@@ -56,6 +56,8 @@ MOST_ROUNDS, MOST_SCANS = 12, 8
 #: In a mesh that factor is below 3, and in a social graph 10 or more. A slow round of many arcs is no
 #: accident, and counts once more for each SLOW_ARCS.
 SLOW_ROUNDS, SLOW_GROWTH, SLOW_ARCS = 3, 4, 512
+#: The larger frontier is expanded too, if it is within this factor of the smaller, plus so many vertices.
+FRONTIER_RATIO, SMALL_FRONTIER = 4, 64
 
 # Balls
 
@@ -242,8 +244,8 @@ def make_plan(statistics: Statistics, settings: FlowSettings, earlier: Plan | No
 
 def _surroundings(statistics: Statistics, settings: FlowSettings) -> int:
     arcs = int(statistics.arcs.sum())
-    is_local = arcs >= SURROUNDED_ARCS and statistics.shards.terminal.sum() <= SURROUNDED_SHARE * arcs
-    if not is_local or settings.method != "auto" or settings.trace or statistics.wants_flows:
+    is_pair = arcs >= SURROUNDED_ARCS and statistics.shards.terminal.sum() <= SURROUNDED_SHARE * arcs
+    if not is_pair or settings.method != "auto" or settings.trace or statistics.wants_flows:
         return 0
     # Each arc may bring a vertex, and is listed as it comes, as it is joined to the others and as it is left.
     room = settings.memory_limit - statistics.held.max() - SET_BYTES * statistics.vertices

@@ -56,6 +56,12 @@ SHAPES = [
     ("densest", "each vertex linked to its next five", band, 300_000),
     ("densest", "a grid with eight neighbours", king_grid, 1_000_000),
     ("mincut", "a one-way ring of wide arcs", lambda arcs, seed: networks.ring(arcs / 2e6, seed), 2_000_000),
+    (
+        "mincut",
+        "the same to the next two vertices",
+        lambda arcs, seed: networks.ring(arcs / 3e6, seed, 2),
+        3_000_000,
+    ),
     ("mincut", "an open pit", lambda arcs, seed: networks.pit(arcs / 3.37e6, seed), 3_000_000),
 ]
 

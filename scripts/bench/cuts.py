@@ -106,8 +106,8 @@ def _race(bench: Bench, name: str, peers: Iterable[str], as_text: bool = False) 
     results, limit = {}, None
     for peer in peers:
         with suppress(subprocess.TimeoutExpired):
-            results[peer] = bench.call(_peer, peer, 1, as_text, timeout=limit)
-            limit = 1 + 1.5 * min(time for time, _ in results.values())  # a slower one cannot be the best
+            wall, results[peer] = timed(partial(bench.call, _peer, peer, 1, as_text, timeout=limit), 1)
+            limit = min(limit or np.inf, 0.3 + 1.25 * wall)  # a slower one cannot be the best
     for peer in sorted(results, key=results.__getitem__)[:2]:
         if results[peer][0] < 1.25 * min(results.values())[0]:
             results[peer] = min(results[peer], bench.call(_peer, peer, bench.repeats, as_text))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import mpiapp
@@ -50,6 +51,7 @@ def cut_shards(bench: Bench) -> list[Table]:
     """Shuffled ids. A peak is measured above that of the same command on a tiny graph."""
     speed = [["Network", "Default", "`sharded`", "Ratio", "Supersteps", "MB sent"]]
     memory = [["Network", "One rank, MB", "Limit", "Plan on four ranks", "Peak", "Supersteps"]]
+    twice = replace(bench, repeats=1).best  # the first run may compile
     tiny = bench.graph(".h5", "image", side=8)
     idle = {
         ranks: max(bench.best("mincut", tiny, ranks=ranks)["run"]["peak_memory_bytes"]) for ranks in (1, 4)
@@ -63,9 +65,8 @@ def cut_shards(bench: Bench) -> list[Table]:
 
         bench.call(_write_graph, "shuffled.h5")
         line = "mincut", "shuffled.h5", "-s", problem[3], "-t", problem[4]
-        need = max(bench.once(*line, ranks=1)["run"]["peak_memory_bytes"]) - idle[1]
-        for _ in range(2):  # the first run may compile
-            result = bench.once(*line, "--memory-limit", need // 2, ranks=4)
+        need = max(twice(*line, ranks=1)["run"]["peak_memory_bytes"]) - idle[1]
+        result = twice(*line, "--memory-limit", need // 2, ranks=4)
         require_equal(name, summary["flow_value"], result["flow_value"])
         run = result["run"]
         sizes = (f"{size / 1e6:,.0f}" for size in (need, need // 2, max(run["peak_memory_bytes"]) - idle[4]))

@@ -145,11 +145,11 @@ def streets(factor: float, seed: int) -> Problem:
     return _network(arcs, supply)
 
 
-def ring(factor: float, seed: int) -> Problem:
-    """A one-way ring of wide arcs, each vertex with a random supply or demand."""
+def ring(factor: float, seed: int, lanes: int = 1) -> Problem:
+    """A one-way ring of wide arcs to the next `lanes` vertices, each with a random supply or demand."""
     vertices = np.arange(scaled(1_000_000, factor))
     supply = np.random.default_rng(seed).integers(-100, 101, len(vertices))
-    return _network([(vertices, np.roll(vertices, -1), WIDE)], supply)
+    return _network([(vertices, np.roll(vertices, -1 - lane), WIDE) for lane in range(lanes)], supply)
 
 
 def power_law(factor: float, seed: int, exponent: float = 2.2) -> tuple[np.ndarray, np.ndarray]:

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from mpiapp.control import Control
 from mpiapp.errors import InputError, Stopped
 from mpiapp.flow import plan
 from tests.flow.solver_support import generated, problem_of, small_world, solved, subgraphs, tied
-from tests.flow.support import Interrupter, cases
+from tests.flow.support import cases
 
 CUTS = ("near-sink", "near-source")
 
@@ -58,15 +59,13 @@ def test_the_search_gives_up_in_a_mesh_after_a_few_rounds(world, monkeypatch):
     assert 0 < (with_search - without) // 2 <= 8
 
 
-def test_a_stop_in_the_search_resumes(world):
-    class Stopper(Interrupter):
+def test_a_stop_in_the_search_saves_nothing_that_would_not_fit(world):
+    class Stopper(Control):
         def wants_pause(self):
             return True
 
-    problem, stopper = two_leaves(), Stopper(world)
-    with pytest.raises(Stopped):
-        solved(world, problem, stopper)
-    assert stopper.saved["cut"].values["vertices"] == problem.vertices
-    control = Interrupter(world, stopper.saved)
-    solved(world, problem, control)
-    assert control.resumed == ["cut"]
+        def pause(self, stage, state):
+            raise Stopped("nothing" if state is None else "a state")
+
+    with pytest.raises(Stopped, match="nothing"):
+        solved(world, two_leaves(), Stopper())

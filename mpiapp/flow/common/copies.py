@@ -18,7 +18,7 @@ def build_copies(world: World, instance: Instance, copies: int) -> ResidualGraph
     parts, own = min(world.size, max(2, copies)), instance.all_vertices()
     blocks, is_sorter, has_copy = [instance.arcs], world.rank < parts, world.rank < copies
     if parts < world.size:
-        rows = slice(0 if is_sorter else None)
+        rows = slice(0) if is_sorter else slice(None)
         blocks.append(Arcs(*(_send(world, column[rows], world.rank % parts) for column in instance.arcs)))
     if not is_sorter:
         blocks, own = blocks[1:], own._replace(high=0)
@@ -31,9 +31,8 @@ def build_copies(world: World, instance: Instance, copies: int) -> ResidualGraph
     starts, filled = np.empty((parts if has_copy else 1, len(ends)), np.uint32), lengths[world.rank]
     starts[0], own_entries, others = ends, entries[:filled].view(np.uint8), np.zeros_like(excess)
     for shift in range(1, parts):
-        target = (world.rank + shift) % parts if is_sorter else copies
-        row = starts[shift] if has_copy else None
-        sent = slice(None if target < copies else 0)
+        target, row = (world.rank + shift) % parts, starts[shift] if has_copy else None
+        sent = slice(None) if is_sorter and target < copies else slice(0)
         arrived = _send(world, own_entries[sent], target, entries[filled:].view(np.uint8))
         _send(world, ends[sent], target, row)
         more = _send(world, excess[sent], target)
@@ -47,5 +46,5 @@ def build_copies(world: World, instance: Instance, copies: int) -> ResidualGraph
 def _send(world: World, rows: np.ndarray, rank: int, out: np.ndarray | None = None) -> np.ndarray:
     """Each rank's rows go to the `rank` that it names. Returns those that come here."""
     counts = np.zeros(world.size, np.int64)
-    counts[rank % world.size] = len(rows)
+    counts[rank] = len(rows)
     return world.exchange(rows, counts, out)[0]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -85,14 +86,14 @@ class Context:
                 return False
         return True
 
-    def finish(self, method: Method, task: Iterator[None]) -> None:
-        """Run each rank's task to its end, in supersteps. Collective."""
+    def finish(self, method: Method | None, task: Iterator[None]) -> None:
+        """Run each rank's task to its end, in supersteps. Without a method nothing is saved. Collective."""
         busy = True
         while busy:
             self.pause_if_wanted(method)
             busy = self.end_superstep(method, not self.work(task))[0]
 
-    def end_superstep(self, method: Method, *votes: Any) -> np.ndarray:
+    def end_superstep(self, method: Method | None, *votes: Any) -> np.ndarray:
         """The sums over all ranks of the votes, which are numbers or arrays, as one array. Collective."""
         own = np.hstack([*votes, self.control.wants_pause()], dtype=np.int64)
         sums = self.world.end_superstep(own, "sum")
@@ -101,13 +102,13 @@ class Context:
         self.take_snapshot(method)
         return sums[:-1]
 
-    def pause_if_wanted(self, method: Method) -> None:
+    def pause_if_wanted(self, method: Method | None) -> None:
         """Call it as a superstep begins, so that a solve which has just ended is not stopped. Collective."""
         if self._pause_is_wanted:
             self._pause_is_wanted = False
-            self.control.pause(self.settings.stage, lambda: self._state(method))
+            self.control.pause(self.settings.stage, partial(self._state, method) if method else None)
 
-    def take_snapshot(self, method: Method) -> None:
+    def take_snapshot(self, method: Method | None) -> None:
         """For --trace. Collective."""
-        if self.trace and self.trace.is_due(self.supersteps):
+        if method and self.trace and self.trace.is_due(self.supersteps):
             self.trace.record(self.supersteps, self.sides, *method.trace_state())

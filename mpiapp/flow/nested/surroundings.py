@@ -5,6 +5,7 @@ known arcs, which gives a lower bound on the flow. If all that the source still 
 arc can help, so the flow is maximum; and likewise for all that reaches the sink. If not, the smaller of those
 two frontiers is expanded next. A round costs each rank one scan of its own arcs, so the graph need not fit
 anywhere. Where paths are short a few rounds do. Elsewhere the search gives up, and has changed nothing.
+Nor does a checkpoint hold anything of it: a resumed run searches again.
 """
 
 from collections.abc import Iterator
@@ -84,7 +85,8 @@ class Surroundings:
             if not fewest:
                 return self._decide(is_sink_side_closed=not len(frontiers[1]))
             # Expanding both at once spares a round, unless one is far the larger.
-            new = [self._set(part[: len(part) * (len(part) <= 4 * fewest + 64)]) for part in frontiers]
+            most = plan.FRONTIER_RATIO * fewest + plan.SMALL_FRONTIER
+            new = [self._set(part) if len(part) <= most else self._set() for part in frontiers]
             rows = np.empty(self._most - known + 1, np.int64)  # only the pages that are written take memory
             rows = rows[: _list_new(self._instance.arcs, _words(*new), _words(*self._expanded), rows)]
             before, added = added, context.world.total(len(rows))
@@ -96,7 +98,7 @@ class Surroundings:
             for expanded, more in zip(self._expanded, new, strict=True):
                 expanded.words |= more.words
             arcs = Arcs(*map(context.world.gatherv, self._numbered(self._instance.arcs.take(rows))))
-            context.finish(self, self._solve_known(arcs) if context.world.is_root else iter(()))
+            context.finish(None, self._solve_known(arcs) if context.world.is_root else iter(()))
             self._reached, self._has_flow = context.world.broadcast((self._reached, self._has_flow))
             frontiers = [
                 part[~expanded.contains(part)]
@@ -147,7 +149,6 @@ class Surroundings:
         row, algorithm = world.broadcast((self._row, self._algorithm))
         self._context.record.subgraphs.append(row)
         self._context.record.algorithms.append(algorithm)
-        self._context.record.early_stop = True
         return _among(rest, undecided, sink_side)
 
     def _set(self, *columns: np.ndarray) -> NumberSet:
@@ -163,15 +164,6 @@ class Surroundings:
             column[column == instance.source] = instance.vertices
             column[column == instance.sink] = instance.vertices + 1
         return Arcs(ends[0], ends[1], arcs.capacities)
-
-    def remainder(self) -> tuple[np.ndarray, Instance]:
-        """The flow is too little work to keep."""
-        instance = self._instance
-        return np.zeros(len(self._own), np.uint8), remainder(instance.vertices, self._numbered(instance.arcs))
-
-    def trace_state(self) -> tuple[np.ndarray, np.ndarray]:
-        """Before any flow: the labels and the excess of a subgraph mean nothing in the whole."""
-        return np.zeros(len(self._own), np.uint32), np.zeros(len(self._own), np.int64)
 
 
 def _words(leaving: NumberSet, entering: NumberSet) -> Ends:

@@ -30,7 +30,8 @@ from mpiapp.flow.residual.searchtrees import search_trees
 from mpiapp.shards.locality import sample_rows
 
 #: Each takes the arrays, room for labels, the work in a step, and any vertices that it may not enter. It
-#: moves excess until the graph is solved. Only `from_leaves` moves deficits too.
+#: moves excess, and returns whether that solved the graph: the openers may give up. Only `from_leaves` moves
+#: deficits too.
 ALGORITHMS: dict[str, Callable[[ResidualArrays, np.ndarray, int, np.ndarray | None], Steps]] = {
     "push-relabel": push_relabel,
     "pseudoflow": pseudoflow,

@@ -34,7 +34,8 @@ class LabelBuckets(NamedTuple):
     #: The `counters[CHANGED]` vertices that were discharged while `watched`, which listing them turns off.
     changed: np.ndarray
     watched: np.ndarray
-    #: The vertices in the whole graph, which no distance reaches.
+    #: No distance reaches this: the vertices in the whole graph, plus any tolls. So only in a graph that has
+    #: no other shards is it the number of `nodes`.
     limit: int
 
 
