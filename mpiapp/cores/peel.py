@@ -93,6 +93,7 @@ class Peeler:
         counts, votes = np.zeros(world.size, np.int64), np.zeros(4, np.int64)
         leaving = np.empty((len(shard.ghosts), 2), remaining.dtype)
         arriving = np.empty((shard.size, 2), remaining.dtype)
+        exchange = world.exchange_among(shard.ghosts[:, 0])
         review = _Review(shard, peel, self.memory_limit)
         level = levels.current
         budget = SLICE_ARCS if together else min(SLICE_ARCS, 1 + len(shard.neighbours) // LONE_SLICES)
@@ -101,7 +102,7 @@ class Peeler:
         while True:
             course = level, levels.step, levels.last
             level = cascade(peel, weights, course, self.removal_order, together, budget, counts, leaving)
-            messages = world.exchange(leaving, counts, arriving)[0]
+            messages = exchange(leaving, counts, arriving)[0]
             # The votes are reduced by their maximum, so the least remaining degree goes in negated.
             votes[0] = -absorb(remaining, queue, counters, messages, level)
             votes[1] = counters[ROUND]

@@ -80,7 +80,7 @@ def build_adjacency(
     arcs, size = int(bucket_sizes.sum()), partition.size(world.rank)
     ghosts = min(arcs, int(partition.starts[-1]) - size)
     needed = memory[0] + arcs * (14 if weighted else 6) + _BYTES_A_VERTEX * size + _BYTES_A_GHOST * ghosts
-    refuse_unless_fits(max(world.allgather(needed)), memory[1], "the graph")
+    refuse_unless_fits(world.maximum(needed), memory[1], "the graph")
 
     buckets = _Buckets(bucket_sizes, weighted, partition, world.rank)
     _send_arcs(world, blocks, partition, rule, buckets, control)
@@ -127,7 +127,7 @@ def _send_arcs(
     buckets: "_Buckets",
     control: Control,
 ) -> None:
-    rounds = max(world.allgather(sum(-(-len(block) // _STRETCH) for block in blocks)))
+    rounds = world.maximum(sum(-(-len(block) // _STRETCH) for block in blocks))
     stretches = _located(blocks, partition)
     leaving, arriving = np.empty(2 * _STRETCH, np.uint64), np.empty(4 * _STRETCH, np.uint64)
     leaving_weights = None if buckets.weights is None else np.empty(2 * _STRETCH, np.int64)
@@ -137,8 +137,9 @@ def _send_arcs(
         if stretch := next(stretches, None):
             ends, weights = stretch
             _pack(ends, weights, rule, partition.starts, (counts, cursors), leaving, leaving_weights)
-        arcs = world.exchange(leaving, counts, arriving)[0]
-        weights = None if leaving_weights is None else world.exchange(leaving_weights, counts)[0]
+        manifest = world.announce(counts)
+        arcs = world.deliver(leaving, manifest, arriving)
+        weights = None if leaving_weights is None else world.deliver(leaving_weights, manifest)
         _deposit(arcs, weights, rule.shift, buckets.arrays, buckets.weights, buckets.ghosts.named.words)
         control.advance(done * _STRETCH * world.size)
         if done % 64 == 63 and world.any(control.wants_pause()):

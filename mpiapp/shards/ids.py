@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpiapp.bsp import Route, World
+from mpiapp.bsp.messages import Manifest
 from mpiapp.edges.chunks import Ids, as_arrow
 from mpiapp.edges.chunks import take as take
 from mpiapp.edges.columns.text import buffers
@@ -55,13 +56,13 @@ def equal(ours: Ids, theirs: Ids) -> np.ndarray:
     return np.from_dlpack(pc.equal(ours, theirs).cast("uint8")).astype(np.bool_)  # `to_numpy` imports pandas
 
 
-def exchange(world: World, ids: Ids, counts: np.ndarray) -> Ids:
-    """`world.exchange` for ids, which are of one kind on all ranks."""
+def deliver(world: World, ids: Ids, manifest: Manifest) -> Ids:
+    """`world.deliver` for ids, which are of one kind on all ranks."""
     if not is_text(ids):
-        return world.exchange(np.ascontiguousarray(ids), counts)[0]
+        return world.deliver(np.ascontiguousarray(ids), manifest)
     offsets, data = buffers(ids)
-    lengths = world.exchange(np.diff(offsets).astype(np.uint32), counts)[0]
-    byte_counts = np.diff(offsets[np.cumsum(counts)], prepend=offsets[0])
+    lengths = world.deliver(np.diff(offsets).astype(np.uint32), manifest)
+    byte_counts = np.diff(offsets[np.cumsum(manifest.sent)], prepend=offsets[0])
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return text_from_buffers(starts, world.exchange(data[offsets[0] :], byte_counts)[0])
@@ -69,14 +70,14 @@ def exchange(world: World, ids: Ids, counts: np.ndarray) -> Ids:
 
 def send(route: Route, ids: Ids) -> Ids:
     """`route.send` for ids."""
-    return exchange(route.world, ids if route.order is None else take(ids, route.order), route.sent)
+    return deliver(route.world, ids if route.order is None else take(ids, route.order), route.manifest)
 
 
 def reply(route: Route, ids: Ids) -> Ids:
     """`route.reply` for ids."""
     if not is_text(ids):
         return route.reply(ids)
-    returned = exchange(route.world, ids, route.received)
+    returned = deliver(route.world, ids, route.manifest.reversed())
     if route.order is None:
         return returned
     places = np.empty_like(route.order)

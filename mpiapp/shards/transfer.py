@@ -82,7 +82,7 @@ def respread(world: World, column: Ids, count: int) -> Ids:
     """The same rows in the same order, with `count` of them here. Rows past the last rank's are dropped."""
     held, wanted = np.array(world.allgather((len(column), count))).T
     ends = np.clip(np.cumsum(wanted) - held[: world.rank].sum(), 0, len(column))
-    return id_columns.exchange(world, column, np.diff(ends, prepend=0))
+    return id_columns.deliver(world, column, world.announce(np.diff(ends, prepend=0)))
 
 
 @kernel

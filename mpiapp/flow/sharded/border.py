@@ -100,6 +100,7 @@ class Border:
 
     def __init__(self, world: World, graph: ResidualArrays, ghost_owners: np.ndarray, toll: int) -> None:
         self._world, self._graph = world, graph
+        self._exchange = world.exchange_among(ghost_owners)
         first = graph.first[len(graph.excess) - len(ghost_owners) :]
         self._base = int(first[0])
         ranks = np.repeat(ghost_owners.astype(np.uint32), np.diff(first))
@@ -115,9 +116,7 @@ class Border:
         _write(*common, counts, np.empty(0, MESSAGE), vertices[:0])
         leaving, sent = np.empty(counts.sum(), MESSAGE), np.empty(counts.sum(), np.uint32)
         _write(*common, counts.cumsum() - counts, leaving, sent)
-        arrived = (
-            self._world.exchange(leaving.view(np.uint64).reshape(-1, 2), counts)[0].view(MESSAGE).ravel()
-        )
+        arrived = self._exchange(leaving.view(np.uint64).reshape(-1, 2), counts)[0].view(MESSAGE).ravel()
         news = np.empty(len(arrived), np.uint32)
         return (
             sent,

@@ -92,7 +92,7 @@ class Shard:
             np.empty(len(arrays.excess), np.uint32), owned, count, self._longest
         )
         buckets.watched[arrays.arcs["head"][arrays.first[owned] :]] = True  # the neighbours of ghosts
-        step = max(world.allgather(context.step(self.graph)))
+        step = world.maximum(context.step(self.graph))
         share = int(plan.SHARD_PASS_SHARE * self._size / world.size)
         budget = min(plan.MOST_SHARD_STEPS * plan.STEP, max(step, share))
         active = True
@@ -104,7 +104,7 @@ class Shard:
             pushrelabel.fill_buckets(arrays, buckets)
             pushrelabel.order_last_bucket(arrays, buckets)
             # Labels seldom do more than double before the next relabelling.
-            highest = max(world.allgather(int(buckets.counters[HIGHEST])))
+            highest = world.maximum(buckets.counters[HIGHEST])
             labels = max(0, min(count - 1, plan.GAP_LABELS, 2 * (highest + self._toll) + 16))
             while active and work_left > 0 and supersteps_left > 0:
                 context.pause_if_wanted(self)
