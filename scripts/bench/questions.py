@@ -21,7 +21,7 @@ from scripts.bench.harness import Bench, Table, geometric_mean, require_equal, s
 Edges = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 #: The pairs that OR-Tools is timed on, the vertices of a tree's graph, and the seconds that a peer may take.
-_SAMPLE, _TREE_VERTICES, _PATIENCE = 25, 5000, 40
+_SAMPLE, _TREE_VERTICES, _PATIENCE = 25, 5000, 25
 
 
 def _edges(one: np.ndarray, other: np.ndarray, capacities: Any = 1) -> Edges:
