@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.disk.pipes import open_pipe
 from mpiapp.edges.chunks import EdgeChunk, Ids
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
@@ -42,7 +43,7 @@ def _from_file(alone: World, path: str, encoding: str) -> tuple[Ids, Ids]:
     # A pipe can be read only once.
     with tempfile.NamedTemporaryFile() as copy:
         try:
-            with open("/dev/stdin" if path == "-" else path, "rb") as pipe:
+            with open_pipe(path) as pipe:
                 shutil.copyfileobj(pipe, copy.file)
             copy.flush()
             return _from_table(alone, copy.name, encoding)

@@ -40,7 +40,8 @@ def mincut_pairs(
         graph, options, output, inputs=[os.fspath(pairs)] if isinstance(pairs, str | os.PathLike) else []
     )
     with job.control:
-        listed = read_pairs(job.world, pairs, job.reading.get("encoding"))
+        with job.control.stoppable():
+            listed = read_pairs(job.world, pairs, job.reading.get("encoding"))
         graph, job.undirected = job.load(weights=not unit).for_cuts(), bool(undirected)
         found, cut = find_pairs(graph, *listed), cut or "smaller"
         _identify(job, "pairs", graph, unit, cut=cut, pairs=_digest(found), undirected=job.undirected)

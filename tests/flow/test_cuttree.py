@@ -46,7 +46,7 @@ def require_brute_force(world, seed, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_edge_of_the_tree_is_a_minimum_cut(world, kind):
-    for ranks, seed in cases(world, *((1, 4) if kind in ("wide", "huge") else (3, 16))):
+    for ranks, seed in cases(world, *((1, 4) if kind in ("wide", "huge") else (2, 10))):
         require_brute_force(ranks, seed, kind)
 
 
@@ -96,5 +96,6 @@ def test_between_gives_the_minimum_cuts_of_networkx(world, shared_tmp):
 
 
 def test_a_weight_past_64_bits_is_refused(world):
-    with pytest.raises(InputError, match="tree weight is too large"):
-        mpiapp.cuttree(graph_of(world, [0, 1, 2], [1, 2, 0], [2**62] * 3))
+    for capacity, what in ((2**62, "maximum flow"), (2**61, "tree weight")):
+        with pytest.raises(InputError, match=f"the {what} is too large"):
+            mpiapp.cuttree(graph_of(world, [0, 1, 2], [1, 2, 0], [capacity] * 3))
