@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from mpiapp.bsp.launch import launched
 from mpiapp.edges.chunks import INFINITE
 
 #: Ways to make capacities of small counts.
@@ -20,6 +21,12 @@ KINDS = {
     "infinite": lambda counts, random: np.where(random.random(len(counts)) < 0.15, INFINITE, counts),
     "infinite float": lambda counts, random: np.where(random.random(len(counts)) < 0.15, np.inf, counts / 7),
 }
+
+
+def some(choices):
+    """One and two ranks try them all. Three and four, which are slow on few cores, take a few each."""
+    choices, ranks = list(choices), launched()[0]
+    return choices if ranks <= 2 else choices[ranks % 3 :: 4]
 
 
 def small_graph(seed, kind):

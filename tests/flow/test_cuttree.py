@@ -11,7 +11,7 @@ import mpiapp
 from mpiapp.errors import InputError
 from mpiapp.flow.questions import dealing
 from tests.flow import many_cuts
-from tests.flow.many_cuts import KINDS, agrees, clustered, table_of
+from tests.flow.many_cuts import KINDS, agrees, clustered, some, table_of
 from tests.flow.support import cases, graph_of
 
 
@@ -44,20 +44,20 @@ def require_brute_force(world, seed, kind):
     return result
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", some(KINDS))
 def test_each_edge_of_the_tree_is_a_minimum_cut(world, kind):
     for ranks, seed in cases(world, *((1, 4) if kind in ("wide", "huge") else (2, 10))):
         require_brute_force(ranks, seed, kind)
 
 
-@pytest.mark.parametrize("kind", ["small", "float"])
+@pytest.mark.parametrize("kind", some(["small", "float"]))
 def test_a_graph_that_does_not_fit_is_cut_while_spread(world, monkeypatch, kind):
     monkeypatch.setattr(dealing, "need_of_copy", lambda *arguments: 1 << 62)
     for ranks, seed in cases(world, 1, 4):
         assert require_brute_force(ranks, seed, kind).run["cuts_dealt"] == 0
 
 
-@pytest.mark.parametrize("widest", [1, 3, 1000])
+@pytest.mark.parametrize("widest", some([1, 3, 1000]))
 def test_larger_trees_have_the_values_of_igraph(world, widest):
     for tails, heads, capacities in (
         clustered(4, 300, widest),

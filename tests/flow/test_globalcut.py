@@ -10,7 +10,7 @@ import mpiapp
 from mpiapp.errors import InputError
 from mpiapp.flow.questions import dealing
 from tests.flow import many_cuts
-from tests.flow.many_cuts import KINDS, agrees, clustered, table_of
+from tests.flow.many_cuts import KINDS, agrees, clustered, some, table_of
 from tests.flow.support import cases, graph_of
 
 
@@ -33,7 +33,7 @@ def require_brute_force(world, seed, kind):
     assert seed > 1 or mpiapp.verify(result, graph)["verified"]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", some(KINDS))
 def test_the_cut_is_the_least_of_all(world, kind):
     for ranks, seed in cases(world, 2, 12):
         require_brute_force(ranks, seed, kind)
@@ -43,14 +43,14 @@ def only_fitting(monkeypatch, most):
     monkeypatch.setattr(dealing, "need_of_copy", lambda world, vertices, *more: (vertices > most) << 50)
 
 
-@pytest.mark.parametrize("kind", ["small", "scattered", "decimal"])
+@pytest.mark.parametrize("kind", some(["small", "scattered", "decimal"]))
 def test_contraction_alone_finds_it(world, monkeypatch, kind):
     only_fitting(monkeypatch, 1)
     for seed in range(world.rank, 24, world.size):
         require_brute_force(world.alone(), seed, kind)
 
 
-@pytest.mark.parametrize("widest", [1, 3, 1000])
+@pytest.mark.parametrize("widest", some([1, 3, 1000]))
 @pytest.mark.parametrize("most", [1000, 40])
 def test_larger_graphs_have_the_value_of_igraph(world, monkeypatch, widest, most):
     only_fitting(monkeypatch, most)

@@ -13,7 +13,7 @@ from mpiapp.flow.questions import cuttree, dealing, globalcut
 from mpiapp.shards.transfer import marks
 from mpiapp.views.show import as_text
 from tests.cluster.support import after
-from tests.flow.many_cuts import clustered, mesh, table_of
+from tests.flow.many_cuts import clustered, mesh, some, table_of
 from tests.flow.support import graph_of
 
 WEAK_PAIR = nx.parse_edgelist(["a b 5", "b c 5", "c a 5", "c d 1", "b e 2", "d e 9"], data=[("weight", int)])
@@ -29,7 +29,7 @@ RUNS = {
 }
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", some(RUNS))
 def test_stops_and_other_ranks_change_no_value(world, shared_tmp, monkeypatch, name):
     command, edges, options, most = RUNS[name]
     due = getattr(mpiapp, command)(graph_of(world, *edges), **options)

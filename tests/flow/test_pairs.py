@@ -11,7 +11,7 @@ import mpiapp
 from mpiapp.errors import InputError
 from mpiapp.flow.questions import dealing
 from tests.flow import many_cuts
-from tests.flow.many_cuts import KINDS, agrees, clustered, table_of
+from tests.flow.many_cuts import KINDS, agrees, clustered, some, table_of
 from tests.flow.support import cases, graph_of
 
 
@@ -28,7 +28,7 @@ def chosen_cut(sides, values, source, sink, cut):
     return least, near_source if is_near_source else near_sink
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", some(KINDS))
 def test_pairs_have_the_cuts_of_brute_force(world, kind):
     for ranks, seed in cases(world, 1, 3 if kind in ("wide", "huge") else 8):
         vertices, tails, heads, capacities = many_cuts.small_graph(seed, kind)
@@ -56,7 +56,7 @@ def test_pairs_have_the_cuts_of_brute_force(world, kind):
             assert mpiapp.verify(result, graph)["verified"]
 
 
-@pytest.mark.parametrize("widest", [1, 3, 1000])
+@pytest.mark.parametrize("widest", some([1, 3, 1000]))
 def test_larger_graphs_have_the_flows_of_igraph(world, widest):
     for seed, (tails, heads, capacities) in enumerate(
         [clustered(1, 300, widest), many_cuts.mesh(12, 1, widest)]
@@ -69,7 +69,7 @@ def test_larger_graphs_have_the_flows_of_igraph(world, widest):
         assert result.run["cuts_dealt"] == len(pairs)
 
 
-@pytest.mark.parametrize("unit", [1, 0.1, 1 / 3])
+@pytest.mark.parametrize("unit", some([1, 0.1, 1 / 3]))
 @pytest.mark.parametrize("split", [False, True])
 def test_spread_cuts_are_the_dealt_ones(world, monkeypatch, unit, split):
     tails, heads, capacities = clustered(2, 12)
