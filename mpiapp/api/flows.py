@@ -73,6 +73,10 @@ def mincut(
         graph = job.load(weights=not (unit or vertex_cut)).for_cuts()
         starts, ends = all_terminals(graph, (source, sink), listed)
         job.undirected, weighted = bool(undirected), bool(vertex_cut or not unit)
+        if vertex_cut and unit and graph.directory.capacities is not None:
+            raise InputError(
+                "with --vertex-cut a vertex costs its capacity: leave out --unit, or those capacities"
+            )
         if vertex_cut:
             graph = for_vertex_cut(graph, starts, ends)
         flags = {"flows": bool(flows), "undirected": job.undirected, "unit": not weighted}

@@ -62,10 +62,11 @@ class FlowNetwork:
         """
         # Until it is changed, the network is the graph that was given, and results verify against that.
         undirected, unit = (flag and not self._is_changed for flag in (self._undirected, self._unit))
-        options = self._options | {name: value for name, value in options.items() if value is not False}
-        if options.keys() & _BEYOND_THE_CUT:
+        options = self._options | options
+        beyond = {name: options.pop(name) for name in _BEYOND_THE_CUT & options.keys()}
+        if any(value not in (None, False, "auto") for value in beyond.values()):
             options |= {"cut": cut, "output": output, "undirected": undirected, "unit": unit}
-            return flows.mincut(self.graph, sources, sinks, **options)
+            return flows.mincut(self.graph, sources, sinks, **options, **beyond)
         require_choice("cut", cut, ("near-sink", "near-source"))
         graph, job = self._graph, Job(self._graph, options, output)
         job.undirected = undirected
@@ -95,8 +96,10 @@ class FlowNetwork:
 
         Every rank passes the same. An undirected record is two arcs, and each changes on its own.
         """
-        tails, heads = (as_ids([ids] if np.isscalar(ids) else ids) for ids in (tails, heads))
-        given = np.full(len(tails), capacities) if np.ndim(capacities) == 0 else np.asarray(capacities)
+        tails, heads = (ids if np.isscalar(ids) else as_ids(ids) for ids in (tails, heads))
+        rows = next((len(ids) for ids in (tails, heads) if not np.isscalar(ids)), 1)
+        tails, heads = (as_ids([ids] * rows) if np.isscalar(ids) else ids for ids in (tails, heads))
+        given = np.full(rows, capacities) if np.ndim(capacities) == 0 else np.asarray(capacities)
         if not (len(tails),) == (len(heads),) == given.shape:
             lengths = f"{len(tails):,}, {len(heads):,} and {given.size:,}"
             raise InputError(f"the tails, the heads and the capacities differ in length: {lengths}")

@@ -3,13 +3,15 @@
 import os
 import shutil
 import tempfile
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.disk.pipes import open_pipe
 from mpiapp.edges.chunks import EdgeChunk, Ids
+from mpiapp.edges.columns.names import usual_ends
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError
 from mpiapp.flow.questions.naming import find_all
@@ -20,10 +22,17 @@ from mpiapp.shards.graph import Graph
 _ROLES = "source", "sink"
 
 
-def read_pairs(world: World, given: Any, encoding: str | None) -> tuple[str, Ids, Ids]:
-    """What to call the pairs, and their sources and sinks, as rank 0 has them. Collective."""
+class Listed(NamedTuple):
+    sources: Ids
+    sinks: Ids
+    #: A first row that only looks like a header. It is a pair if the graph has these vertices.
+    heading: tuple[str, ...] = ()
 
-    def read() -> tuple[str, Ids, Ids]:
+
+def read_pairs(world: World, given: Any, encoding: str | None) -> tuple[str, Listed]:
+    """What to call the pairs, and their ids, as rank 0 has them. Collective."""
+
+    def read() -> tuple[str, Listed]:
         if isinstance(given, str | os.PathLike):
             name, ends = os.fspath(given), _from_file(world.alone(), os.fspath(given), encoding or "utf-8")
         elif hasattr(given, "columns"):
@@ -32,12 +41,12 @@ def read_pairs(world: World, given: Any, encoding: str | None) -> tuple[str, Ids
             name, ends = "the pairs", _from_list(given)
         if not len(ends[0]):
             raise InputError(f"{name}: the list of pairs is empty; give a source and a sink in each row")
-        return name, *ends
+        return name, ends
 
     return world.on_root(read)
 
 
-def _from_file(alone: World, path: str, encoding: str) -> tuple[Ids, Ids]:
+def _from_file(alone: World, path: str, encoding: str) -> Listed:
     if path != "-" and (os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path)):
         return _from_table(alone, path, encoding)
     # A pipe can be read only once.
@@ -53,11 +62,11 @@ def _from_file(alone: World, path: str, encoding: str) -> tuple[Ids, Ids]:
             raise InputError(str(error).replace(copy.name, path)) from None
 
 
-def _from_table(alone: World, table: Any, encoding: str) -> tuple[Ids, Ids]:
+def _from_table(alone: World, table: Any, encoding: str) -> Listed:
     from mpiapp.edges.objects import object_stream
     from mpiapp.edges.readers import open_graph
 
-    def read(**reading: Any) -> tuple[Ids, Ids]:
+    def read(**reading: Any) -> Listed:
         options = ReadOptions(**reading, encoding=encoding, weights=False, bipartite=False)
         is_file = isinstance(table, str)
         stream = open_graph(alone, [table], options) if is_file else object_stream(alone, table, options)
@@ -65,8 +74,20 @@ def _from_table(alone: World, table: Any, encoding: str) -> tuple[Ids, Ids]:
         if any(map(len, stream.finish())):
             raise InputError(f"{stream.name}: a line that looks like a comment may be a pair; quote its ids")
         if not chunks:
-            return np.empty(0, np.int64), np.empty(0, np.int64)
-        return id_columns.join([c.tails for c in chunks]), id_columns.join([c.heads for c in chunks])
+            return Listed(np.empty(0, np.int64), np.empty(0, np.int64))
+        tails, heads = zip(*((chunk.tails, chunk.heads) for chunk in chunks), strict=True)
+        # A graph's reader takes names such as sink_id in the order in which they stand.
+        labels = [stream.reading.columns.get(end, [""])[0] for end in ("from", "to")]
+        if usual_ends(labels, "sources?", "sinks?") == (1, 0):
+            tails, heads = heads, tails
+        return Listed(id_columns.join(list(tails)), id_columns.join(list(heads)))
+
+    def with_heading(listed: Listed) -> Listed:
+        with suppress(InputError):
+            if isinstance(table, str) and len((whole := read(header=False)).sources) > len(listed.sources):
+                names = tuple(str(id_columns.to_list(ids[:1])[0]) for ids in whole[:2])
+                return listed if usual_ends(names) else listed._replace(heading=names)
+        return listed
 
     try:
         return read(from_column="source", to_column="sink")
@@ -74,7 +95,7 @@ def _from_table(alone: World, table: Any, encoding: str) -> tuple[Ids, Ids]:
         if "names no column" not in str(error) and "the header has" not in str(error):
             raise
     try:
-        return read()
+        return with_heading(read())
     except InputError as error:
         # The options that a graph's reader would advise are the graph's, and do not apply here.
         cause, advice, _ = str(error).partition("If the likeliest reading")
@@ -84,7 +105,7 @@ def _from_table(alone: World, table: Any, encoding: str) -> tuple[Ids, Ids]:
     return read(header=False)
 
 
-def _from_list(given: Any) -> tuple[Ids, Ids]:
+def _from_list(given: Any) -> Listed:
     """An id may be any NetworkX node, since those are spelled by `str`."""
     try:
         rows = given.tolist() if isinstance(given, np.ndarray) else list(given)
@@ -95,17 +116,21 @@ def _from_list(given: Any) -> tuple[Ids, Ids]:
             raise InputError(f"the pairs, row {row + 1}: expected a source and a sink, not {pair!r}")
     ids = [name for pair in rows for name in pair]
     if all(isinstance(name, int | np.integer) and -(2**63) <= name < 2**63 for name in ids):
-        return np.array(ids[::2], np.int64), np.array(ids[1::2], np.int64)
+        return Listed(np.array(ids[::2], np.int64), np.array(ids[1::2], np.int64))
     texts = [str(name).strip() for name in ids]
-    return id_columns.as_text(texts[::2]), id_columns.as_text(texts[1::2])
+    return Listed(id_columns.as_text(texts[::2]), id_columns.as_text(texts[1::2]))
 
 
-def find_pairs(graph: Graph, name: str, *ends: Ids) -> Pairs:
+def find_pairs(graph: Graph, name: str, listed: Listed) -> Pairs:
     """An id in both id spaces is a source in the first and a sink in the second. Collective."""
 
     def place(row: int) -> str:
         return f"{name}, row {row + 1}"
 
+    ends = [listed.sources, listed.sinks]
+    if listed.heading and (graph.directory.find(list(listed.heading)).max(axis=1) >= 0).all():
+        rows = zip(listed.heading, map(id_columns.to_list, ends), strict=True)
+        ends = [id_columns.as_text([first, *map(str, rest)]) for first, rest in rows]
     found = [find_all(graph.directory, ids) for ids in ends]
     sources, sinks = (np.where(at[:, i] >= 0, at[:, i], at[:, 1 - i]) for i, at in enumerate(found))
     for row in np.flatnonzero((sources < 0) | (sinks < 0) | (sources == sinks))[:1].tolist():

@@ -62,7 +62,10 @@ def export(
     form, compression = _export_format(Path(output), output_format)
     if form != "graphml" and (core is not None or files):
         raise InputError("--core and --graph are for GraphML: name an output that ends in .graphml")
-    name = ("flows" if form == "dimacs" else "vertices") if table is None else table.strip("/")
+    usual = (
+        "flows" if form == "dimacs" else {"pairs": "pairs", "cuttree": "tree"}.get(stored.kind, "vertices")
+    )
+    name = usual if table is None else table.strip("/")
     if table is not None and (form == "graphml" or (form == "dimacs" and name != "flows")):
         raise InputError("--table is for CSV, TSV and Parquet")
     _protect_inputs(stored, output, files)

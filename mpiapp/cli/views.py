@@ -71,7 +71,7 @@ def show(**options: Any) -> None:
 
 @_view
 @output("FILE", "A table (.csv, .tsv, .parquet), a subgraph (.graphml) or DIMACS flows (.sol).")
-@click.option("--table", metavar="NAME", help="Any that `show` lists. [default: vertices]")
+@click.option("--table", metavar="NAME", help="Any that `show` lists. [default: vertices, pairs or tree]")
 @click.option(
     "--output-format", metavar="FORMAT", help="csv, tsv, parquet, graphml or dimacs, for other names."
 )

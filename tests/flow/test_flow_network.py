@@ -128,3 +128,10 @@ def test_an_arc_between_two_id_spaces_is_found_either_way(world):
     assert network.mincut(1, 7).summary["flow_value"] == 3
     assert rows_of(network.mincut(1, 7, critical=True), "critical") == [(1, 1, 0, 1, 3, True)]
     assert network.mincut(7, 1).summary["flow_value"] == 0
+
+
+def test_one_tail_may_have_many_heads_and_idle_options_keep_the_flow(world):
+    network = mpiapp.FlowNetwork(mpiapp.from_arrays(["s", "s", "a", "b"], ["a", "b", "t", "t"], [1, 1, 9, 9]))
+    network.set_capacities("s", ["a", "b"], [3, 4])
+    cut = network.mincut("s", "t", method="auto", trace=None, paths=False)
+    assert (cut.summary["flow_value"], cut.run["method"]) == (7, "incremental")

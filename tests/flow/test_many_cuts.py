@@ -128,5 +128,16 @@ def test_results_are_shown_exported_and_reported(tmp_path, command, options, sho
     mpiapp.export(result, tmp_path / "r.graphml")
     exported = nx.read_graphml(tmp_path / "r.graphml")
     assert (len(exported.edges), exported.is_directed()) == (edges, command == "mincut")
+    written = mpiapp.export(result, tmp_path / "r.csv")["table"]
+    assert written == {"mincut": "pairs", "globalcut": "vertices", "cuttree": "tree"}[command]
     mpiapp.report(result, tmp_path / "r.html")
     assert told in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize("unit", [1 / 3, 2**55 + 1])
+def test_floats_and_huge_integers_are_contracted_too(world, monkeypatch, unit):
+    tails, heads, counts = clustered(0, 60)
+    due = mpiapp.globalcut(graph_of(world, tails, heads, counts)).summary["cut_value"] * unit
+    monkeypatch.setattr(dealing, "need_of_copy", lambda world, vertices, *more: (vertices > 20) << 50)
+    result = mpiapp.globalcut(graph_of(world, tails, heads, counts * unit))
+    assert result.run["rounds"] and result.summary["cut_value"] == pytest.approx(due, rel=1e-9)

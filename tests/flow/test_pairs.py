@@ -133,6 +133,14 @@ def test_tables_of_pairs_are_read(world, named, shared_tmp, text):
     assert rows_of(result, "pairs") == [("a", "d", 3, 2), ("b", "c", 2, 1)]
 
 
+@pytest.mark.parametrize(("first", "taken"), [("s,t", [("s", "t")]), ("u,v", [])])
+def test_a_first_row_above_numbers_is_a_pair_if_it_names_vertices(world, shared_tmp, first, taken):
+    graph = mpiapp.from_arrays(["s", "1", "2"], ["1", "2", "t"])
+    world.on_root(lambda: (shared_tmp / "p.csv").write_text(f"{first}\n1,2\n"))
+    result = mpiapp.mincut(graph, pairs=shared_tmp / "p.csv")
+    assert [row[:2] for row in rows_of(result, "pairs")] == [*taken, ("1", "2")]
+
+
 def test_pairs_may_be_a_pipe_an_array_or_a_data_frame(world, named):
     import pyarrow as pa
 
@@ -175,3 +183,10 @@ def test_the_pairs_are_an_input_and_take_no_other_terminals(world, named, shared
         mpiapp.mincut(named, pairs=shared_tmp / "p.csv", output=shared_tmp / "p.csv")
     with pytest.raises(InputError, match="source is for one cut"):
         mpiapp.mincut(named, "a", pairs=[("a", "d")])
+
+
+@pytest.mark.parametrize("header", ["sink_id,source_id", "sinks,sources"])
+def test_a_sink_is_known_by_its_name_wherever_it_stands(world, shared_tmp, header):
+    world.on_root(lambda: (shared_tmp / "p.csv").write_text(f"{header}\n2,1\n"))
+    result = mpiapp.mincut(graph_of(world, [1], [2], [7]), pairs=shared_tmp / "p.csv")
+    assert rows_of(result, "pairs") == [(1, 2, 7, 1)]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import mpiapp
+from tests.flow.support import graph_of
 
 
 def write(world, folder, **files):
@@ -124,3 +125,14 @@ def test_a_bad_list_of_terminals_is_refused_with_its_line(world, shared_tmp, tex
         mpiapp.mincut(graph, sink=3, sources=shared_tmp / "s")
     with pytest.raises(mpiapp.InputError, match="input"):
         mpiapp.mincut(graph, sink=3, sources=shared_tmp / "s", output=shared_tmp / "s")
+
+
+def test_unit_is_not_ignored_beside_the_costs_of_a_vertex_cut(world):
+    graph = graph_of(world, [0, 1], [1, 2], vertices=3, limits=np.array([1, 5, 1]))
+    with pytest.raises(mpiapp.InputError, match="leave out"):
+        mpiapp.mincut(graph, 0, 2, vertex_cut=True, unit=True, paths=True)
+
+
+def test_a_column_named_sink_is_the_second_end(world, shared_tmp):
+    world.on_root(lambda: (shared_tmp / "g.csv").write_text("sink,source,capacity\nb,a,3\nc,b,2\n"))
+    assert mpiapp.mincut(shared_tmp / "g.csv", "a", "c").summary["flow_value"] == 2

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 _FROM = "source src from origin orig sender"
-_TO = "target tgt trg dst dest destination to receiver recipient"
+_TO = "target tgt trg dst dest destination to sink receiver recipient"
 _ROLES = """start-end head-tail tail-head parent-child left-right payer-payee caller-callee buyer-seller
 buyer-shop user-item user-product follower-followee citing-cited subject-object row-col row-column 1-2 a-b"""
 NUMBERED_ENDS = "(node|vertex)(id)?[1a](id)?", "(node|vertex)(id)?[2b](id)?"

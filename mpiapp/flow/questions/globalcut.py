@@ -174,10 +174,14 @@ def _least_side(
 ) -> tuple[np.ndarray, int]:
     """For finite capacities as given; with the rounds of contraction. Floats are rounded ever more finely."""
     step, bound, stage = 0, math.inf, settings.substage("rounding").stage
+    contracts = dealing.need_of_copy(world, vertices, len(edges.tails), _EXTRA_BYTES) > settings.memory_limit
     if (saved := control.resume(stage)) is not None:
-        step, bound = saved.values["step"], saved.values["bound"]
+        step, bound, contracts = (saved.values[name] for name in ("step", "bound", "contracts"))
     while True:
-        integers, attempt = as_integers(world, vertices, edges, bound), settings.substage(f"global{step}")
+        # These fix the units of the search's saved value.
+        control.keep(stage, partial(State, {"step": step, "bound": bound, "contracts": contracts}))
+        integers = as_integers(world, vertices, edges, bound, contracts=contracts)
+        attempt = settings.substage(f"global{step}")
         search = _Search(world, vertices, edges._replace(capacities=integers.capacities), attempt, control)
         search.run()
         if integers.scale.places is not None:
@@ -194,7 +198,6 @@ def _least_side(
             raise InputError("too many edges for a cut within 1e-9 of the optimum: round the capacities")
         step, bound = step + 1, float(value)
         control.forget(attempt.stage)
-        control.keep(stage, partial(State, {"step": step, "bound": bound}))
 
 
 def _exact(world: World, capacities: np.ndarray) -> tuple[np.ndarray, Scale]:

@@ -47,11 +47,18 @@ class Integers:
         return Fraction(2) ** self.scale.exponent / 10 ** (self.scale.places or 0)
 
 
-def as_integers(world: World, vertices: int, arcs: Arcs, bound: float = math.inf) -> Integers:
-    """For capacities as given. Floats are rounded to suit cuts of up to `bound`. Collective."""
+def as_integers(
+    world: World, vertices: int, arcs: Arcs, bound: float = math.inf, *, contracts: bool = False
+) -> Integers:
+    """For capacities as given. Floats are rounded to suit cuts of up to `bound`. Collective.
+
+    If the caller `contracts` the graph, one vertex may come to have all the arcs.
+    """
 
     def heaviest(amounts: np.ndarray | None) -> int:
         sums = sum(sums_at(world, vertices, ends, amounts) for ends in (arcs.tails, arcs.heads))
+        if contracts:
+            return max(1, world.total(np.sum(sums)))
         return max(world.allgather(int(np.max(sums, initial=1))))
 
     given, infinite = arcs.capacities, is_infinite(arcs.capacities)

@@ -206,7 +206,10 @@ class ResidualGraph:
         if np.append(capacities, self._capacities[arcs["mate"][found]]).max(initial=0) > NARROW // 2:
             self.arrays = ResidualArrays(first, arcs.astype(arc_type(np.int64), copy=False), excess)
         changes.set_capacities(self.arrays, self._capacities, found, capacities.astype(np.int64))
-        self._total, self._origins = total, [*self._origins, tails.copy(), heads.copy()]
+        self._total = total
+        self._origins += tails.copy(), heads.copy()
+        if len(self._origins) > 1024:
+            self._origins = [np.unique(np.concatenate(self._origins, dtype=np.int64))]
         if any(map(len, self._terminals)):
             self.set_terminals(*self._terminals)
 
