@@ -52,6 +52,7 @@ class SimpleGraph(NamedTuple):
     def induced(self, member: np.ndarray, memory_limit: int) -> "SimpleGraph":
         """The same vertices, with only the edges between members."""
         rows = arcs_from(*self, member, memory_limit, staying=True)
+        self.world.reserve(8 * len(rows), "the densest subgraph")
         return self._replace(tails=self.tails.take(rows), heads=self.heads.take(rows))
 
 
@@ -63,6 +64,7 @@ def _prune(shard: CoreShard, kept: np.ndarray) -> SimpleGraph:
     world, lists = shard.graph.world, shard.adjacency
     numbers = lists.with_ghosts(shard.from_directory(number_members(world, kept)))
     inner = lists.induced(shard.from_directory(kept))
+    world.reserve(20 * len(inner.neighbours) + 8 * lists.size, "pruning the graph")
     tails, heads = np.repeat(numbers[: lists.size], np.diff(inner.offsets)), numbers.take(inner.neighbours)
     # Both ends list an edge. Their parity says which keeps it, so that the ranks keep even shares.
     once = np.flatnonzero((tails < heads) != ((tails ^ heads) & 1 == 1))
@@ -76,16 +78,19 @@ def _network(graph: SimpleGraph, density: Fraction) -> tuple[FlowProblem, bool]:
     """
     world, vertices, tails, heads = graph
     p, q = density.numerator, density.denominator
+    own = own_vertices(world, vertices)
+    world.reserve(10 * len(tails) + 48 * len(own), "the network of a density")
     turned = ((tails + heads) * np.uint32(0x9E3779B1) >= 1 << 31) != (tails < heads)  # A hash picks the end.
     tails, heads = np.where(turned, heads, tails), np.where(turned, tails, heads)
     leaving = sums_at(world, vertices, tails)
     supply, halved_supply = 2 * (q * leaving - p), q * (leaving + sums_at(world, vertices, heads)) - 2 * p
     # Halves take twice the arcs. But where degrees are even, as in a mesh, they leave little supply to move.
     surplus, halved_surplus = (integer_sum(world, np.maximum(x, 0)) for x in (supply, halved_supply))
-    if halved := density < SPARSE or 2 * halved_surplus < surplus:
+    halved = density < SPARSE or 2 * halved_surplus < surplus
+    world.reserve((56 if halved else 24) * len(tails) + 32 * len(own), "the network of a density")
+    if halved:
         tails, heads = np.concatenate([graph.tails, graph.heads]), np.concatenate([graph.heads, graph.tails])
         supply = halved_supply
-    own = own_vertices(world, vertices)
     positions, source, sink = np.arange(own.start, own.stop, dtype=np.uint32), vertices, vertices + 1
     problem = FlowProblem(
         vertices + 2,
@@ -165,12 +170,15 @@ def verify_density(
     network, halved = _network(graph, density)
     flow = solve_integers(world, network, settings.substage("proof"), control, flows=True).flows
     assert flow is not None
+    world.reserve(32 * edges + 16 * len(member), "checking the density")
     moved = flow[:edges] + (q // 2 - flow[edges : 2 * edges] if halved else 0)
     to_head = np.clip(np.where(network.heads[:edges] == heads, moved, q - moved), 0, q)
+    world.reserve(8 * edges + 16 * len(member), "checking the density")
     load = sums_at(world, vertices, heads, to_head) + sums_at(world, vertices, tails, q - to_head)
     require(world, (load <= p).all(), f"some set of vertices is denser than {density}")
 
     # In a densest set every vertex is full, and has no share of an edge that leaves the set.
+    world.reserve(24 * edges, "checking the density")
     givers = np.concatenate([heads[to_head > 0], tails[to_head < q]])
     takers = np.concatenate([tails[to_head > 0], heads[to_head < q]])
     excluded = reached(world, vertices, takers, givers, load < p, settings.memory_limit, control)

@@ -12,6 +12,7 @@ from mpiapp.errors import InputError
 
 def members_by_core(shard: CoreShard, cores: Cores, part: str, level: float | str) -> np.ndarray:
     """A bool for each of the shard's own vertices. `level` may be "max". Collective."""
+    shard.graph.world.reserve(10 * len(cores.core), "choosing the vertices")
     core = shard.as_given(cores.core)
     if level == "max":
         level = max(shard.graph.world.allgather(core.max(initial=0)))
@@ -27,6 +28,7 @@ def members_by_core(shard: CoreShard, cores: Cores, part: str, level: float | st
 def type_thresholds(shard: CoreShard, min_degree: Mapping[str, int]) -> np.ndarray:
     """The degree that each of the shard's own vertices must keep; 0 for a type that is not named."""
     directory = shard.graph.directory
+    directory.world.reserve(20 * len(directory), "--min-degree")
     kinds = directory.kinds()
     if directory.left_count is not None and set(min_degree) <= {"left", "right"} - set(directory.type_names):
         kinds = directory.sides().astype(np.uint16), ("left", "right")

@@ -15,6 +15,7 @@ def screen_cores(graph: Graph, cores: Answer, factor: float) -> Answer:
     """A `screen` result from a `kcore` result. Collective."""
     world, directory, vertices = graph.world, graph.directory, cores.tables["vertices"]
     core, degree = vertices["core"], vertices["degree"]
+    world.reserve(32 * len(core), "screening")
     kind, names = directory.kinds() or (np.zeros(len(core), np.uint16), ())
     kinds = max(1, len(names))
 
@@ -52,15 +53,18 @@ def _anomaly_scores(world: World, core: np.ndarray, degree: np.ndarray) -> np.nd
 
     Few pairs of core and degree occur, so every rank can hold their histogram.
     """
+    world.reserve(32 * len(core), "scoring the vertices")
     (own_cores, own_degrees), places = distinct_rows([core, degree])
     own = own_cores.astype(np.int64) << 32 | own_degrees
     pairs, counts = map(world.allgatherv, sum_by_key(world, [own], np.bincount(places)))
+    world.reserve(8 * len(places), "scoring the vertices")
     scores = _log_mean_ranks(pairs, counts) - _log_mean_ranks(pairs & 0xFFFFFFFF, counts)
     return scores[np.searchsorted(pairs, own)][places]
 
 
 def _ranked(directory: Directory, vertices: Table, kind: np.ndarray, limits: np.ndarray) -> Table:
     """The flagged vertices, highest score first."""
+    directory.world.reserve(48 * np.count_nonzero(vertices["flagged"]), "ranking the flagged vertices")
     rows = np.flatnonzero(vertices["flagged"])
     keys = [-vertices["anomaly_score"][rows], directory.start + rows]
     others = (kind[rows], vertices["degree"][rows], vertices["core"][rows])
@@ -76,5 +80,5 @@ def _ranked(directory: Directory, vertices: Table, kind: np.ndarray, limits: np.
 def unsuspected(graph: Graph, flagged: np.ndarray) -> np.ndarray:
     """Which of this rank's vertices are neither flagged nor next to one that is. Collective."""
     suspects = as_set(graph.directory, flagged)
-    touching = [b.take(suspects.contains(b.tails) | suspects.contains(b.heads)) for b in graph.blocks]
+    touching = (b.take(suspects.contains(b.tails) | suspects.contains(b.heads)) for b in graph.blocks)
     return ~(flagged | own_members(graph.directory, ends_of(graph, touching)))

@@ -34,6 +34,8 @@ def load_shard(
     if direction is not None:
         require_choice("direction", direction, DIRECTIONS)
     weighted = bool(weighted)
+    if kind != "verify":
+        job.expect(kind, weighted=weighted, ordered=asked.get("onion") or asked.get("order"))
     graph = job.load(weights=weighted or for_writing)
     with job.clock("load"):
         shard = shard_for_cores(
@@ -42,7 +44,6 @@ def load_shard(
             direction=direction,
             weighted=weighted,
             partition=job.options.partition,
-            memory_limit=job.memory_limit,
             consume=job.owns_graph and not for_writing and not graph.link_types,
         )
     asked |= {"direction": direction, "weighted": weighted}
@@ -53,9 +54,7 @@ def load_shard(
 def peel(
     job: Job, shard: CoreShard, removal_order: int = UNORDERED, thresholds: np.ndarray | None = None
 ) -> Cores:
-    return decompose(
-        shard.adjacency, shard.partition, job.control, job.memory_limit, removal_order, thresholds
-    )
+    return decompose(shard.adjacency, shard.partition, job.control, removal_order, thresholds)
 
 
 def _finish(job: Job, shard: CoreShard, cores: Cores, answer: Answer, method: str = "peel") -> Result:

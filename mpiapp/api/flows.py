@@ -69,6 +69,7 @@ def mincut(
     cut = cut or "near-sink"
     job = Job(graph, options, output, trace, inputs=files_among(sources, sinks))
     with job.control:
+        job.expect("mincut", flows=flows or paths or critical)
         listed = read_terminals(job, sources, sinks)
         graph = job.load(weights=not (unit or vertex_cut)).for_cuts()
         starts, ends = all_terminals(graph, (source, sink), listed)
@@ -109,6 +110,7 @@ def match(graph: Any, *, weighted: bool = False, output: PathLike | None = None,
 
     job, weighted = Job(graph, options, output), bool(weighted)
     with job.control:
+        job.expect("match", weighted=weighted)
         graph = job.load(weights=weighted, bipartite=True)
         job.identify("match", graph, lambda: arc_fingerprint(graph, weighted=weighted), weighted=weighted)
         settings = FlowSettings(job.memory_limit, partition=job.options.partition)

@@ -13,9 +13,11 @@ import numpy as np
 
 from mpiapp.api.options import PathLike, agreed_memory_limit, plain, split_options
 from mpiapp.api.pauses import Pauses
+from mpiapp.api.rates import rates_of
 from mpiapp.api.record import Traffic, describe_run
 from mpiapp.bsp import connect
 from mpiapp.bsp.machine import peak_memory
+from mpiapp.budget import Budget
 from mpiapp.disk.files import check_output, check_outside, same_file
 from mpiapp.edges.chunks import EdgeStream
 from mpiapp.edges.options import ReadOptions
@@ -58,6 +60,7 @@ class Job:
         self._started = time.perf_counter()
         self.seconds = {"load": 0.0, "solve": 0.0, "write": 0.0}
         self.memory_limit = agreed_memory_limit(world, self.options.memory_limit)
+        world.budget = Budget(self.memory_limit, 0 if self.owns_graph else source.nbytes)
         checkpoint = self.options.checkpoint or (None if output is None else f"{os.fspath(output)}.ckpt")
         self.outputs = [os.fspath(path) for path in (output, *others, checkpoint) if path is not None]
         #: The outputs that a folder's reader would take for parts: all but results and checkpoints.
@@ -88,11 +91,15 @@ class Job:
             yield
         self.seconds[phase] += max(self.world.allgather(time.perf_counter() - started))
 
+    def expect(self, command: str, **options: object) -> None:
+        """Say, before loading, what is to be done with the graph. Not collective."""
+        self.world.budget.rates = rates_of(command, **options)
+
     def load(self, *, weights: bool, bipartite: bool = False) -> Graph:
         """The graph, read now if it was not before."""
         if self.owns_graph:
             reading: dict[str, Any] = self.reading | ({"bipartite": True} if bipartite else {})
-            options = ReadOptions(**reading, weights=weights, memory_limit=self.memory_limit)
+            options = ReadOptions(**reading, weights=weights)
             graph = self.load_stream(lambda: self._open(options))
             graph.read_options = {name: getattr(options, name) for name in self.reading}
             # The script may move to another folder before the path is used again.
@@ -101,6 +108,8 @@ class Job:
             return graph
         self.protect(self.source.files, self.source.reading.folders)
         self.seconds["load"] += self.source.load_seconds
+        own = sum(map(len, self.source.blocks)), len(self.source.directory), self.source.directory.ids.nbytes
+        self.world.budget.foreseen = self.world.maximum(self.world.budget.whole_job(*own))
         self._started -= self.source.load_seconds
         if bipartite and self.source.directory.left_count is None:
             graph = self.load_stream(lambda: split_in_two(self.source))
@@ -112,7 +121,7 @@ class Job:
         with self.clock("load"), self.control.stoppable():
             stream = open_stream()
             self.protect(stream.files, stream.reading.folders)
-            graph = load_graph(self.world, stream, self.control, self.memory_limit)
+            graph = load_graph(self.world, stream, self.control)
         graph.load_seconds = self.seconds["load"]
         graph.run_options = {"partition": self.options.partition, "memory_limit": self.options.memory_limit}
         return graph

@@ -39,6 +39,7 @@ def mincut_pairs(
     job = Job(
         graph, options, output, inputs=[os.fspath(pairs)] if isinstance(pairs, str | os.PathLike) else []
     )
+    job.expect("pairs")
     with job.control:
         with job.control.stoppable():
             listed = read_pairs(job.world, pairs, job.reading.get("encoding"))
@@ -78,6 +79,7 @@ def cuttree(graph: Any, *, unit: bool = False, output: PathLike | None = None, *
 
 def _undirected(job: Job, kind: str, solve: Callable[..., Answer], unit: bool, **asked: bool) -> Result:
     with job.control:
+        job.expect(kind)
         graph, job.undirected = job.load(weights=not unit).for_cuts(), True
         _identify(job, kind, graph, unit, undirected=True, **asked)
         settings = FlowSettings(job.memory_limit, partition=job.options.partition)

@@ -85,6 +85,9 @@ class _Proof(Job):
     def __init__(self, source: Any, options: dict[str, Any], stored: StoredResult) -> None:
         super().__init__(source, options, inputs=[stored.path])
         self.stored, self.undirected = stored, bool(stored.input.get("undirected"))
+        self.expect(
+            stored.kind, verify=True, weighted=stored.input.get("weighted"), flows=stored.input.get("flows")
+        )
         #: What is being proven, so that a checkpoint of another result's proof is refused.
         self.claim = repr((stored.kind, sorted(stored.input.items()), sorted(stored.summary.items())))
 

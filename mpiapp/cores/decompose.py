@@ -34,7 +34,6 @@ def decompose(
     shard: Adjacency,
     partition: Partition,
     control: Control,
-    memory_limit: int,
     removal_order: int = UNORDERED,
     thresholds: np.ndarray | None = None,
 ) -> Cores:
@@ -45,6 +44,7 @@ def decompose(
     the weight from higher bands, so the next pass peels all bands at once, in finer steps.
     """
     world, degree = shard.world, shard.degrees()
+    world.reserve(16 * shard.size * (thresholds is not None), "peeling")
     support, base, levels = degree, np.zeros(shard.size, np.int64), Levels()
     if thresholds is not None:
         # Raising each degree by what its threshold lacks of the highest gives all vertices one threshold.
@@ -61,7 +61,7 @@ def decompose(
     def pause(peel: Peel, levels: Levels) -> None:
         control.pause(_STAGE, lambda: snapshot(peel, levels))
 
-    peeler = Peeler(control, memory_limit, removal_order, pause)
+    peeler = Peeler(control, removal_order, pause)
     bands = shard
     if saved := control.resume(_STAGE):
         columns = to_owners(world, partition, saved.tables["vertices"])
@@ -78,8 +78,10 @@ def decompose(
         peeler.run(bands, peel, levels)
         if levels.step == 1:
             break
+        world.reserve(16 * shard.size, "peeling")
         base = base + peel.core - (levels.step - 1)
         bands, from_below = bands.within(base)
+        world.reserve(16 * shard.size, "peeling")
         support = support - from_below
         levels = Levels(step=-(-levels.step // _PARTS))
         peel = start_peel(bands, support - base)

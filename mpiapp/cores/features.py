@@ -34,6 +34,7 @@ def describe_cores(shard: CoreShard, cores: Cores, *, onion: bool = False, order
     tables["drawing"] = drawing(shard, member, vertices["degree"])
     if graph.link_types:
         tables["core_links"] = _links_by_type(graph, member)
+    world.reserve(16 * len(member) * (shard.scale is not None), "the result")
     vertices["core"], vertices["degree"] = as_given(vertices["core"]), as_given(vertices["degree"])
     tables |= {
         "vertices": vertices,
@@ -70,6 +71,7 @@ def shells(adjacency: Adjacency, core: np.ndarray) -> list[np.ndarray]:
 
     `core` covers the ghosts too.
     """
+    adjacency.world.reserve(8 * adjacency.span, "counting the shells")
     held = np.zeros(adjacency.span, np.int64)
     _count_held((adjacency.offsets, adjacency.neighbours), core, adjacency.symmetric, held)
     held = held[: adjacency.size] if adjacency.symmetric else adjacency.sum_at_owners(held)

@@ -10,6 +10,7 @@ from mpiapp.shards.ordering import local_order, run_starts
 
 TOP_VERTICES = 10
 DRAWN_VERTICES, DRAWN_EDGES = 150, 3000
+_PURPOSE = "finding the top vertices"
 
 
 def _shortlist(rows: np.ndarray, keys: list[np.ndarray], limit: int) -> np.ndarray:
@@ -32,7 +33,11 @@ def _ranking(kind: np.ndarray, keys: list[np.ndarray], limit: int) -> tuple[np.n
 
 def _best(directory: Directory, rows: np.ndarray, keys: list[np.ndarray], limit: int) -> list[np.ndarray]:
     """On rank 0, for the best of each kind among all ranks' rows: place, position, kind, and the keys."""
-    if (kinds := directory.kinds()) is None:
+    kinds = directory.kinds()
+    directory.world.reserve(
+        len(rows) * ((10 if kinds is None else 36) + 2 * sum(key.itemsize for key in keys)), _PURPOSE
+    )
+    if kinds is None:
         rows = _shortlist(rows, keys, limit)
     kind = np.zeros(len(rows), np.uint16) if kinds is None else kinds[0][rows]
     columns = [directory.start + rows, kind, *(key[rows] for key in keys)]
@@ -44,6 +49,7 @@ def _best(directory: Directory, rows: np.ndarray, keys: list[np.ndarray], limit:
 
 def top_vertices(directory: Directory, core: np.ndarray, degree: np.ndarray) -> Table:
     """Of each type, by core and then degree. Collective."""
+    directory.world.reserve(8 * len(core), _PURPOSE)
     _, positions, kind, core, degree = _best(directory, np.arange(len(core)), [core, degree], TOP_VERTICES)
     kinds = directory.kinds()
     table = {} if kinds is None else {"type": id_columns.as_text(kinds[1]).take(kind)}
@@ -53,6 +59,7 @@ def top_vertices(directory: Directory, core: np.ndarray, degree: np.ndarray) -> 
 def drawing(shard: CoreShard, member: np.ndarray, degree: np.ndarray) -> Table:
     """The edges among the members of highest degree, taken from each type in turn. Collective."""
     directory, lists, world = shard.graph.directory, shard.adjacency, shard.graph.world
+    world.reserve(8 * np.count_nonzero(member), _PURPOSE)
     places, positions, *_ = _best(directory, np.flatnonzero(member), [degree], DRAWN_VERTICES)
     chosen = world.broadcast(positions[np.argsort(places, kind="stable")][:DRAWN_VERTICES])
     owners, indices = shard.partition.locate(chosen)
@@ -61,6 +68,9 @@ def drawing(shard: CoreShard, member: np.ndarray, degree: np.ndarray) -> Table:
     seats = np.full(lists.size, -1, np.int16)
     seats[indices[own]] = own
     seats = lists.with_ghosts(seats)
+    world.reserve(
+        18 * np.max(lists.offsets[indices[own] + 1] - lists.offsets[indices[own]], initial=0), _PURPOSE
+    )
     joined = np.zeros((len(chosen), len(chosen) + 1), np.uint8)
     for seat, vertex in zip(own, indices[own], strict=True):
         joined[seat, seats.take(lists.neighbours[lists.offsets[vertex] : lists.offsets[vertex + 1]])] = 1

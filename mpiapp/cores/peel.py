@@ -55,7 +55,6 @@ class Levels:
 @dataclass
 class Peeler:
     control: Control
-    memory_limit: int
     removal_order: int = UNORDERED
     #: Saves the state at a pause. It is called on all ranks, between supersteps.
     pause: Callable[[Peel, Levels], None] = lambda peel, levels: None
@@ -65,7 +64,7 @@ class Peeler:
     def run(self, shard: Adjacency, peel: Peel, levels: Levels) -> None:
         """Peel to the end. If supersteps are thin, and what is left fits one rank, finish it there."""
         together = shard.world.size > 1
-        is_all_thin = together and _is_all_thin(shard, self.memory_limit)
+        is_all_thin = together and _is_all_thin(shard)
         if is_all_thin or not self._supersteps(
             shard, peel, levels, partial(self.pause, peel, levels), together
         ):
@@ -94,7 +93,7 @@ class Peeler:
         leaving = np.empty((len(shard.ghosts), 2), remaining.dtype)
         arriving = np.empty((shard.size, 2), remaining.dtype)
         exchange = world.exchange_among(shard.ghosts[:, 0])
-        review = _Review(shard, peel, self.memory_limit)
+        review = _Review(shard, peel)
         level = levels.current
         budget = SLICE_ARCS if together else min(SLICE_ARCS, 1 + len(shard.neighbours) // LONE_SLICES)
         start_level(counters)
@@ -124,7 +123,7 @@ class Peeler:
                 return False
 
 
-def _is_all_thin(shard: Adjacency, memory_limit: int) -> bool:
+def _is_all_thin(shard: Adjacency) -> bool:
     """Whether a peel's supersteps would cost more than all that sharing its work can save. Collective."""
     world = shard.world
     arcs, vertices = world.reduce(np.array([len(shard.neighbours), shard.size])).tolist()
@@ -136,15 +135,14 @@ def _is_all_thin(shard: Adjacency, memory_limit: int) -> bool:
     counts = np.bincount(degrees, minlength=_MOST_FORESEEN + 1) * (shard.size / max(1, len(rows)))
     at_least = world.reduce(counts)[::-1].cumsum()[::-1]
     supersteps = int(np.count_nonzero(at_least[1:] > np.arange(_MOST_FORESEEN)))
-    fits = Remainder.bytes_needed(shard, vertices, arcs, arcs) <= memory_limit
-    return fits and gathering_pays(supersteps, arcs, _GATHER_ALL_AN_ARC)
+    return gathering_pays(supersteps, arcs, _GATHER_ALL_AN_ARC) and Remainder.fits(shard, vertices, arcs)
 
 
 class _Review:
     """Counts the thin supersteps, and says when rank 0 should finish the peel alone. Collective."""
 
-    def __init__(self, shard: Adjacency, peel: Peel, memory_limit: int) -> None:
-        self._shard, self._counters, self._memory_limit = shard, peel.counters, memory_limit
+    def __init__(self, shard: Adjacency, peel: Peel) -> None:
+        self._shard, self._counters = shard, peel.counters
         self._steps = self._thin_steps = self._done = 0
 
     def too_thin(self) -> bool:
@@ -157,5 +155,6 @@ class _Review:
         if done - self._done < REVIEW_EVERY * _THIN_ARCS:
             self._thin_steps += REVIEW_EVERY
         self._done, left = done, all_work - done
-        fits = Remainder.bytes_needed(shard, vertices, left, all_work) <= self._memory_limit
-        return fits and gathering_pays(self._thin_steps, left, _GATHER_AN_ARC)
+        return gathering_pays(self._thin_steps, left, _GATHER_AN_ARC) and Remainder.fits(
+            shard, vertices, left
+        )

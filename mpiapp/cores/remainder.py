@@ -29,10 +29,11 @@ class Remainder:
     """The live vertices as a shard that rank 0 owns alone; the other ranks' shards are empty. Collective."""
 
     @staticmethod
-    def bytes_needed(shard: Adjacency, vertices: int, arcs: int, all_arcs: int) -> int:
-        """What rank 0 needs for a remainder of this size, beside its own shard."""
+    def fits(shard: Adjacency, vertices: int, arcs: int) -> bool:
+        """Whether there is room for a remainder of this size, which each rank first cuts from its shard."""
         arc_bytes = 4 if shard.weights is None else 12
-        return 96 * vertices + arc_bytes * (arcs + 4 * all_arcs // shard.world.size)
+        own = 2 * arc_bytes * len(shard.neighbours) + 48 * shard.span
+        return shard.world.has_room(own + (72 * vertices + arc_bytes * arcs) * shard.world.is_root)
 
     def __init__(self, shard: Adjacency, peel: Peel) -> None:
         world, self._peel = shard.world, peel

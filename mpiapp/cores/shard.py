@@ -64,6 +64,7 @@ def _integer_weights(graph: Graph, weights: np.ndarray) -> tuple[np.ndarray, Sca
     if not are_floats:
         raise InputError(f"{name}: the weights add up to 2^61 or more, which weighted cores cannot hold")
     # A rough rounding, to 31 bits of the largest weight, bounds the total.
+    world.reserve(16 * len(weights), "the graph's weights")
     rough = math.frexp(max(world.allgather(float(weights.max(initial=0)))))[1] - 31
     total = integer_sum(world, rounded(weights, rough, np.ceil))
     exponent = rough + 1 - (_WEIGHT_BUDGET // 2 // total).bit_length()
@@ -77,7 +78,6 @@ def shard_for_cores(
     direction: str | None,
     weighted: bool,
     partition: str,
-    memory_limit: int,
     consume: bool,
 ) -> CoreShard:
     """With `consume`, the graph gives up its records on the way, which halves the peak memory."""
@@ -91,15 +91,17 @@ def shard_for_cores(
     if consume:
         graph.blocks = []
     if direction is not None:
+        world.reserve(sum(2 * b.nbytes for b in blocks if b.undirected is not False), "the graph's arcs")
         blocks = [block.arcs() for block in blocks]
     if weighted:
+        world.reserve(17 * sum(map(len, blocks)), "the graph's weights")
         blocks = [join_links(blocks)]
         weights = np.ones(len(blocks[0]), np.int64) if blocks[0].weights is None else blocks[0].weights
         blocks[0].weights, scale = _integer_weights(graph, weights)
         del weights
     chosen = choose_partition(world, partition, graph.vertices, [(b.tails, b.heads) for b in blocks])
-    held = sum(block.nbytes for block in graph.blocks + (blocks if weighted else []))
-    adjacency, counts = build_adjacency(world, blocks, chosen, direction, (held, memory_limit), control)
+    freed = sum(block.nbytes for block in blocks) * (consume and not weighted)
+    adjacency, counts = build_adjacency(world, blocks, chosen, direction, freed, control)
     # A degree of more bits than these would stand for more than the largest float64.
     bits = sys.float_info.max_exp - (scale.exponent if scale else 0)
     if bits <= 62 and world.any(float(adjacency.degrees().max(initial=0)) >= 2.0**bits):

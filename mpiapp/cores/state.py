@@ -50,6 +50,9 @@ def start_peel(
 ) -> Peel:
     """The state before the first level or, given `core` and `rounds`, with some vertices already removed."""
     dtype = np.int32 if shard.weights is None else np.int64
+    # A superstep's messages have two numbers for each ghost, and may have two for each own vertex.
+    width, is_shared = np.dtype(dtype).itemsize, len(shard.ghosts) > 0
+    shard.world.reserve(width * (shard.span * (1 + 2 * is_shared) + shard.size) + 16 * shard.size, "peeling")
     remaining = np.zeros(shard.span, dtype)
     remaining[: shard.size] = degrees
     if core is None or rounds is None:

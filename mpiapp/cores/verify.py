@@ -41,6 +41,7 @@ def weight_from_later(
     """What each vertex has from neighbours whose (major, minor + slack) is at least its (major, minor)."""
     minors = np.zeros(shard.span, np.int64) if minor is None else shard.with_ghosts(minor)
     keys, sums = (shard.with_ghosts(major), minors), np.zeros(shard.span, np.int64)
+    shard.world.reserve(8 * shard.span, "checking the cores")
     _add_from_later((shard.offsets, shard.neighbours), shard.weights, keys, slack, shard.symmetric, sums)
     return shard.sum_at_owners(sums)
 
@@ -74,6 +75,7 @@ def prove_layers(shard: CoreShard, core: np.ndarray, layer: np.ndarray) -> None:
     _require(shard, dense_ranks(world, [core, layer]) == layer - 1, "has a layer that does not fit its core")
     _require(shard, weight_from_later(lists, core, layer) <= core, "is in too early a layer")
     layers = Partition("block", 1 + max(world.allgather(int(layer.max(initial=0)))), world.size)
+    world.reserve(48 * len(layer) + 24 * world.total(len(layer)) * (world.size > 1), "checking the layers")
     route, indices = route_to(world, layers, layer)
     core_of_layer = np.full(layers.size(world.rank), -1, core.dtype)
     core_of_layer[indices] = route.send(core)

@@ -82,6 +82,10 @@ def row_fields(chunk: Chunk) -> dict[str, Any]:
     return {name: column for name, column in vars(chunk).items() if hasattr(column, "take")}
 
 
+def bytes_of(chunk: Chunk) -> int:
+    return sum(column.nbytes for column in row_fields(chunk).values())
+
+
 def text_ids_of(chunk: Chunk) -> list[Ids]:
     columns = (getattr(chunk, name) for name in chunk.id_fields)
     return [ids for ids in columns if len(ids) and not isinstance(ids, np.ndarray)]
@@ -168,3 +172,5 @@ class EdgeStream:
     #: It returns the records that only the whole input shows to be records. They belong to the graph too.
     finish: Callable[[], list[Chunk]] = list
     reading: Reading = field(default_factory=Reading)
+    #: About what share of this rank's chunks has been taken, or 0 if nothing tells. It differs by rank.
+    share_taken: Callable[[], float] = float

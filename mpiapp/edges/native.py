@@ -16,6 +16,7 @@ import h5py
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.budget import Budget
 from mpiapp.disk.hdf5 import new_hdf5, open_hdf5
 from mpiapp.edges.chunks import (
     FAULT_OF,
@@ -191,21 +192,24 @@ def _array(dataset: h5py.Dataset) -> np.ndarray:
     )
 
 
-def _column(node: Any) -> Any:
+def _column(node: Any, budget: Budget | None = None) -> Any:
+    """A block of numbers is always small. One of text is as large as its writer's limit allowed."""
     if isinstance(node, h5py.Dataset):
         return _array(node)
     import pyarrow as pa
 
+    if budget:
+        budget.reserve(node["bytes"].id.get_storage_size(), "a block of the graph file", spreads=False)
     offsets, data = _array(node["offsets"]), _array(node["bytes"])
     text = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
     text.validate(full=True)
     return text.take(_array(node["code"])) if "code" in node else text
 
 
-def _chunk(group: h5py.Group, options: ReadOptions, path: str) -> Chunk:
+def _chunk(group: h5py.Group, options: ReadOptions, path: str, budget: Budget) -> Chunk:
     amounts = _amounts(group, options, path)
     unread = {"weight", "capacity"} - set(amounts.values())
-    columns = {name: _column(group[name]) for name in group if name not in unread}
+    columns = {name: _column(group[name], budget) for name in group if name not in unread}
     if len(set(map(len, columns.values()))) > 1:
         raise ValueError(f"the columns of {group.name} differ in length")
     chunk: Chunk
@@ -271,14 +275,17 @@ def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: 
     sees_others = not all(states) or [state[:2] for state in states] != [file.state[:2] for file in files]
     master = options.load == "master" or world.any(sees_others)
     readers = 1 if master else world.size
-    maker = ChunkMaker(options)
+    maker, taken = ChunkMaker(options), 0.0
 
     def chunks() -> Iterator[Chunk]:
+        nonlocal taken
         for turn, contents in enumerate(files if world.rank < readers else ()):
             share, count = (world.rank + turn) % readers, len(contents.blocks)
+            own = contents.blocks[share * count // readers : (share + 1) * count // readers]
             with _opened(contents.path, states[turn]) as file:
-                for block in contents.blocks[share * count // readers : (share + 1) * count // readers]:
-                    stored = _chunk(file[block], options, contents.path)
+                for done, block in enumerate(own, 1):
+                    taken = (turn + done / len(own)) / len(files)
+                    stored = _chunk(file[block], options, contents.path, world.budget)
                     chunk = with_own_faults(maker.refine(stored, contents.path))
                     if options.bipartite and not contents.bipartite:
                         yield from in_two_spaces(chunk, contents.symmetric)
@@ -304,4 +311,5 @@ def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: 
         files=tuple(file.path for file in files),
         finish=finish,
         reading=reading,
+        share_taken=lambda: taken,
     )

@@ -36,8 +36,6 @@ class ReadOptions:
     parts: bool = False
     #: False if the command needs no weights, which are then not parsed.
     weights: bool = True
-    #: Bytes a rank, against which a declared number of vertices is checked.
-    memory_limit: int | None = None
 
     def __post_init__(self) -> None:
         for option, allowed in (("format", FORMATS), ("ids", ID_KINDS), ("load", LOADS)):

@@ -24,7 +24,7 @@ from mpiapp.shards.graph import Graph
 from mpiapp.shards.transfer import marks, respread
 
 #: The bytes that an arc takes at the peak of sorting and naming the rows of /flows, with the input arcs.
-_BYTES_A_FLOW = 112
+_BYTES_A_FLOW = 72
 
 
 def minimum_cut(
@@ -77,6 +77,7 @@ def describe_cut(graph: Graph, network: Network, solution: Solution, all_arcs: i
     arcs = len(network.tails)
     rows, cut_vertices = np.split(solution.rows, [np.searchsorted(solution.rows, arcs)])
     side = _source_side(graph, network, solution)
+    graph.world.reserve(16 * len(rows), "listing the cut")
     columns = [column.take(rows) for column in (network.tails, network.heads, network.capacities)]
     tables = {"vertices": {"source_side": side}, "cut": _arc_table(graph, network, "capacity", *columns)}
     if network.split:
@@ -118,13 +119,14 @@ def _from_flow(
         control.phase("removing cycles from the flow")
         cancel_cycles(world, problem, flow, limit, control)
     if flows:
+        world.reserve(16 * arcs * (problem.capacities.dtype != np.int64), "listing the flows")
         given = _as_given(flow[:arcs], problem.capacities[:arcs], scale)
         columns = network.tails, network.heads, network.capacities, given
         yield Answer({}, {"flows": _arc_table(graph, network, "flow", *columns)})
     if paths:
         from mpiapp.flow.questions.paths import as_paths
 
-        yield as_paths(directory, network, flow[:arcs], scale, limit, control)
+        yield as_paths(directory, network, flow[:arcs], scale, control)
     if critical:
         from mpiapp.flow.questions.critical import critical_arcs
 

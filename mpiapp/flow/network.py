@@ -36,6 +36,8 @@ def build_network(
     starts, ends = find_terminals(graph, sources, sinks)
     arcs = input_arcs(graph, undirected, unit)
     directory = graph.directory
+    if directory.capacities is not None:
+        graph.world.reserve(24 * (len(arcs.tails) + len(directory)), "splitting the vertices")
     return network_of(FlowProblem(graph.vertices, *arcs, starts, ends), directory.capacities, directory.start)
 
 
@@ -52,7 +54,11 @@ def input_arcs(graph: Graph, undirected: bool, unit: bool) -> Arcs:
     graph.require_vertex_capacities()
     if not unit:
         graph.require_weights()
-    arcs = graph.links().arcs(undirected)
+    links = graph.links()
+    doubles = undirected or links.undirected is not False
+    ones = 8 * len(links) * (1 + doubles) * (unit or links.weights is None)
+    graph.world.reserve(ones + doubles * (3 * links.nbytes + 4 * len(links)), "the arcs of the network")
+    arcs = links.arcs(undirected)
     capacities = np.ones(len(arcs), np.int64) if unit or arcs.weights is None else arcs.weights
     return Arcs(*map(np.ascontiguousarray, (arcs.tails, arcs.heads, capacities)))
 
@@ -67,12 +73,14 @@ def for_vertex_cut(graph: Graph, sources: Terminals, sinks: Terminals) -> Graph:
     """The graph in which only vertices can be cut. One costs its capacity, or 1, unless it is a terminal."""
     graph.require_vertex_capacities()
     directory, given = graph.directory, graph.directory.capacities
+    graph.world.reserve(10 * len(directory), "a vertex cut")
     costs = np.ones(len(directory), np.int64) if given is None else np.where(is_infinite(given), 1, given)
     endless = INFINITE if costs.dtype == np.int64 else np.inf
     costs[marks(graph.world, graph.vertices, np.concatenate(find_terminals(graph, sources, sinks)))] = endless
     if directory.unlimited is not None:
         costs[directory.unlimited] = endless
     links = graph.links()
+    graph.world.reserve(8 * len(links), "a vertex cut")
     arcs = Links(links.tails, links.heads, np.full(len(links), endless), undirected=links.undirected)
     return replace(graph, directory=replace(directory, capacities=costs), blocks=[arcs], weight_fault=None)
 

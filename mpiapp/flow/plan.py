@@ -165,7 +165,7 @@ class Load(NamedTuple):
 @dataclass(frozen=True)
 class Statistics:
     vertices: int
-    #: For each rank: the arcs that it holds, and the bytes that its lists of arcs take.
+    #: For each rank: the arcs that it holds, and all the bytes that it holds, which are at least its lists'.
     arcs: np.ndarray
     held: np.ndarray
     #: Whether residual capacities may need 64 bits.
@@ -281,6 +281,8 @@ def _first_step(statistics: Statistics, settings: FlowSettings) -> Plan:
         return replace(tree, reason=reason, passes=REGION_PASSES if method == "auto" else math.inf)
     else:
         return _on_one_rank(statistics, settings, reason)
+    if plan.need > limit and method == "auto" and not fits:  # A refusal names the least limit that would do.
+        plan = replace(plan, need=min(plan.need, max(_one_rank_need(statistics), settings.bytes_reserved)))
     # Flow crosses one border in a superstep, so runs are given up only if nothing speaks for them.
     return replace(plan, wants_hash=not (_is_local(statistics) or statistics.is_balanced))
 
@@ -344,11 +346,17 @@ def _arc_bytes(statistics: Statistics) -> int:
     return WIDE_BYTES if statistics.is_wide else NARROW_BYTES
 
 
+def _one_rank_need(statistics: Statistics, copies: int = 1) -> int:
+    arcs, ranks = int(statistics.arcs.sum()), len(statistics.arcs)
+    # Terminal arcs become excess. Past two ranks, those that build take the others' arcs first.
+    inner = arcs - int(statistics.shards.terminal.sum())
+    listed = int((statistics.held + LISTED_BYTES * (arcs - statistics.arcs) * (ranks > 2)).max())
+    graph = _arc_bytes(statistics) * inner + VERTEX_BYTES * statistics.vertices
+    return listed + copies * graph if arcs <= MOST_ARCS else UNFIT
+
+
 def _fits_one_rank(statistics: Statistics, limit: int, copies: int = 1) -> bool:
-    arcs = int(statistics.arcs.sum())
-    listed = int((statistics.held + LISTED_BYTES * (arcs - statistics.arcs)).max())
-    graph = _arc_bytes(statistics) * arcs + VERTEX_BYTES * statistics.vertices
-    return arcs <= MOST_ARCS and listed + copies * graph <= limit
+    return _one_rank_need(statistics, copies) <= limit
 
 
 def _need(statistics: Statistics, load: Load, ghosts: bool = False) -> int:

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.budget import refuse_unless_fits
 from mpiapp.control import Control, State
 from mpiapp.errors import InputError
 from mpiapp.flow.common.instance import Instance, laid_out, layout_of, prepare, remainder
@@ -21,11 +22,10 @@ from mpiapp.flow.flows.recovery import recover_flows
 from mpiapp.flow.nested.balls import Chains
 from mpiapp.flow.nested.regions import Tree
 from mpiapp.flow.nested.surroundings import Surroundings
-from mpiapp.flow.plan import MOST_ARCS, UNFIT, Plan, make_plan
+from mpiapp.flow.plan import MOST_ARCS, UNFIT, VERTEX_BYTES, WIDE_BYTES, Plan, make_plan
 from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs, Cut, FlowProblem, FlowSettings
 from mpiapp.flow.sharded.shard import Shard, solve_sharded
 from mpiapp.flow.statistics import measure
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import marks, own_vertices, respread
 
@@ -53,17 +53,19 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
     # Merge the sources into one vertex and the sinks into another, and reverse the arcs for `near-source`.
     direction = BACKWARD if settings.cut == "near-source" else FORWARD
     sides = _first_sides(world, problem, settings, saved)
-    instance = original = prepare(problem, sides.partition, direction)
+    instance = original = _prepared(world, problem, sides.partition, direction)
     if saved is not None:
         if flows and sides.layout is not None:
             original = laid_out(world, original, sides.layout)
         instance = remainder(saved.values["vertices"], Arcs(**saved.tables["arcs"]))
-    context = Context(settings, control, sides, world.total(len(instance.arcs.tails)), saved is not None)
+    arcs = world.total(len(instance.arcs.tails))
+    context = Context(settings, control, sides, arcs, saved is not None)
 
     def plan_for(instance: Instance, starts: np.ndarray, earlier: Plan | None = None) -> Plan:
         # Arrays that share their memory count once.
         columns = problem.tails, problem.heads, *original.arcs, *instance.arcs
         held = sum({column.ctypes.data: column.nbytes for column in columns}.values())
+        held = max(held, world.budget.held(WIDE_BYTES * arcs + VERTEX_BYTES * instance.vertices))
         statistics = measure(world, instance, starts, held, settings.memory_limit)
         return make_plan(
             replace(statistics, is_resumed=saved is not None, wants_flows=flows), settings, earlier
@@ -90,6 +92,12 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
     )
 
 
+def _prepared(world: World, problem: FlowProblem, partition: Partition, direction: int) -> Instance:
+    if partition.name != "block" or len(problem.sources) + len(problem.sinks) > 2:
+        world.reserve(8 * len(problem.tails), "renumbering the network")
+    return prepare(problem, partition, direction)
+
+
 def _first_sides(world: World, problem: FlowProblem, settings: FlowSettings, saved: State | None) -> Sides:
     """Nothing decided, or else what a checkpoint holds."""
     vertices = int(problem.vertices)
@@ -114,7 +122,7 @@ def _renumbered(
         return laid_out(world, instance, layout)
     if plan.wants_hash:
         context.sides = replace(context.sides, partition=Partition("even", instance.vertices, world.size))
-        return prepare(problem, context.sides.partition, direction)
+        return _prepared(world, problem, context.sides.partition, direction)
     return instance
 
 

@@ -13,7 +13,7 @@ from mpiapp.control import Control
 from mpiapp.errors import InputError, VerificationError
 from mpiapp.flow.capacities.rounding import exact_capacities, solve_given
 from mpiapp.flow.capacities.scaling import solve_integers
-from mpiapp.flow.flows.room import arcs_with_room
+from mpiapp.flow.flows.room import arcs_with_room, bytes_with_room
 from mpiapp.flow.mincut import joined
 from mpiapp.flow.network import Network, Terminals, build_network
 from mpiapp.flow.problem import FlowProblem, FlowSettings
@@ -23,14 +23,10 @@ from mpiapp.shards import checks
 from mpiapp.shards.answer import Answer, Table
 from mpiapp.shards.fixed_point import Scale, reported, rounded
 from mpiapp.shards.graph import Graph, Links
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.ordering import sort_rows
 from mpiapp.shards.searches import leads_to_cycle, reached
 from mpiapp.shards.sums import exact_sum, integer_sum, total_capacity
 from mpiapp.shards.transfer import marks, respread, sums_at, values_at
-
-#: At the peak of checking /flows, with the input arcs.
-_BYTES_A_FLOW = 160
 
 
 def verify_cut(
@@ -51,10 +47,6 @@ def verify_cut(
     Returns the values and the columns that it has proved, the columns perhaps without their rows.
     """
     world = graph.world
-    rows = max(map(len, stored.tables.get("flows", {}).values()), default=0)
-    refuse_unless_fits(
-        _BYTES_A_FLOW * max(world.allgather(rows)), settings.memory_limit, "checking the flows"
-    )
     network = _network(graph, sources, sinks, undirected, unit, in_order="flows" in stored.tables)
     problem = network.problem
     stored_flow = None
@@ -144,6 +136,7 @@ def _stored_flow(
     world, problem, arcs = graph.world, network.problem, len(network.tails)
     column = checks.stored_column(stored, "flows", "flow", problem.capacities.dtype)
     flow = checks.lined_up(world, column, arcs, "/flows/flow")
+    world.reserve(4 * arcs + 8 * np.count_nonzero(flow), "checking the flows")
     within = (flow >= 0) & (flow <= problem.capacities[:arcs]) & np.isfinite(flow)
     checks.require_of_rows(world, within, "row {} of /flows is negative or passes the arc's capacity")
     backward = np.isin(problem.heads[:arcs], problem.sources) | np.isin(problem.tails[:arcs], problem.sinks)
@@ -162,6 +155,7 @@ def _exactly(world: World, flow: np.ndarray, scale: Scale) -> np.ndarray | None:
         return flow
     if world.any(flow.max(initial=0) >= scale.floats(np.array(1 << 50))):
         return None
+    world.reserve(18 * len(flow), "checking the flows")
     integers = np.rint(flow * 10.0 ** (scale.places or 0)).astype(np.int64)
     checks.require_of_rows(
         world, scale.floats(integers) == flow, "row {} of /flows has too many decimal places"
@@ -175,6 +169,7 @@ def _through_vertices(graph: Graph, network: Network, flow: np.ndarray, capaciti
         return flow
     arriving = sums_at(graph.world, graph.vertices, network.heads, flow)
     leaving = sums_at(graph.world, graph.vertices, network.tails, flow)
+    graph.world.reserve(8 * len(flow) + 24 * len(arriving), "checking the flows")
     return np.concatenate([flow, np.minimum(np.maximum(arriving, leaving), capacities[len(flow) :])])
 
 
@@ -187,12 +182,14 @@ def _by_vertex(graph: Graph, network: Network, column: np.ndarray) -> np.ndarray
 def require_conserved(graph: Graph, network: Network, flow: np.ndarray, allowed: float) -> int:
     """No vertex but a terminal gains or loses more than `allowed`. Returns what the sources lose."""
     world, problem = graph.world, network.problem
+    world.reserve(16 * len(flow), "checking the flows")
     # The flows are added in halves, so that no sum overflows.
     high, low = (
         sums_at(world, problem.vertices, problem.heads, half)
         - sums_at(world, problem.vertices, problem.tails, half)
         for half in (flow >> 32, flow & 0xFFFFFFFF)
     )
+    world.reserve(24 * len(high), "checking the flows")
     gain = (high + (low >> 32)) * 2.0**32 + (low & 0xFFFFFFFF)
     terminal = marks(world, problem.vertices, np.concatenate([problem.sources, problem.sinks]))
     balanced = np.all(_by_vertex(graph, network, terminal | (np.abs(gain) <= allowed)), axis=1)
@@ -211,6 +208,7 @@ def residual_side(
     control: Control,
 ) -> np.ndarray:
     """The source side: what the sources reach (`near-source`), or what does not reach a sink."""
+    world.reserve(bytes_with_room(flow), "checking the cut")
     tails, heads = arcs_with_room(problem, capacities, flow)
     source, sink = (marks(world, problem.vertices, ends) for ends in (problem.sources, problem.sinks))
     if settings.cut == "near-source":
@@ -226,6 +224,7 @@ def require_near_optimum(
     world: World, given: np.ndarray, flow: np.ndarray, sent: int, scale: Scale, value: Fraction
 ) -> None:
     """Every cut holds at least what was sent, less all that arcs carry above their given capacities."""
+    world.reserve(24 * len(flow), "checking the cut")
     with np.errstate(over="ignore", under="ignore"):
         above = exact_sum(world, np.maximum(flow - np.ldexp(given, -scale.exponent), 0))
     at_least = max(Fraction(0), sent - above) * Fraction(2) ** scale.exponent
@@ -236,6 +235,7 @@ def require_near_optimum(
 def _require_nearly_maximum(graph: Graph, network: Network, flow: np.ndarray, value: float) -> None:
     """A stored flow of floats is conserved at each vertex, and has the cut's value, to within 1e-9."""
     world, exponent = graph.world, 61 - math.frexp(value)[1]
+    world.reserve(24 * len(flow), "checking the flows")
     modest = flow / (1 + checks.TOLERANCE) <= value
     checks.require_of_rows(world, modest, "row {} of /flows is larger than the maximum flow")
     integers, limits = (rounded(column, -exponent, np.floor) for column in (flow, network.problem.capacities))
@@ -254,6 +254,7 @@ def _require_stored_cut(
     same = checks.stored_column(stored, "vertices", "source_side", np.bool_) == source_side
     checks.require_of_vertices(directory, same, f"vertex {{}} is on the wrong side of the {cut} minimum cut")
 
+    world.reserve(16 * np.count_nonzero(crossing), "checking the cut")
     columns = [column[crossing[:arcs]] for column in (network.tails, network.heads, network.capacities)]
     tails, heads, capacities = sort_rows(world, columns)
     tables = {"cut": _ends(graph, tails, heads) | {"capacity": capacities}}

@@ -14,19 +14,21 @@ from mpiapp.matching.pairs import FREE, matching_answer
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.fixed_point import Scale, reported, rounded, without_loss
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.ordering import local_order, run_starts
 from mpiapp.shards.sums import exact_sum, is_infinite
 
-_BYTES_A_RECORD, _BYTES_A_VERTEX = 96, 80
+#: On rank 0: the records sorted, their pairs from both sides, and the state of the auction.
+_BYTES_A_RECORD, _BYTES_A_VERTEX = 80, 72
 _TOO_HEAVY = "the matching's weight is too large to represent: scale the weights down"
 
 
 def heaviest_matching(graph: Graph, settings: FlowSettings, control: Control) -> Answer:
     world, links = graph.world, graph.links()
     graph.require_weights()
-    needed = _BYTES_A_RECORD * graph.records + _BYTES_A_VERTEX * graph.vertices
-    refuse_unless_fits(needed, settings.memory_limit, f"a weighted matching of {graph.name}", spreads=False)
+    need = _BYTES_A_RECORD * graph.records + _BYTES_A_VERTEX * graph.vertices
+    world.reserve(
+        need if world.is_root else 24 * len(links), f"a weighted matching of {graph.name}", spreads=False
+    )
     given = np.ones(len(links), np.int64) if links.weights is None else links.weights
     if world.any(is_infinite(given).any()):
         raise InputError("the matching's weight is unbounded: an edge has infinite weight")

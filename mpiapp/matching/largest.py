@@ -20,7 +20,11 @@ from mpiapp.shards.graph import Graph
 from mpiapp.shards.ordering import run_starts, sum_by_key
 from mpiapp.shards.transfer import respread
 
-_BYTES_A_RECORD, _BYTES_A_VERTEX = 64, 48
+#: What a greedy start takes on rank 0.
+_BYTES_A_RECORD, _BYTES_A_VERTEX = 26, 32
+#: A start is made if it takes one in so many shares of the limit, since what it leaves is on rank 0 too.
+_SHARES = 5
+_LEFT = "what a greedy matching leaves"
 
 
 class Matched(NamedTuple):
@@ -35,8 +39,8 @@ class Matched(NamedTuple):
 
 
 def largest_matching(graph: Graph, settings: FlowSettings, control: Control) -> Answer:
-    needed = _BYTES_A_RECORD * graph.records + _BYTES_A_VERTEX * graph.vertices
-    fits = needed <= settings.memory_limit // 2 and graph.records < 1 << 31
+    # The route must not depend on measurements, or a run that resumes could take the other.
+    fits = _SHARES * _start_bytes(graph) <= settings.memory_limit and graph.records < 1 << 31
     route = _from_greedy_start if fits else _from_nothing
     found = route(graph, replace(settings, cut="near-sink"), control)
     answer = matching_answer(graph, found.edges, found.lefts, found.rights)
@@ -45,10 +49,15 @@ def largest_matching(graph: Graph, settings: FlowSettings, control: Control) -> 
     return Answer(answer.summary, answer.tables | found.cut.tables, found.cut.run)
 
 
+def _start_bytes(graph: Graph) -> int:
+    return _BYTES_A_RECORD * graph.records + _BYTES_A_VERTEX * graph.vertices
+
+
 def _from_nothing(graph: Graph, settings: FlowSettings, control: Control) -> Matched:
     """Give the solver every pair, so that no rank holds more than its share."""
     world, directory, links = graph.world, graph.directory, graph.links()
     lefts, rights = sum_by_key(world, [links.tails, links.heads])
+    world.reserve(12 * len(directory), "a matching")
     own = directory.blocks.positions(world.rank)
     free = own[directory.sides() == 0], own[directory.sides() == 1]
     cut, used = _augment(world, graph.vertices, (lefts, rights), free, settings.substage("match"), control)
@@ -60,6 +69,7 @@ def _from_greedy_start(graph: Graph, settings: FlowSettings, control: Control) -
     world, links = graph.world, graph.links()
     vertices, left_count = (graph.vertices, graph.directory.left_count or 0) if world.is_root else (0, 0)
     control.phase("matching greedily")
+    world.reserve(_start_bytes(graph) if world.is_root else 16 * len(links), "a greedy matching")
     keys = world.gatherv(np.sort((links.tails.astype(np.uint64) << np.uint64(32)) | links.heads))
     keys.sort(kind="stable")  # A stable sort merges the ranks' sorted runs.
     keys = keys[run_starts([keys])]
@@ -68,7 +78,10 @@ def _from_greedy_start(graph: Graph, settings: FlowSettings, control: Control) -
 
     # If no free left vertex is marked, no augmenting path is left, and the marks are the sink side already.
     undecided = marked & (marked[:left_count] & (mate[:left_count] == FREE)).any()
-    rows, remainder = np.flatnonzero(undecided.take(rights)), np.flatnonzero(undecided)
+    world.reserve(9 * len(keys), _LEFT)
+    is_left = undecided.take(rights)
+    world.reserve(36 * np.count_nonzero(is_left) + 40 * np.count_nonzero(undecided), _LEFT)
+    rows, remainder = np.flatnonzero(is_left), np.flatnonzero(undecided)
     lefts, rights = lefts.take(rows), rights.take(rows)
     # In the residual graph, a matched pair's arc points from right to left.
     paired = mate.take(lefts) == rights
@@ -97,6 +110,7 @@ def _augment(
     control: Control,
 ) -> tuple[Cut, np.ndarray]:
     """The most paths over `arcs` from free left vertices to free right ones: the cut, and the arcs used."""
+    world.reserve(16 * (len(arcs[0]) + len(free[0]) + len(free[1])), "the network of a matching")
     source, sink = vertices, vertices + 1
     tails = np.concatenate([arcs[0], np.full_like(free[0], source), free[1]])
     heads = np.concatenate([arcs[1], free[0], np.full_like(free[1], sink)])

@@ -28,6 +28,7 @@ def verify_matching(
     control.phase("checking the matching")
     pairs = {end: checks.stored_ids(directory, stored, "matching", end) for end in ("from", "to")}
     lefts, rights = positions_of(directory, pairs["from"], 0), positions_of(directory, pairs["to"], 1)
+    world.reserve(32 * len(lefts) + 8 * len(directory), "checking the matching")
     rights = checks.lined_up(world, rights, len(lefts), "/matching/to")
     checks.require_of_rows(world, (lefts >= 0) & (rights >= 0), "row {} of /matching names an unknown vertex")
     uses = sums_at(world, graph.vertices, np.concatenate([lefts, rights]))
@@ -79,6 +80,7 @@ def _require_cover(
     checks.require(world, count == size, f"the cover has {count} vertices, but the matching has {size} pairs")
 
     # Of all smallest covers, it is the one with a left vertex only where no other will do.
+    world.reserve(8 * len(links) + 4 * len(directory), "checking the cover")
     right = directory.sides() == 1
     tails, heads = np.where(paired, links.tails, links.heads), np.where(paired, links.heads, links.tails)
     forced = reached(world, graph.vertices, tails, heads, free & right, settings.memory_limit, control)
@@ -89,6 +91,7 @@ def _require_cover(
 def _require_duals(graph: Graph, stored: Answer, paired: np.ndarray) -> Answer:
     world, directory, links = graph.world, graph.directory, graph.links()
     graph.require_weights()
+    world.reserve(9 * len(links), "checking the duals")
     given = np.ones(len(links), np.int64) if links.weights is None else links.weights
     checks.require(world, not is_infinite(given).any(), "an edge has infinite weight")
     records, scale = without_loss(world, given) or (given, Scale())
@@ -105,6 +108,7 @@ def _require_duals(graph: Graph, stored: Answer, paired: np.ndarray) -> Answer:
     if slack:
         weights = weights * (1 - slack)
     left_dual, right_dual = (values_at(world, graph.vertices, dual, end) for end in (lefts, rights))
+    world.reserve(9 * len(lefts), "checking the duals")
     covered = sums_at(world, graph.vertices, lefts[weights - left_dual > right_dual]) == 0
     checks.require_of_vertices(
         directory, covered, "an edge of left vertex {} weighs more than its ends' duals"

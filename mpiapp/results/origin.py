@@ -12,7 +12,7 @@ from mpiapp.results.stored import StoredResult
 #: Input options that say how a file is laid out, and not which graph is meant.
 _LAYOUT = "format encoding header delimiter from_column to_column weight_column type_column"
 #: Input options that leave a file's meaning as it is, or that name another file. /input holds none of them.
-_NOT_STORED = "load memory_limit parts vertices weights"
+_NOT_STORED = "load parts vertices weights"
 STORED_OPTIONS = {option.name for option in fields(ReadOptions)} - set(_NOT_STORED.split())
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -47,6 +47,11 @@ def _stored_type(column: Any, width: int) -> np.dtype:
     if not id_columns.is_text(column):
         return column.dtype
     return h5py.string_dtype("utf-8", width if width <= _FIXED_WIDTH else None)
+
+
+def _block_rows(world: World, width: float) -> int:
+    """A row of this many bytes is held up to four times on its way, and long text as a Python object."""
+    return world.budget.rows(BLOCK_ROWS, 4 * width + 100 * (width > _FIXED_WIDTH))
 
 
 def _stored_block(block: Any, dtype: np.dtype) -> np.ndarray:
@@ -110,8 +115,12 @@ def write_tables(
 
     def blocks(names: Iterable[str]) -> Iterator[tuple[str, int, np.ndarray]]:
         for name in names:
-            for start in range(0, len(column := columns[name]), BLOCK_ROWS):
-                block = _stored_block(column[start : start + BLOCK_ROWS], dtypes[name])
+            column, dtype = columns[name], dtypes[name]
+            step = _block_rows(
+                world, column.nbytes / max(1, len(column)) if dtype.kind == "O" else dtype.itemsize
+            )
+            for start in range(0, len(column), step):
+                block = _stored_block(column[start : start + step], dtype)
                 yield name, firsts[name] + start, block
 
     def slabs() -> Iterator[Slab]:
@@ -151,19 +160,36 @@ def write_tables(
 def read_columns(world: World, path: str | os.PathLike[str], names: list[str]) -> dict[str, Any]:
     """This rank's slice of each dataset: the rows that the `block` partition would give it. Collective."""
 
-    def blocks_for(rank: int) -> Iterator[tuple[str, np.ndarray]]:
+    @contextmanager
+    def opened() -> Iterator[h5py.File]:
         try:
             with open_hdf5(path) as file:
-                for name in names:
-                    share, extra = divmod(len(file[name]), world.size)
-                    first, stop = (r * share + min(r, extra) for r in (rank, rank + 1))
-                    for start in range(first, max(stop, first + 1), BLOCK_ROWS):
-                        yield name, file[name][start : min(start + BLOCK_ROWS, stop)]
+                yield file
         except (OSError, KeyError, TypeError) as error:
             raise InputError(f"{path}: the file is damaged ({error})") from None
+
+    def measure() -> tuple[int, float]:
+        """The datasets' bytes, and those of a long text. All that no dataset lays out counts as such text."""
+        with opened() as file:
+            size, stored = file.id.get_filesize(), sum(file[name].nbytes for name in names)
+            texts = sum(len(file[name]) for name in names if file[name].dtype.kind == "O")
+            return size if texts else min(size, stored), size / max(1, texts)
+
+    size, width = world.on_root(measure)
+    world.reserve(size // world.size, f"reading {path}")
+
+    def blocks_for(rank: int) -> Iterator[tuple[str, Any]]:
+        with opened() as file:
+            for name in names:
+                share, extra = divmod(len(dataset := file[name]), world.size)
+                first, stop = (r * share + min(r, extra) for r in (rank, rank + 1))
+                step = _block_rows(world, width if dataset.dtype.kind == "O" else dataset.dtype.itemsize)
+                for start in range(first, max(stop, first + 1), step):
+                    yield name, as_column(dataset[start : min(start + step, stop)], path)
 
     parts: dict[str, list[Any]] = {name: [] for name in names}
     for name, block in world.scatter_stream(blocks_for):
         parts[name].append(block)
-    with world.agree():
-        return {name: id_columns.join([as_column(b, path) for b in blocks]) for name, blocks in parts.items()}
+    copied = [sum(block.nbytes for block in blocks) for blocks in parts.values() if len(blocks) > 1]
+    world.reserve(max(copied, default=0), f"reading {path}")
+    return {name: id_columns.join(parts.pop(name)) for name in list(parts)}

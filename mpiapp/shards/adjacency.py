@@ -8,6 +8,8 @@ import numpy as np
 from mpiapp.bsp import Route, World
 from mpiapp.jit import inline, kernel, prefetch, u64
 
+_GHOSTS = "the values of ghosts"
+
 
 @inline
 def look_ahead(values: np.ndarray, neighbours: np.ndarray, arc: int) -> None:
@@ -44,19 +46,24 @@ class Adjacency:
     @cached_property
     def _halo(self) -> tuple[Route, np.ndarray]:
         """The way to the ghosts' owners, and the own vertices that others hold as ghosts. Collective."""
+        self.world.reserve(12 * len(self.ghosts) + 4 * self.size * (self.world.size > 1), _GHOSTS)
         route = Route(self.world, self.ghosts[:, 0])
         return route, route.send(self.ghosts[:, 1])
 
     def with_ghosts(self, values: np.ndarray) -> np.ndarray:
         """A value for each own vertex, followed by the owners' values for the ghosts. Collective."""
         route, wanted = self._halo
+        copied = len(wanted) + (len(self.ghosts) and len(self.ghosts) + self.span)
+        self.world.reserve(8 * len(wanted) + values.itemsize * copied, _GHOSTS)
         ghosts = route.reply(values.take(wanted))
         return np.concatenate([values, ghosts]) if len(ghosts) else values
 
     def degrees(self) -> np.ndarray:
         """The arcs that lead to each own vertex: their number as int32, or weight as int64. Collective."""
+        is_plain = self.symmetric and self.weights is None
+        self.world.reserve(4 * self.size if is_plain else 8 * (self.size + self.span), "the degrees")
         degrees = np.empty(self.size, np.int32 if self.weights is None else np.int64)
-        if self.symmetric and self.weights is None:
+        if is_plain:
             return np.subtract(self.offsets[1:], self.offsets[:-1], out=degrees)
         arriving = np.zeros(self.span, np.int64)
         _add_arriving(self.neighbours, self.weights, arriving)
@@ -66,6 +73,7 @@ class Adjacency:
     def sum_at_owners(self, sums: np.ndarray) -> np.ndarray:
         """Given a sum for each local number, each own vertex's with its ghosts' added in. Collective."""
         route, wanted = self._halo
+        self.world.reserve(16 * len(wanted), _GHOSTS)
         np.add.at(sums, wanted, route.send(sums[self.size :]))
         return sums[: self.size]
 
@@ -74,10 +82,14 @@ class Adjacency:
 
         `groups` is an int64 for each own vertex. A negative one keeps no arc at all. Collective.
         """
+        self.world.reserve(17 * self.size, "a part of the graph")
         offsets, neighbours = np.zeros_like(self.offsets), np.empty_like(self.neighbours)
         weights = None if self.weights is None else np.empty_like(self.weights)
         from_below = np.zeros(self.span, np.int64)
+        arcs = np.diff(self.offsets).sum(where=groups >= 0)  # Only the pages that are written take memory.
         lists, groups = (self.offsets, self.neighbours), self.with_ghosts(groups)
+        need = 4 * arcs if weights is None else 12 * arcs + 8 * self.span
+        self.world.reserve(need + 8 * self.size, "a part of the graph")
         kept = _keep_within(lists, self.weights, groups, (offsets, neighbours), weights, from_below)
         weights = None if weights is None else weights[:kept]
         inner = replace(self, offsets=offsets, neighbours=neighbours[:kept], weights=weights)
@@ -86,6 +98,7 @@ class Adjacency:
 
     def induced(self, member: np.ndarray) -> "Adjacency":
         """Only the arcs between members, given a bool for each own vertex. Collective."""
+        self.world.reserve(8 * self.size, "a part of the graph")
         return self.within(np.where(member, 0, -1))[0]
 
 

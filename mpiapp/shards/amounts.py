@@ -47,6 +47,8 @@ class AmountColumn:
             if "i" in kinds:
                 self.find_inexact(blocks)
             self.fault = self.fault or self.inexact
+        if self.dtype and len(kinds) > 1:
+            self.world.reserve(8 * sum(map(len, blocks)), f"the column of {self.field}")
         for block in blocks:
             setattr(block, self.field, self._uniform(getattr(block, self.field), len(block)))
 

@@ -104,11 +104,14 @@ def _place(
     directory: Directory, tables: list[VertexRows], field: str, blank: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """A value for each of this rank's vertices, and the indices of those that were given different ones."""
+    # A row's position and value are held here, on their way, and where they arrive.
+    directory.world.reserve((32 + 5 * blank.itemsize) * sum(map(len, tables)), "the vertex table")
     positions = np.concatenate([np.empty(0, np.uint32), *(table.positions for table in tables)])
     column = np.concatenate([blank[:0], *(getattr(table, field) for table in tables)])
     given = column != blank
     owners, indices = directory.blocks.locate(positions[given])
     route = Route(directory.world, owners)
+    directory.world.reserve(32 * (route.received.sum() + len(directory)), "the vertex table")
     indices, values = route.send(indices), route.send(column[given])
     placed = np.repeat(blank, len(directory))
     placed[indices] = values

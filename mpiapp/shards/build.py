@@ -18,7 +18,6 @@ from mpiapp.shards.adjacency import Adjacency, look_ahead
 from mpiapp.shards.ghosts import Ghosts
 from mpiapp.shards.graph import Links
 from mpiapp.shards.grouping import counting_sort
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.partition import Partition, locate_all
 
 #: So many records are located and sent at a time.
@@ -27,8 +26,8 @@ _STRETCH = 1 << 16
 _BUCKET_ARCS = 1 << 16
 #: There are more buckets than this only if each would otherwise have over 2^16 rows.
 _MOST_BUCKETS = 256
-#: The bytes that are needed beside the arcs, here and in the peel that follows.
-_BYTES_A_VERTEX, _BYTES_A_GHOST = 64, 24
+#: Bytes. The system may give each array of each bucket this much at its first write.
+_HUGE_PAGE = 2 << 20
 
 
 class _ArcRule(NamedTuple):
@@ -54,13 +53,13 @@ def build_adjacency(
     blocks: list[Links],
     partition: Partition,
     direction: str | None,
-    memory: tuple[int, int],
+    freed: int,
     control: Control,
 ) -> tuple[Adjacency, dict[str, int]]:
     """A vertex lists those whose degree it counts in: all neighbours, or for `in` its heads, and so on.
 
     Weights, which must be int64, are kept if the blocks have them. `blocks` is emptied on the way.
-    `memory` is the bytes that this rank will go on holding for other things, and its limit.
+    That returns `freed` bytes to the system.
     Also returns the counts, over all ranks, of distinct edges or arcs and of the records that gave none.
     """
     weighted = blocks[0].weights is not None
@@ -77,10 +76,10 @@ def build_adjacency(
     loops = sum(_count(ends, rule, counts) for ends, _ in _located(list(blocks), partition))
     loops = world.total(loops)
     bucket_sizes = world.exchange(counts, np.ones(world.size, np.int64))[0].sum(axis=0)
-    arcs, size = int(bucket_sizes.sum()), partition.size(world.rank)
-    ghosts = min(arcs, int(partition.starts[-1]) - size)
-    needed = memory[0] + arcs * (14 if weighted else 6) + _BYTES_A_VERTEX * size + _BYTES_A_GHOST * ghosts
-    refuse_unless_fits(world.maximum(needed), memory[1], "the graph")
+    # The buckets fill while the records are freed, but their pages are taken ahead of need.
+    filled = int(bucket_sizes.sum()) * (14 if weighted else 6)
+    behind = max(0, 1 - 2 * len(bucket_sizes) * _HUGE_PAGE / max(1, filled))
+    world.reserve(filled - min(filled, freed) * behind + partition.vertices // 8, "the graph")
 
     buckets = _Buckets(bucket_sizes, weighted, partition, world.rank)
     _send_arcs(world, blocks, partition, rule, buckets, control)
@@ -224,6 +223,8 @@ class _Buckets:
         del self.arrays
         size, ghosts, weights = partition.size(world.rank), self.ghosts.close(), self.weights
         widest = int(np.diff(self.bounds).max())
+        lists = widest * (4 if weights is None else 12) + (8 << rule.split) * size + 4 * ghosts.span
+        world.reserve(lists, "the graph")
         sorted_heads, row_ends = np.empty(widest, np.uint32), np.empty(1 << rule.shift, np.int64)
         sorted_weights = None if weights is None else np.empty(widest, np.int64)
         offsets = np.zeros((size << rule.split) + 1, np.int64)
@@ -237,6 +238,7 @@ class _Buckets:
             ends = row_ends[: max(0, len(offsets) - 1 - first_row)]
             _merge(ends, sorted_heads, sorted_weights, first_row, marks, (offsets, heads), weights)
         del rows, marks
+        world.reserve(40 * len(ghosts.named) + (12 + 8 * rule.split) * size, "the graph")
         slots = ghosts.named.members()
         addresses = np.empty((len(slots), 2), np.uint32)
         owners = np.repeat(np.arange(world.size), np.diff(np.searchsorted(slots, partition.starts)))

@@ -76,7 +76,7 @@ def lined_up(world: World, column: np.ndarray, count: int, path: str) -> np.ndar
     found, expected = world.total(len(column)), world.total(count)
     if found != expected:
         raise VerificationError(f"{path} has {found:,} rows, but should have {expected:,}")
-    return respread(world, column, count)
+    return respread(world, column, count) if world.any(len(column) != count) else column
 
 
 def require_table(world: World, stored: Answer, table: str, proven: Table, ids: Any = None) -> Table:
@@ -88,6 +88,7 @@ def require_table(world: World, stored: Answer, table: str, proven: Table, ids: 
         path = _path(table, name)
         column = stored_column(stored, table, name, _type(right), any_width=True)
         column, start = lined_up(world, column, len(right), path), world.exscan(len(right))
+        world.reserve((16 if name == "anomaly_score" else 3) * len(right), f"checking {path}")
         # Scores are logarithms, which differ in their last bit between processors.
         same = np.abs(column - right) <= 1e-13 if name == "anomaly_score" else id_columns.equal(column, right)
         with world.agree():
@@ -95,7 +96,7 @@ def require_table(world: World, stored: Answer, table: str, proven: Table, ids: 
                 where = f"row {start + row}" if ids is None else f"vertex {_cell(ids, row)!r}"
                 found, due = _cell(column, row), _cell(right, row)
                 raise VerificationError(f"{path} of {where} is {found!r}, but should be {due!r}")
-    return {name: right.take(np.empty(0, np.int64)) for name, right in proven.items()}
+    return {name: id_columns.take(right, np.empty(0, np.int64)) for name, right in proven.items()}
 
 
 def _cell(column: Any, row: int | np.integer) -> Any:

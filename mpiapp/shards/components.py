@@ -38,10 +38,14 @@ def _join_locally(lists: tuple, member: np.ndarray, symmetric: bool, parent: np.
 def count_components(shard: Adjacency, member: np.ndarray) -> int:
     """Of the subgraph on the members, ignoring direction. `member` covers the ghosts too. Collective."""
     world, size = shard.world, shard.size
+    world.reserve(24 * shard.span, "counting components")
     parent = np.arange(shard.span, dtype=np.uint32)
     _join_locally((shard.offsets, shard.neighbours), member, shard.symmetric, parent)
     is_root = member[:size] & (parent[:size] == np.arange(size, dtype=np.uint32))
     pieces = shard.with_ghosts(number_members(world, is_root).take(parent[:size]))
+    world.reserve(
+        56 * np.count_nonzero(parent[size:] < size) + 16 * np.count_nonzero(is_root), "counting components"
+    )
     joined = size + np.flatnonzero(parent[size:] < size)
     ours, theirs = pieces.take(parent.take(joined)), pieces.take(joined)
     count = world.total(np.count_nonzero(is_root))

@@ -15,7 +15,7 @@ from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.textorder import search_text
-from mpiapp.shards.transfer import fetch
+from mpiapp.shards.transfer import route_to, values_at
 
 _FEW = 4096
 
@@ -63,28 +63,33 @@ class Directory:
         return None if self.left_count is None else (self.sides().astype(np.uint16), ("left", "right"))
 
     def columns(self) -> Table:
-        """The columns that say which vertex a row of `/vertices` is."""
+        """The columns that say which vertex a row of `/vertices` is. Collective."""
         table: Table = {"id": self.ids}
         if self.left_count is not None:
             table["side"] = self.sides()
         if self.types is not None:
-            table["type"] = id_columns.take(id_columns.as_text(self.type_names), self.types)
+            table["type"] = id_columns.pick(self.world, id_columns.as_text(self.type_names), self.types)
         return table
 
     def values_at(self, column: Ids, positions: np.ndarray) -> Ids:
         """The entries of a per-vertex column at any positions. Collective."""
-        return fetch(self.world, self.blocks, column, positions)
+        if not id_columns.is_text(column):
+            return values_at(self.world, self.count, column, positions)
+        self.world.reserve(32 * len(positions), "fetching ids")
+        route, indices = route_to(self.world, self.blocks, positions)
+        return id_columns.reply(route, id_columns.pick(self.world, column, indices))
 
     def ids_at(self, positions: np.ndarray) -> Ids:
         """Collective. A rank asks for a vertex once, or a hub's owner would answer for each of its arcs."""
         if self.world.size == 1:
-            return id_columns.take(self.ids, positions)
-        if len(positions) < _FEW:
+            return id_columns.pick(self.world, self.ids, positions)
+        if not self.world.any(len(positions) >= _FEW):
             return self.values_at(self.ids, positions)
+        self.world.reserve(4 * len(positions) + 8 * min(len(positions), self.count), "fetching ids")
         places, asked = positions.astype(np.uint32), NumberSet(self.count)
         asked.add(places)
         asked.close().replace_by_places(places)
-        return id_columns.take(self.values_at(self.ids, asked.members()), places)
+        return id_columns.pick(self.world, self.values_at(self.ids, asked.members()), places)
 
     def name(self, **columns: np.ndarray) -> Table:
         """Columns of positions as ids. With two id spaces, `NAME_side` columns follow. Collective."""

@@ -35,6 +35,7 @@ def _sum_arcs(tails: np.ndarray, heads: np.ndarray, weights: np.ndarray | None) 
 
 
 def _with_vertices(directory: Directory, links: int, capacities: bool) -> str:
+    directory.world.reserve(24 * len(directory), "the fingerprint")
     hashes = hash_ids(directory.ids)
     hashes += np.arange(directory.start, directory.start + len(directory), dtype=np.uint64)
     columns = [directory.sides()] if directory.left_count is not None else []
@@ -59,8 +60,8 @@ def simple_fingerprint(directory: Directory, shard: Adjacency) -> str:
 def arc_fingerprint(graph: Graph, *, weighted: bool, undirected: bool = False) -> str:
     """Of the vertices, their types and capacities, and every arc. Collective."""
     links = 0
-    for block in graph.blocks:
-        arcs = block.arcs(undirected)
+    for piece in graph.pieces(graph.world.budget.rows(1 << 20, 64)):
+        arcs = piece.arcs(undirected)
         weights = read_only(arcs.weights.view(np.int64)) if weighted and arcs.weights is not None else None
         links += _sum_arcs(arcs.tails, arcs.heads, weights)
     return _with_vertices(graph.directory, links, capacities=True)

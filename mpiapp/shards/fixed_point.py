@@ -60,6 +60,7 @@ def without_loss(world: World, values: np.ndarray) -> tuple[np.ndarray, Scale] |
         return values, Scale(places=0)
     if (places := _decimal_places(world, values)) is None:
         return None
+    world.reserve(17 * len(values), "making the decimals integers")
     infinite = np.isinf(values)
     integers = np.rint(np.where(infinite, 0, values) * 10.0**places).astype(np.int64)
     integers[infinite] = INFINITE

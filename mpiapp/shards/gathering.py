@@ -5,6 +5,8 @@ however little it does. Nobody knows how many more will follow. So the ranks go 
 cost as much as gathering would, which at worst doubles the cost of the better choice.
 """
 
+from mpiapp.bsp import World
+
 #: The latency of a superstep, in seconds, as measured on two ranks of one node.
 _SUPERSTEP = 50e-6
 #: The bytes that a search takes on the rank that has gathered its graph.
@@ -16,6 +18,7 @@ def gathering_pays(thin_supersteps: int, arcs: int, seconds_an_arc: float) -> bo
     return thin_supersteps * _SUPERSTEP > arcs * seconds_an_arc
 
 
-def can_gather(vertices: int, arcs: int, memory_limit: int) -> bool:
-    """Whether one rank can search a graph of this size in half of its memory."""
-    return _BYTES_AN_ARC * arcs + _BYTES_A_VERTEX * vertices <= memory_limit // 2
+def can_gather(world: World, vertices: int, own_arcs: int, memory_limit: int) -> bool:
+    """Whether rank 0 can search all ranks' arcs in the memory that it has left. Collective."""
+    need = _BYTES_AN_ARC * world.total(own_arcs) + _BYTES_A_VERTEX * vertices
+    return need <= memory_limit // 2 and world.has_room(need * world.is_root)

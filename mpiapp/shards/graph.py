@@ -101,11 +101,22 @@ class Graph:
     def vertices(self) -> int:
         return self.directory.count
 
+    @property
+    def nbytes(self) -> int:
+        """Of this rank's records and ids."""
+        return self.directory.ids.nbytes + sum(block.nbytes for block in self.blocks)
+
     def __repr__(self) -> str:
         return f"<mpiapp graph of {self.name}: {self.vertices:,} vertices, {self.records:,} records>"
 
+    def pieces(self, rows: int) -> list[Links]:
+        """This rank's records, not copied, in blocks of at most so many rows."""
+        return [b.take(slice(start, start + rows)) for b in self.blocks for start in range(0, len(b), rows)]
+
     def links(self) -> Links:
-        """This rank's records as one block."""
+        """This rank's records as one block. Collective."""
+        copied = self.blocks if len(self.blocks) > 1 else []
+        self.world.reserve(sum(block.nbytes for block in copied), "joining the records")
         self.blocks = [join_links(self.blocks)]
         return self.blocks[0]
 

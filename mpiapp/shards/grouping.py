@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from mpiapp.bsp import World
+from mpiapp.bsp import Route, World
 from mpiapp.jit import kernel, u64
 from mpiapp.shards.partition import Partition
-from mpiapp.shards.transfer import route_to
 
 
 @kernel
@@ -45,7 +44,12 @@ class ByTail:
         blocks = Partition("block", vertices, 1 if gathered else world.size)
         self.starts = np.pad(blocks.starts, (0, world.size + 1 - len(blocks.starts)), "edge")
         self.own = range(*self.starts[world.rank : world.rank + 2].tolist())
-        self._route, indices = route_to(world, blocks, tails)
+        world.reserve(20 * len(tails), "grouping arcs")
+        owners, indices = blocks.locate(tails)
+        self._route = Route(world, owners)
+        del owners
+        world.reserve(8 * len(tails) + 12 * self._route.received.sum() + 8 * len(self.own), "grouping arcs")
+        indices = self._route.send(indices)
         #: After `send`, the arcs of the i-th vertex of `own` are the rows `first[i]:first[i + 1]`.
         self.first, self._order = np.zeros(len(self.own) + 1, np.int64), np.empty(len(indices), np.int64)
         counting_sort(indices, self.first[1:], None, self._order, None, None)

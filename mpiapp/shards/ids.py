@@ -10,6 +10,10 @@ from mpiapp.edges.chunks import Ids, as_arrow
 from mpiapp.edges.chunks import take as take
 from mpiapp.edges.columns.text import buffers
 
+#: Text is copied so many rows at a time.
+_PIECE = 1 << 12
+_NAMING = "a column of ids"
+
 
 def is_text(ids: Ids) -> bool:
     return not isinstance(ids, np.ndarray)
@@ -56,30 +60,62 @@ def equal(ours: Ids, theirs: Ids) -> np.ndarray:
     return np.from_dlpack(pc.equal(ours, theirs).cast("uint8")).astype(np.bool_)  # `to_numpy` imports pandas
 
 
+def pick(world: World, ids: Ids, rows: np.ndarray) -> Ids:
+    """`take`, for any number of rows: the memory is reserved first. Collective."""
+    if not is_text(ids):
+        world.reserve((ids.itemsize + 8 * (rows.itemsize < 8)) * len(rows), _NAMING)  # NumPy widens the rows.
+        return take(ids, rows)
+    (offsets, data), pieces = buffers(ids), range(0, len(rows), _PIECE)
+    size = sum(
+        int((offsets[1:].take(r) - offsets.take(r)).sum()) for r in (rows[at : at + _PIECE] for at in pieces)
+    )
+    world.reserve(size + 8 * len(rows), _NAMING)
+    if len(pieces) < 2:
+        return take(ids, rows)
+    # Arrow guesses the size, and when it has guessed low it holds the text twice.
+    offsets, data = np.zeros(len(rows) + 1, np.int64), np.empty(size, np.uint8)
+    for at in pieces:
+        ends, text = buffers(take(ids, rows[at : at + _PIECE]))
+        data[offsets[at] : offsets[at] + ends[-1]] = text[: ends[-1]]
+        offsets[at : at + len(ends)] = offsets[at] + ends
+    return text_from_buffers(offsets, data)
+
+
 def deliver(world: World, ids: Ids, manifest: Manifest) -> Ids:
     """`world.deliver` for ids, which are of one kind on all ranks."""
     if not is_text(ids):
         return world.deliver(np.ascontiguousarray(ids), manifest)
     offsets, data = buffers(ids)
+    world.reserve(12 * len(ids), _NAMING)
     lengths = world.deliver(np.diff(offsets).astype(np.uint32), manifest)
     byte_counts = np.diff(offsets[np.cumsum(manifest.sent)], prepend=offsets[0])
+    world.reserve(16 * len(lengths) + lengths.sum(dtype=np.int64), _NAMING)
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return text_from_buffers(starts, world.exchange(data[offsets[0] :], byte_counts)[0])
 
 
+def _reordered(world: World, text: Ids, order: np.ndarray | None) -> Ids:
+    """Collective, though only some ranks may have an `order`."""
+    picked = pick(world, text, np.empty(0, np.int64) if order is None else order)
+    return text if order is None else picked
+
+
 def send(route: Route, ids: Ids) -> Ids:
     """`route.send` for ids."""
-    return deliver(route.world, ids if route.order is None else take(ids, route.order), route.manifest)
+    if not is_text(ids):
+        return route.send(ids)
+    if route.world.size == 1:
+        return ids
+    return deliver(route.world, _reordered(route.world, ids, route.order), route.manifest)
 
 
 def reply(route: Route, ids: Ids) -> Ids:
     """`route.reply` for ids."""
     if not is_text(ids):
         return route.reply(ids)
-    returned = deliver(route.world, ids, route.manifest.reversed())
-    if route.order is None:
-        return returned
-    places = np.empty_like(route.order)
-    places[route.order] = np.arange(len(places))
-    return take(returned, places)
+    returned, places = deliver(route.world, ids, route.manifest.reversed()), None
+    if route.order is not None:
+        places = np.empty_like(route.order)
+        places[route.order] = np.arange(len(places))
+    return _reordered(route.world, returned, places)

@@ -13,7 +13,7 @@ from mpiapp.jit import i64, inline, kernel, load_word, prefetch, u32, u64
 from mpiapp.shards.hashing import mix, read_only
 from mpiapp.shards.ids import text_from_buffers
 
-_BATCH = 1 << 14
+_BATCH = 1 << 13
 _LOW = 0xFFFFFFFF
 
 
@@ -133,12 +133,24 @@ class HashTable:
         self._used = 1  # No entry is at 0, which marks an empty slot.
 
     @property
-    def nbytes(self) -> int:
-        return self._slots.nbytes + 8 * self._used
+    def distinct_bytes(self) -> int:
+        return 8 * (self._used if self.text else self.count)
+
+    def bytes_to_number(self, ids: Ids) -> int:
+        """The most that `number` adds, if all the ids are new. An array that grows is held twice."""
+        words, count = self._words(ids), self.count + len(ids)
+        moved = self._used if self._used + words > len(self._kept) else 0
+        slots = 3 << (count - 1).bit_length() if 2 * count > len(self._slots) else 0
+        return 8 * (words + moved + slots) + 4 * len(ids)
 
     def number(self, ids: Ids, numbers: np.ndarray | None = None) -> np.ndarray:
         """Each id's uint32 number."""
         numbers = np.empty(len(ids), np.uint32) if numbers is None else numbers
+        if self._used + (words := self._words(ids)) > len(self._kept):
+            # Only the pages that are written take memory.
+            old, self._kept = self._kept, np.empty(4 * (self._used + min(words, _BATCH)) + words, np.uint64)
+            self._kept[: self._used] = old[: self._used]
+            del old
         for start in range(0, len(ids), _BATCH):
             batch = self._entries(ids[start : start + _BATCH])
             self._make_room(*map(len, batch))
@@ -155,14 +167,16 @@ class HashTable:
         _spell_out(self._kept, offsets, data)
         return text_from_buffers(offsets, data)
 
+    def _words(self, ids: Ids) -> int:
+        """No fewer than the ids' entries have."""
+        offsets = buffers(ids)[0] if self.text else [0]
+        return 2 * len(ids) + int(offsets[-1] - offsets[0]) // 8
+
     def _entries(self, ids: Ids) -> tuple[np.ndarray, np.ndarray]:
-        hashes = np.empty(len(ids), np.uint32)
+        entries, hashes = np.empty(self._words(ids), np.uint64), np.empty(len(ids), np.uint32)
         if self.text:
-            offsets, data = buffers(ids)
-            entries = np.empty(2 * len(ids) + (offsets[-1] - offsets[0]) // 8, np.uint64)
-            _enter_text(offsets, data, entries, hashes)
+            _enter_text(*buffers(ids), entries, hashes)
         else:
-            entries = np.empty(2 * len(ids), np.uint64)
             _enter_integers(read_only(np.ascontiguousarray(ids)), entries, hashes)
         return entries, hashes
 
@@ -172,6 +186,3 @@ class HashTable:
         if 2 * (self.count + ids) > len(self._slots):
             old, self._slots = self._slots, np.zeros(2 << (self.count + ids - 1).bit_length(), np.uint64)
             _rehash(old, self._slots)
-        if self._used + words > len(self._kept):
-            old, self._kept = self._kept, np.empty(4 * (self._used + words), np.uint64)
-            self._kept[: self._used] = old[: self._used]

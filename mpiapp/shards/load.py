@@ -1,5 +1,6 @@
 """From a stream of chunks to a graph."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -8,6 +9,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.bsp.numberset import NumberSet
+from mpiapp.budget import OverBudget, refuse_unless_fits
 from mpiapp.control import Control
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.columns import as_integers
@@ -19,7 +21,6 @@ from mpiapp.shards.amounts import AmountColumn
 from mpiapp.shards.attributes import TypeCodes, VertexRows, attach_capacities, attach_types
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.graph import Graph, Links, join_links
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.numbering import Numbering, positions_of
 from mpiapp.shards.ordering import run_starts, sort_rows
 from mpiapp.shards.reading import note_directions, refuse_shared_ids
@@ -27,15 +28,21 @@ from mpiapp.shards.scatter import scatter
 from mpiapp.shards.subgraph import own_members
 
 
-def load_graph(
-    world: World, stream: EdgeStream, control: Control | None = None, memory_limit: int | None = None
-) -> Graph:
+def load_graph(world: World, stream: EdgeStream, control: Control | None = None) -> Graph:
     """Take every chunk, number the vertices in id order, and keep the records where they arrived."""
     control = control or Control()
     control.phase("reading", unit="records")
-    intake = _Intake(world, stream, memory_limit)
+    intake = _Intake(world, stream)
     chunks = scatter(world, stream.chunks) if stream.master and world.size > 1 else stream.chunks
-    _take_in_step(world, chunks, intake, control)
+    try:
+        _take_in_step(world, chunks, intake, control)
+    except OverBudget as refusal:
+        share = max(world.allgather(stream.share_taken()))
+        part = f"to judge by its first {math.ceil(100 * share)}%, " if 0 < share < 1 else ""
+        whole = intake.foresee(share or 1)
+        refuse_unless_fits(refusal.need, world.budget.limit, f"{part}reading {stream.name}", foreseen=whole)
+        raise
+    world.budget.foreseen = intake.foresee(1)
     late = stream.finish()
     with world.agree():
         for chunk in late:
@@ -68,8 +75,8 @@ def _take_in_step(world: World, chunks: Iterator[Chunk], intake: "_Intake", cont
 class _Intake:
     """What this rank has been given so far."""
 
-    def __init__(self, world: World, stream: EdgeStream, memory_limit: int | None) -> None:
-        self.world, self.stream, self.memory_limit = world, stream, memory_limit
+    def __init__(self, world: World, stream: EdgeStream) -> None:
+        self.world, self.stream = world, stream
         self.numbering = Numbering(world, stream.bipartite, stream.text_ids)
         self.link_types, self.vertex_types = TypeCodes("link"), TypeCodes("vertex")
         self.blocks: list[Links] = []
@@ -80,7 +87,13 @@ class _Intake:
         self.weights, self.capacities, self.vertex_capacities = (
             AmountColumn(world, field, stream.name) for field in ("weights", "capacities", "capacities")
         )
-        self.records = self.held_bytes = 0
+        self.records = 0
+
+    def foresee(self, share: float) -> int:
+        """What the job will take on its fullest rank, if this is that share of the input. Collective."""
+        return self.world.maximum(
+            int(self.world.budget.whole_job(self.records, *self.numbering.size()) / share)
+        )
 
     def add(self, chunk: Chunk) -> None:
         if isinstance(chunk, EdgeChunk):
@@ -91,10 +104,6 @@ class _Intake:
                 self.sideless.append(chunk)
             else:
                 self._add_vertices(chunk)
-        if self.memory_limit is not None:
-            held = self.held_bytes + self.numbering.table_bytes
-            step = f"reading the first {self.records:,} records of a rank"
-            refuse_unless_fits(held, self.memory_limit, step)
 
     def _add_edges(self, chunk: EdgeChunk) -> None:
         self.weights.see(chunk)
@@ -106,13 +115,11 @@ class _Intake:
             block = Links(tails, heads, chunk.weights, types, undirected, chunk.capacities)
             (self.simple_blocks if chunk.simple else self.blocks).append(block)
             self.records += len(chunk)
-            self.held_bytes += block.nbytes
 
     def _add_vertices(self, chunk: VertexChunk) -> None:
         positions = self.numbering.add(chunk.ids, chunk.side or 0)
         types = None if chunk.types is None else self.vertex_types.encode(chunk.types)
         self.vertex_rows.append(VertexRows(positions, types, chunk.capacities, chunk.unlimited))
-        self.held_bytes += 4 * len(chunk)
 
     def graph(self) -> Graph:
         world, stream = self.world, self.stream
@@ -214,6 +221,7 @@ def _is_described(chunk: VertexChunk) -> np.ndarray:
 
 def _each_once(world: World, blocks: list[Links], undirected: bool) -> Links:
     """This rank's share of the distinct records, which a sort across ranks brings together. Collective."""
+    world.reserve(16 * sum(map(len, blocks)), "dropping repeated records")
     links = join_links(blocks or [_no_links()])
     assert links.weights is None and links.types is None
     tails, heads = links.tails, links.heads

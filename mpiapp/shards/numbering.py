@@ -6,6 +6,7 @@ import numpy as np
 
 from mpiapp.bsp import Route, World
 from mpiapp.bsp.numberset import NumberSet
+from mpiapp.budget import Budget
 from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns import as_integers
 from mpiapp.errors import InputError
@@ -14,7 +15,7 @@ from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.hashing import hashed_ranks, read_only
 from mpiapp.shards.interning import HashTable
-from mpiapp.shards.ordering import number_ids
+from mpiapp.shards.ordering import number_arrivals, number_ids
 from mpiapp.shards.partition import Partition
 
 MOST_VERTICES, MOST_VERTICES_A_RANK = 2**32 - 2, 2**31 - 1
@@ -23,6 +24,7 @@ MOST_VERTICES, MOST_VERTICES_A_RANK = 2**32 - 2, 2**31 - 1
 _SMALL_BITS = 28
 #: Columns are cut from slabs, which the allocator hands back to the system as soon as they are free.
 _SLAB = 1 << 24
+_READING, _NUMBERING = "reading the first records", "numbering the vertices"
 
 
 @kernel
@@ -46,15 +48,22 @@ class _Space:
     #: What is left of tables that have given up their memory: their ids by number, and their columns.
     listed: list[tuple[Ids, list[np.ndarray]]] = field(default_factory=list)
 
-    def add(self, ids: Ids, numbers: np.ndarray) -> None:
+    def add(self, ids: Ids, numbers: np.ndarray, budget: Budget) -> None:
         text = id_columns.is_text(ids)
         if not text and 0 <= (bits := _narrow(read_only(ids), numbers)) < 1 << _SMALL_BITS:
+            budget.reserve(max(0, (1 << bits.bit_length()) // 8 - self.small.words.nbytes), _READING)
             self.small.widen(1 << bits.bit_length())
             self.small.add(numbers)
             self.small_columns.append(numbers)
         else:
             table, columns = self.tables.setdefault(text, (HashTable(text), []))
+            budget.reserve(table.bytes_to_number(ids), _READING)
             columns.append(table.number(ids, numbers))
+
+    def listed_bytes(self) -> int:
+        """What `distinct` adds."""
+        small = 8 * int(np.bitwise_count(self.small.words).sum()) + self.small.words.nbytes
+        return small + sum(table.distinct_bytes for table, _ in self.tables.values())
 
     def distinct(self) -> list[Ids]:
         self.listed += [(table.distinct(), columns) for table, columns in self.tables.values()]
@@ -87,9 +96,12 @@ class Numbering:
         self._slab = np.empty(0, np.uint32)
         self._positions: list[np.ndarray] | None = None
 
-    @property
-    def table_bytes(self) -> int:
-        return sum(table.nbytes for space in self._spaces for table, _ in space.tables.values())
+    def size(self) -> tuple[int, int]:
+        """The distinct ids that this rank has seen, and about the bytes that numbering them takes."""
+        tables = [table for space in self._spaces for table, _ in space.tables.values()]
+        count = sum(table.count for table in tables)
+        small = sum(int(np.bitwise_count(space.small.words).sum()) for space in self._spaces)
+        return count + small, 64 * count + 3 * sum(table.distinct_bytes for table in tables)
 
     def add(self, ids: Ids, side: int) -> np.ndarray:
         """A uint32 column that `finish` will fill with the ids' positions. Not collective."""
@@ -97,7 +109,7 @@ class Numbering:
             self._slab = np.empty(max(len(ids), _SLAB), np.uint32)
         numbers, self._slab = self._slab[: len(ids)], self._slab[len(ids) :]
         if len(ids):
-            self._spaces[min(side, len(self._spaces) - 1)].add(ids, numbers)
+            self._spaces[min(side, len(self._spaces) - 1)].add(ids, numbers, self.world.budget)
         return numbers
 
     def directory(self) -> Directory:
@@ -120,9 +132,12 @@ class Numbering:
             first += len(space.small)
 
     def _unite_small_ids(self) -> tuple[list[int], Ids]:
+        words = max(self.world.allgather(sum(space.small.words.nbytes for space in self._spaces)))
+        self.world.reserve(2 * words, _NUMBERING)
         sets = [space.small.unite(self.world).close() for space in self._spaces]
         counts = [len(members) for members in sets]
         start, stop = self._blocks(sum(counts)).starts[self.world.rank : self.world.rank + 2].tolist()
+        self.world.reserve(8 * len(sets) * (stop - start), _NUMBERING)
         parts = [
             members.members(max(start - first, 0), min(stop - first, len(members)))
             for members, first in zip(sets, (0, counts[0]), strict=False)
@@ -135,15 +150,23 @@ class Numbering:
         blocks = self._blocks(sum(counts))
         self._positions, parts = [], []
         for (run, places), first in zip(numbered, (0, counts[0]), strict=False):
+            self.world.reserve(12 * len(places) + 24 * len(run), _NUMBERING)
             self._positions.append((places + first).astype(np.uint32))
             start = first + self.world.exscan(len(run))
             owners = blocks.locate(np.arange(start, start + len(run), dtype=np.uint32))[0]
             parts.append(id_columns.send(Route(self.world, owners), run))
+        self.world.reserve(sum(part.nbytes for part in parts) * (len(parts) > 1), _NUMBERING)
         return counts, id_columns.join(parts)
 
     def _distinct_of_one_kind(self) -> list[Ids]:
         """Each space's ids: integers if every id on every rank is an integer, else text."""
+        self.world.reserve(sum(space.listed_bytes() for space in self._spaces), _NUMBERING)
         seen = [space.distinct() for space in self._spaces]
+        # Integers may have to be spelled, and a space's parts joined.
+        copied = sum(
+            ids.nbytes if id_columns.is_text(ids) else 32 * len(ids) for s in seen for ids in s if len(s) > 1
+        )
+        self.world.reserve(copied + sum(8 * len(ids) for s in seen for ids in s), _NUMBERING)
         if not self._text_ids:
             integers = [[as_integers(ids) if id_columns.is_text(ids) else ids for ids in s] for s in seen]
             if not self.world.any(any(ids is None for parts in integers for ids in parts)):
@@ -165,15 +188,18 @@ def positions_of(directory: Directory, ids: Ids, side: int = 0) -> np.ndarray:
     The ids asked for and the directory's own meet on the rank that their hash picks.
     """
     world = directory.world
+    world.reserve(36 * len(directory), "finding ids")
     rows = np.flatnonzero(directory.sides() == side)
-    known = id_columns.take(directory.ids, rows)
+    known = directory.ids[rows[0] : rows[-1] + 1] if len(rows) else directory.ids[:0]
     text = world.any(id_columns.is_text(known) or id_columns.is_text(ids))
     if text:
         known, ids = id_columns.as_text(known), id_columns.as_text(ids)
     table = HashTable(text)
     posted = Route(world, hashed_ranks(known, world.size))
-    table.number(id_columns.send(posted, known))
+    number_arrivals(table, posted, known)
+    world.reserve(16 * len(rows) + 16 * table.count + 28 * len(ids), "finding ids")
     positions = np.append(posted.send(rows + directory.start), -1)
     asked = Route(world, hashed_ranks(ids, world.size))
-    numbers = table.number(id_columns.send(asked, ids))
+    numbers = number_arrivals(table, asked, ids)
+    world.reserve(20 * len(numbers) + 16 * len(ids), "finding ids")
     return asked.reply(positions[np.minimum(numbers, len(positions) - 1)])

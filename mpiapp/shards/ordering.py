@@ -6,9 +6,12 @@ from mpiapp.bsp import Route, World
 from mpiapp.edges.chunks import Ids
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.interning import HashTable
-from mpiapp.shards.textorder import search_text, text_order
+from mpiapp.shards.textorder import ORDER_BYTES, search_text, text_order
 
 _SAMPLES_PER_RANK = 128
+#: What `local_order` takes for a row.
+_ORDER_BYTES = 24
+_SORTING, _NUMBERING = "sorting a table", "numbering the vertices"
 
 
 def local_order(keys: list[np.ndarray]) -> np.ndarray:
@@ -38,6 +41,10 @@ def run_starts(keys: list[np.ndarray]) -> np.ndarray:
     return starts
 
 
+def _row_bytes(*columns: np.ndarray) -> int:
+    return sum(column.itemsize for column in columns)
+
+
 def _sample_rows(world: World, rows: int) -> np.ndarray:
     stride = max(1, world.total(rows) // (_SAMPLES_PER_RANK * world.size))
     return np.arange(world.rank % stride, rows, stride)
@@ -51,6 +58,9 @@ def _route_by_keys(world: World, keys: list[np.ndarray]) -> Route:
     chosen = _sample_rows(world, len(keys[0]))
     samples = [world.allgatherv(key[chosen]) for key in keys]
     splitters = local_order(samples)[_splitter_rows(world, len(samples[0]))]
+    world.reserve(
+        len(keys[0]) * (9 if world.size == 1 else 28 + _row_bytes(*keys) * (len(keys) > 1)), _SORTING
+    )
     if len(keys) == 1 or not len(splitters):
         return Route(world, np.searchsorted(samples[0][splitters], keys[0], "right"))
     order = local_order([np.concatenate([s[splitters], key]) for s, key in zip(samples, keys, strict=True)])
@@ -62,9 +72,17 @@ def _route_by_keys(world: World, keys: list[np.ndarray]) -> Route:
 def sort_rows(world: World, keys: list[np.ndarray], *others: np.ndarray) -> list[np.ndarray]:
     """The keys, then the other columns, such that the ranks' rows in rank order are sorted by the keys."""
     route = _route_by_keys(world, keys)
+    world.reserve(
+        route.received.sum() * (_row_bytes(*keys, *others) + _ORDER_BYTES)
+        + 8 * len(keys[0]) * (world.size > 1),
+        _SORTING,
+    )
     columns = [route.send(column) for column in (*keys, *others)]
+    del route
     order = local_order(columns[: len(keys)])
-    return [column[order] for column in columns]
+    for at in range(len(columns)):
+        columns[at] = columns[at][order]
+    return columns
 
 
 def sum_by_key(world: World, keys: list[np.ndarray], *values: np.ndarray) -> list[np.ndarray]:
@@ -76,7 +94,11 @@ def sum_by_key(world: World, keys: list[np.ndarray], *values: np.ndarray) -> lis
         return [column[firsts] for column in columns[: len(keys)]] + sums
 
     key = keys[0]
-    if len(keys) == 1 and key.dtype.kind == "i" and 0 <= key.min(initial=0) <= key.max(initial=0) < 1 << 16:
+    is_small = (
+        len(keys) == 1 and key.dtype.kind == "i" and 0 <= key.min(initial=0) <= key.max(initial=0) < 1 << 16
+    )
+    world.reserve(len(key) * (8 if is_small else 16 + 2 * _row_bytes(*keys, *values)), _SORTING)
+    if is_small:
         met = np.flatnonzero(np.bincount(key))  # Small keys index a table, which spares the sort.
         own = [met.astype(key.dtype)]
         for column in values:
@@ -86,7 +108,12 @@ def sum_by_key(world: World, keys: list[np.ndarray], *values: np.ndarray) -> lis
     else:
         order = local_order(keys)
         own = added([column[order] for column in (*keys, *values)])
-    return added(sort_rows(world, own[: len(keys)], *own[len(keys) :]))
+        del order
+    if world.size == 1:
+        return own
+    own = sort_rows(world, own[: len(keys)], *own[len(keys) :])
+    world.reserve(len(own[0]) * (9 + _row_bytes(*own)), _SORTING)
+    return added(own)
 
 
 def distinct_rows(keys: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -100,9 +127,14 @@ def distinct_rows(keys: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]
 
 def dense_ranks(world: World, keys: list[np.ndarray]) -> np.ndarray:
     """For each row, how many distinct rows on all ranks come before it."""
+    world.reserve(len(keys[0]) * (26 + _row_bytes(*keys)), _SORTING)
     own, own_places = distinct_rows(keys)
+    if world.size == 1:
+        return own_places
     route = _route_by_keys(world, own)
+    world.reserve(route.received.sum() * (26 + 2 * _row_bytes(*keys)) + 16 * len(own[0]), _SORTING)
     met, places = distinct_rows([route.send(key) for key in own])
+    world.reserve(8 * len(places) + 16 * len(own[0]) + 8 * len(own_places), _SORTING)
     return route.reply(places + world.exscan(len(met[0])))[own_places]
 
 
@@ -112,22 +144,36 @@ def number_members(world: World, member: np.ndarray) -> np.ndarray:
     return np.cumsum(member, dtype=np.uint32) + first - np.uint32(1)
 
 
+def number_arrivals(table: HashTable, route: Route, ids: Ids) -> np.ndarray:
+    """Send the ids, and return the table's numbers for those that arrive here."""
+    route.world.reserve(8 * (len(ids) + route.received.sum()), _NUMBERING)
+    arrived = id_columns.send(route, ids)
+    route.world.reserve(table.bytes_to_number(arrived), _NUMBERING)
+    return table.number(arrived)
+
+
 def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
     """This rank's run of all the distinct ids, sorted, and the place among them of each id given."""
     text = id_columns.is_text(ids)
     samples = world.allgather(id_columns.to_list(id_columns.take(ids, _sample_rows(world, len(ids)))))
     ordered = sorted(sample for part in samples for sample in part)
     splitters = [ordered[row] for row in _splitter_rows(world, len(ordered))]
+    world.reserve(28 * len(ids), _NUMBERING)
     if text:
         route = Route(world, search_text(id_columns.as_text(splitters), ids))
     else:
         route = Route(world, np.asarray(np.searchsorted(np.array(splitters, np.int64), ids, "right")))
     table = HashTable(text)
-    numbers = table.number(id_columns.send(route, ids))
+    numbers = number_arrivals(table, route, ids)
+    world.reserve(table.distinct_bytes, _NUMBERING)
     distinct = table.distinct()
     del table
+    world.reserve(ORDER_BYTES * len(distinct) + distinct.nbytes if text else 24 * len(distinct), _NUMBERING)
     order = text_order(distinct) if text else np.argsort(distinct)
     first = world.exscan(len(distinct))
     places = np.empty(len(distinct), np.int64)
     places[order] = np.arange(first, first + len(distinct))
-    return id_columns.take(distinct, order), route.reply(places[numbers])
+    run = id_columns.pick(world, distinct, order)
+    del distinct, order
+    world.reserve(16 * (len(numbers) + len(ids)), _NUMBERING)
+    return run, route.reply(places[numbers])

@@ -52,6 +52,7 @@ def _signal(
     world: World, arcs: ByTail, heads: np.ndarray, needed: np.ndarray, fits: bool, control: Control
 ) -> np.ndarray | None:
     """As `_close`, for the vertices that `arcs` gives this rank; None if it `fits` and gathering pays."""
+    world.reserve(12 * arcs.first[-1] + 4 * len(heads) + 24 * len(needed), "a search")
     start, heads, count = arcs.own.start, arcs.send(heads), world.total(len(heads))
     signalled = (start + np.flatnonzero(needed == 0)).astype(np.uint32)
     missing, thin_supersteps = np.maximum(needed, 1, dtype=np.int64), -_FEW_SUPERSTEPS
@@ -78,7 +79,7 @@ def _close(
     search starts again on one rank, if it fits there.
     """
     tails, heads = arcs
-    fits = can_gather(vertices, world.total(len(tails)), memory_limit)
+    fits = can_gather(world, vertices, len(tails), memory_limit)
     found = _signal(world, ByTail(world, vertices, tails, gathered=False), heads, needed, fits, control)
     if found is None:
         gathered = ByTail(world, vertices, tails, gathered=True)

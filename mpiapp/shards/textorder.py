@@ -8,6 +8,8 @@ from mpiapp.jit import kernel, u64
 
 #: Ids that agree in more bytes than this are left to Arrow's comparison sort.
 _DEEPEST = 70
+#: What `text_order` takes for an id, beside a copy of those that agree so far.
+ORDER_BYTES = 80
 
 
 @kernel

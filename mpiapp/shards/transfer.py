@@ -42,15 +42,23 @@ def fetch(world: World, partition: Partition, column: Ids, positions: np.ndarray
     return id_columns.reply(route, id_columns.take(column, indices))
 
 
-def _pieces(world: World, rows: int) -> list[slice]:
-    """Slices that cover the rows. Every rank gets as many, so that all take part in each exchange."""
-    return [slice(start, start + PIECE) for start in range(0, world.maximum(rows), PIECE)]
+def _pieces(world: World, rows: int, kept: int) -> list[slice]:
+    """Slices that cover the rows. Every rank gets as many, so that all take part in each exchange.
+
+    The outcome will take `kept` bytes. Supersteps ask for few rows, and are spared the reservation.
+    """
+    # A hub's owner may get the rows of all ranks.
+    step = world.budget.rows(PIECE, 32 + 16 * world.size)
+    most, most_kept = world.reduce(np.array([rows, kept]), "max").tolist()
+    if most_kept > PIECE:
+        world.reserve(kept, "a column for the arcs or the vertices")
+    return [slice(start, start + step) for start in range(0, most, step)]
 
 
 def values_at(world: World, vertices: int, column: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """As `fetch`, in bounded memory."""
     blocks, values = Partition("block", vertices, world.size), np.empty(len(positions), column.dtype)
-    for rows in _pieces(world, len(positions)):
+    for rows in _pieces(world, len(positions), values.nbytes):
         values[rows] = fetch(world, blocks, column, positions[rows])
     return values
 
@@ -61,7 +69,7 @@ def sums_at(
     """By vertex, the sum of the int64 amounts given for it on any rank; with none, how often it is named."""
     blocks = Partition("block", vertices, world.size)
     sums = np.zeros(blocks.size(world.rank), np.int64)
-    for rows in _pieces(world, len(positions)):
+    for rows in _pieces(world, len(positions), sums.nbytes):
         route, indices = route_to(world, blocks, positions[rows])
         np.add.at(sums, indices, 1 if amounts is None else route.send(amounts[rows]))
     return sums
@@ -69,6 +77,8 @@ def sums_at(
 
 def to_owners(world: World, partition: Partition, table: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The other columns of a table with a row for each `position`, as the partition orders them."""
+    rows = max(len(table["position"]), partition.size(world.rank))
+    world.reserve(rows * (24 + sum(column.itemsize for column in table.values())), "moving a table")
     route, indices = route_to(world, partition, table["position"])
     placed = {name: route.send(column) for name, column in table.items() if name != "position"}
     if (indices[1:] < indices[:-1]).any():
@@ -80,6 +90,7 @@ def to_owners(world: World, partition: Partition, table: dict[str, np.ndarray]) 
 
 def respread(world: World, column: Ids, count: int) -> Ids:
     """The same rows in the same order, with `count` of them here. Rows past the last rank's are dropped."""
+    world.reserve(0 if id_columns.is_text(column) else count * column.itemsize, "moving a table")
     held, wanted = np.array(world.allgather((len(column), count))).T
     ends = np.clip(np.cumsum(wanted) - held[: world.rank].sum(), 0, len(column))
     return id_columns.deliver(world, column, world.announce(np.diff(ends, prepend=0)))
@@ -116,5 +127,13 @@ def arcs_from(
     own = np.packbits(np.concatenate([np.zeros(skipped, np.bool_), side]), bitorder="little")
     bits = np.zeros(vertices // 8 + 1, np.uint8)
     bits[first_byte : first_byte + len(own)] = own
+    world.reduce(bits, "or")
+    if not world.has_room(8 * len(tails)):
+        scratch, pieces = (
+            np.empty(PIECE, np.int64),
+            [slice(at, at + PIECE) for at in range(0, len(tails), PIECE)],
+        )
+        count = sum(_select(bits, tails[piece], heads[piece], int(staying), scratch) for piece in pieces)
+        world.reserve(8 * count, "choosing arcs")
     rows = np.empty(len(tails), np.int64)  # Only the pages that are written take memory.
-    return rows[: _select(world.reduce(bits, "or"), tails, heads, int(staying), rows)]
+    return rows[: _select(bits, tails, heads, int(staying), rows)]

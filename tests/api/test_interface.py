@@ -7,7 +7,7 @@ import pytest
 
 import mpiapp
 from mpiapp.api.options import parse_size
-from mpiapp.shards.memory import spell_size
+from mpiapp.budget import spell_size
 from tests.graphs import load, table
 
 

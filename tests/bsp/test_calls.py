@@ -120,7 +120,7 @@ def test_the_collective_calls_to_load_and_build_do_not_grow_with_the_ranks(
         if part.size == ranks:
             graph = mpiapp.read(shared_tmp / "g.txt", comm=part, load=load, header=False)
             options = {"direction": None, "weighted": False, "partition": "auto", "consume": True}
-            shard_for_cores(graph, Control(), memory_limit=1 << 30, **options)
+            shard_for_cores(graph, Control(), **options)
         part.Free()
         return world.maximum(sum(comm.collective_calls() for comm in made))
 

@@ -164,7 +164,7 @@ def test_a_small_graph_with_many_levels_is_peeled_on_one_rank(world, monkeypatch
 
 def test_a_remainder_that_does_not_fit_stays_spread(world, monkeypatch):
     monkeypatch.setattr(peel, "REVIEW_EVERY", 8)
-    monkeypatch.setattr(peel.Remainder, "bytes_needed", lambda *sizes: 1 << 62)
+    monkeypatch.setattr(peel.Remainder, "fits", lambda *sizes: False)
     ids = np.random.default_rng(0).permutation(80)
     result = mpiapp.kcore(load(world, ids[:-1], ids[1:]))
     assert set(table(result)["core"]) == {1}

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from mpiapp.budget import Budget
 from mpiapp.edges.chunks import INFINITE, VertexChunk
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
@@ -14,7 +15,7 @@ class Alone:
     """A world of one rank that needs no MPI."""
 
     rank, size, is_root = 0, 1, True
-    agree = nullcontext
+    agree, budget = nullcontext, Budget()
 
     def allgather(self, value):
         return [value]
@@ -55,8 +56,10 @@ def values(column, count, default):
     return [float("inf") if value == INFINITE else value for value in column.tolist()]
 
 
-def read(paths, world=None, **options):
+def read(paths, world=None, memory_limit=None, **options):
     world = world or Alone()
+    if memory_limit:
+        world.budget = Budget(memory_limit)
     stream = open_graph(world, paths if isinstance(paths, list) else [paths], ReadOptions(**options))
     with world.agree():
         chunks = list(stream.chunks)

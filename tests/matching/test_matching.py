@@ -9,6 +9,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
+from mpiapp.budget import Budget
 from mpiapp.control import Control
 from mpiapp.errors import InputError, Stopped, VerificationError
 from mpiapp.flow.problem import FlowSettings
@@ -141,8 +142,9 @@ def test_weights_near_the_largest_integer(world):
         ([1, 1], [1e308, 1e308], 1 << 30, "too large"),
     ],
 )
-def test_refusals(world, rights, weights, memory_limit, fault):
+def test_refusals(world, monkeypatch, rights, weights, memory_limit, fault):
     graph = graph_of(world, rights, rights, weights, bipartite=True)
+    monkeypatch.setattr(world, "budget", Budget(memory_limit))
     with pytest.raises(InputError, match=fault):
         maximum_matching(graph, FlowSettings(memory_limit), Control(), weighted=True)
 

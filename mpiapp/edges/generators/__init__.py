@@ -22,7 +22,7 @@ def generate(world: World, family: str, *, seed: int = 1, **parameters: Any) -> 
     with world.agree():
         plan = _plan(family, seed, parameters)
     return EdgeStream(
-        plan.chunks(world.rank, world.size),
+        plan.chunks(world.rank, world.size, world.budget),
         name=f"the {family} graph",
         text_ids=plan.text_ids,
         sources=() if plan.source is None else (plan.source,),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mpiapp.budget import Budget
 from mpiapp.edges.chunks import Chunk, EdgeChunk, Ids
 
 #: About how many records a block holds. Changing it changes every generated graph.
@@ -39,13 +40,19 @@ class Recipe:
     text_ids: bool = False
     files: tuple[str, ...] = ()
     truth: Callable[[], dict[str, list]] | None = None
+    #: The bytes that making a block takes for each of its records.
+    record_bytes: int = 48
 
-    def chunks(self, rank: int, ranks: int) -> Iterator[Chunk]:
-        yield from _deal(self.vertices, rank, ranks)
-        yield from _deal(self.edges, rank, ranks)
+    def chunks(self, rank: int, ranks: int, budget: Budget) -> Iterator[Chunk]:
+        for parts in (self.vertices, self.edges):
+            for part, start, stop in _deal(parts, rank, ranks):
+                records = (stop - start) * part.records_an_item
+                budget.reserve(self.record_bytes * records, "generating a block", spreads=False)
+                yield part.make(start, stop)
 
     def arrays(self) -> Arrays:
-        chunks = [chunk for chunk in _deal(self.edges, 0, 1) if isinstance(chunk, EdgeChunk)]
+        made = (part.make(start, stop) for part, start, stop in _deal(self.edges, 0, 1))
+        chunks = [chunk for chunk in made if isinstance(chunk, EdgeChunk)]
         join: Callable = np.concatenate
         if self.text_ids:
             from pyarrow import concat_arrays
@@ -56,14 +63,14 @@ class Recipe:
         return Arrays(tails, heads, np.concatenate(weights) if weights else None, self.source, self.sink)
 
 
-def _deal(parts: Sequence[Part], rank: int, ranks: int) -> Iterator[Chunk]:
+def _deal(parts: Sequence[Part], rank: int, ranks: int) -> Iterator[tuple[Part, int, int]]:
     """Block i goes to rank i modulo `ranks`, the order in which writers take chunks. Empty ones count too."""
     dealt = 0
-    for items, make, records_an_item in parts:
-        step = max(1, BLOCK // records_an_item)
-        starts = range(0, items, step)
+    for part in parts:
+        step = max(1, BLOCK // part.records_an_item)
+        starts = range(0, part.items, step)
         for start in starts[(rank - dealt) % ranks :: ranks]:
-            yield make(start, min(start + step, items))
+            yield part, start, min(start + step, part.items)
         dealt += len(starts)
 
 

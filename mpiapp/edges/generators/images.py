@@ -100,4 +100,4 @@ def _segmentation(
                 groups += [(ids, ids + stride, capacities), (ids + stride, ids, capacities)]
         return arcs(*groups)
 
-    return Recipe([Part(size, out_of, 2 * len(shape) + 1)], source=source, sink=sink)
+    return Recipe([Part(size, out_of, 2 * len(shape) + 1)], source=source, sink=sink, record_bytes=64)

@@ -113,4 +113,4 @@ def marketplace(seed: int, users: int, fake_shops: int, rings: int, ring_size: i
         Part(rings, market.collusion, ring_size**2),
     ]
     vertices = [Part(count, partial(market.vertices, kind)) for kind, count in market.counts.items()]
-    return Recipe(edges, vertices, text_ids=True, truth=market.truth)
+    return Recipe(edges, vertices, text_ids=True, truth=market.truth, record_bytes=104)

@@ -27,7 +27,7 @@ def rmf(seed: int, side: int, frames: int, capacity: int) -> Recipe:
         chunk = arcs(*within, (tails, onward[start % area :][: len(tails)], capacities))
         return some_rows(chunk, np.argsort(chunk.tails, kind="stable"))
 
-    return Recipe([Part(frames * area, out_of, 5)], source=1, sink=frames * area)
+    return Recipe([Part(frames * area, out_of, 5)], source=1, sink=frames * area, record_bytes=80)
 
 
 def level(seed: int, rows: int, levels: int, capacity: int) -> Recipe:

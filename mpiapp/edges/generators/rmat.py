@@ -58,7 +58,9 @@ def _records(seed: int, scale: int, start: int, stop: int) -> EdgeChunk:
 
 
 def rmat(seed: int, scale: int, edge_factor: int) -> Recipe:
-    return Recipe([Part(edge_factor << scale, lambda start, stop: _records(seed, scale, start, stop))])
+    return Recipe(
+        [Part(edge_factor << scale, lambda start, stop: _records(seed, scale, start, stop))], record_bytes=20
+    )
 
 
 def rmat_flow(seed: int, scale: int, edge_factor: int, capacity: int, terminal_capacity: int) -> Recipe:

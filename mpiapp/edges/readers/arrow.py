@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mpiapp.budget import UNMEASURED
 from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, Table, VertexColumns
 from mpiapp.edges.columns.roles import edge_roles, vertex_roles
@@ -22,6 +23,8 @@ from mpiapp.errors import InputError
 
 ROWS_A_CHUNK = 1 << 19
 _SAMPLED_GROUPS = 8
+#: The copies of a batch that are held while it is decoded, trimmed and numbered.
+_COPIES = 3
 
 
 def table_chunks(table: Any, name: str, maker: ChunkMaker) -> tuple[EdgeColumns, list[Chunk]]:
@@ -70,14 +73,25 @@ def _rows(columns: dict[int, Any], name: str, before: int, mark: DecimalMark) ->
 class ParquetTable(FileLayout):
     columns: EdgeColumns | VertexColumns
     groups: int
+    #: The mean bytes of a row's cells as text, among the first rows. The file's own sizes hide repeats.
+    row_bytes: float
+    _share_read: float = 0
 
     @property
     def splittable(self) -> bool:
         return self.groups > 1
 
+    def reached(self) -> int:
+        return int(self._share_read * (self.source.size or 0))
+
     def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
         """A row group goes with the byte that lies as far through the file as its middle row."""
+        import pyarrow  # noqa: F401
+
+        # An open file keeps the allocator that Arrow has now, which this changes if memory is short.
+        self.budget.held(UNMEASURED + 1)
         size, used = self.source.size or 1, self.columns.used
+        rows = self.budget.rows(ROWS_A_CHUNK, _COPIES * (self.row_bytes + 8 * len(used)))
         with _opened(self.source) as file:
             names = [file.schema_arrow.names[at] for at in used]
             counts = [file.metadata.row_group(group).num_rows for group in range(self.groups)]
@@ -88,7 +102,8 @@ class ParquetTable(FileLayout):
                 middle = size * (passed + count // 2) // max(total, 1)
                 if count and (piece.start or 0) <= middle < (piece.end or size):
                     before = passed
-                    for batch in file.iter_batches(ROWS_A_CHUNK, [group], names, use_threads=False):
+                    for batch in file.iter_batches(rows, [group], names, use_threads=False):
+                        self._share_read = (before + len(batch)) / total
                         columns = {at: batch.column(name) for at, name in zip(used, names, strict=True)}
                         yield from maker.chunks(_rows(columns, self.source.name, before, mark), self.columns)
                         before += len(batch)
@@ -114,11 +129,13 @@ def read_parquet_footer(source: InputFile, options: ReadOptions, vertices: bool)
     with _opened(source) as file:
         names = file.schema_arrow.names
         filled = [group for group in range(file.num_row_groups) if file.metadata.row_group(group).num_rows]
-        table = Table(source.name, names, first_rows(filled[:1], FIRST_ROWS), more, source.constants)
+        sample = first_rows(filled[:1], FIRST_ROWS)
+        table = Table(source.name, names, sample, more, source.constants)
         columns = vertex_roles(table) if vertices else edge_roles(table, options)
         if any(names.count(names[at]) > 1 for at in columns.used):
             raise InputError(f"{source.name}: several columns have the same name")
-        return ParquetTable(source=source, columns=columns, groups=file.num_row_groups)
+        row_bytes = sum(sum(map(len, sample[at])) / max(1, len(sample[at])) for at in columns.used)
+        return ParquetTable(source=source, columns=columns, groups=file.num_row_groups, row_bytes=row_bytes)
 
 
 @contextmanager

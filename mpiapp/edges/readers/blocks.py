@@ -58,11 +58,13 @@ def read_blocks(
     line: int | None = None,
     *,
     small: bool = False,
+    most_bytes: int | None = None,
     whole_records: Callable[[bytearray, int], int] | None = None,
 ) -> Generator[TextBlock, None, None]:
     """The lines from `start`, where one begins, to `end`, where one ends.
 
     `line` is the number of lines before `start`, if known; else they are counted when a message needs it.
+    A block has over `most_bytes` only if a record does.
     `whole_records` shortens some bytes of whole lines to those that are whole records.
     """
 
@@ -74,7 +76,7 @@ def read_blocks(
         return where
 
     left = 1 << 62 if end is None else end - start
-    room = min(SMALL_BLOCK_BYTES if small else BLOCK_BYTES, left + 1)
+    room = min(SMALL_BLOCK_BYTES if small else BLOCK_BYTES, most_bytes or LINE_LIMIT, left + 1)
     if source.seekable and source.size is not None:
         room = max(1, min(room, source.size - start + 1))
     buffer, held, passed, ended = bytearray(room + SLACK), 0, 0, False

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from mpiapp.budget import Budget
 from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, VertexColumns
 from mpiapp.edges.columns.table import FIRST_ROWS
@@ -16,6 +17,8 @@ from mpiapp.errors import InputError
 #: The most lines, blank or comments, that may come before the first record.
 COMMENT_LIMIT = 200_000
 _HEAD_BYTES = 1 << 20
+#: The bytes that parsing takes for each byte of short lines.
+_PARSED_BYTES = 8
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -96,6 +99,8 @@ class FileLayout:
     bipartite: bool | None = None
     #: The number of vertices that the file declares in each id space, with ids from 1.
     declared: tuple[int, ...] = ()
+    #: That of the rank which reads the file.
+    budget: Budget = field(default_factory=Budget)
 
     @property
     def splittable(self) -> bool:
@@ -108,6 +113,10 @@ class FileLayout:
     def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
         """This class itself stands for a file with no records."""
         return iter(())
+
+    def reached(self) -> int:
+        """While a piece is read: about the offset, in the file as stored, that reading has come to."""
+        return self.source.reached()
 
     def check(self, tally: Counter) -> None:
         """Refuse a file that, as a whole, is not what it declared."""
@@ -129,4 +138,5 @@ class FileLayout:
 
     def blocks(self, start: int, end: int | None, **options: Any) -> Iterator[TextBlock]:
         line = self.first.number - 1 if start == self.first.offset else None
-        return read_blocks(self.source, start, end, line, **options)
+        most = self.budget.rows(LINE_LIMIT, _PARSED_BYTES)
+        return read_blocks(self.source, start, end, line, most_bytes=most, **options)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mpiapp.budget import refuse_unless_fits
 from mpiapp.edges.chunks import Chunk, EdgeChunk, numbered_vertices
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.columns.ids import to_ids
@@ -15,6 +16,7 @@ from mpiapp.edges.symmetry import imbalance
 from mpiapp.errors import InputError
 
 VERTICES_A_RANK, VERTICES_IN_ALL = 2**31 - 1, 2**32 - 2
+#: No command takes less for a vertex, so a header alone can show that a graph will not fit.
 BYTES_A_VERTEX = 40
 
 
@@ -41,18 +43,14 @@ def has_unequal_mirrors(tally: Counter) -> bool:
     return bool(tally["unequal"] % 2**64) and not tally["unweighted"]
 
 
-def check_declared(layout: FileLayout, ranks: int, memory_limit: int | None) -> None:
+def check_declared(layout: FileLayout, ranks: int) -> None:
     vertices = sum(layout.declared)
     claim = f"{layout.source.name} declares {vertices} vertices"
     if vertices > VERTICES_IN_ALL:
         raise InputError(f"{claim}; the limit is {VERTICES_IN_ALL}")
     if vertices > ranks * VERTICES_A_RANK:
         raise InputError(f"{claim}; the limit is {VERTICES_A_RANK} a rank, so use more ranks")
-    if memory_limit is not None and (need := vertices * BYTES_A_VERTEX // ranks) > memory_limit:
-        raise InputError(
-            f"{claim}, which need {need / 2**20:.0f} MiB of memory a rank, above the limit of "
-            f"{memory_limit / 2**20:.0f} MiB; use more ranks or raise --memory-limit"
-        )
+    refuse_unless_fits(vertices * BYTES_A_VERTEX // ranks, layout.budget.limit, f"{claim}, which")
 
 
 @dataclass(kw_only=True)

@@ -123,9 +123,11 @@ class InputFile:
     #: The first bytes as stored, once `look` has read them.
     signature: bytes = b""
     _pipe: _Pipe | None = field(default=None, repr=False)
+    #: The stored file that was opened last.
+    _file: Any = field(default=None, repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_pipe": None}  # only the rank that opened a pipe reads it
+        return {**vars(self), "_pipe": None, "_file": None}  # only the rank that opened a pipe reads it
 
     @property
     def constants(self) -> dict[str, str]:
@@ -155,6 +157,10 @@ class InputFile:
         with self._stored() as file:
             self.signature = file.read(_SIGNATURE_BYTES)
 
+    def reached(self) -> int:
+        """The stored bytes that come before the next read; 0 for a pipe, or if the file is not open."""
+        return 0 if self.size is None or self._file is None or self._file.closed else self._file.tell()
+
     def read_once_more(self) -> None:
         """Say that the next `open` is the last, so that a pipe need not keep its bytes."""
         if self._pipe:
@@ -166,6 +172,7 @@ class InputFile:
             if self.size is None:
                 self._pipe = self._pipe or _Pipe(self.path)
             with _Replay(self._pipe) if self._pipe else open(self.path, "rb", buffering=0) as file:
+                self._file = file
                 yield file
         except (OSError, EOFError, zlib.error) as error:
             if isinstance(error, OSError) and error.errno:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from mpiapp.bsp import World
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, in_two_spaces
@@ -37,14 +38,18 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     tallies: list[Counter] = [Counter() for _ in layouts]
     maker = ChunkMaker(replace(options, bipartite=bipartite))
     for layout in layouts:
-        check_declared(layout, world.size, options.memory_limit)
+        layout.budget = world.budget
+        check_declared(layout, world.size)
     shares = divide(inputs, layouts, world.size)
     pieces = shares[world.rank]
     _survey(world, layouts, pieces)
 
+    begun: list[int] = []
+
     def chunks() -> Iterator[Chunk]:
         yield from native.chunks if native else ()
         for index, piece in pieces.items():
+            begun.append(index)
             source = layouts[index].source
             source.read_once_more()
             with source.unchanged():
@@ -88,8 +93,17 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     stream = EdgeStream(
         chunks(), name, bipartite, master, text_ids, files=files, finish=finish, reading=reading
     )
+    stream.share_taken = native.share_taken if native else partial(_share_taken, layouts, pieces, begun)
     name_terminals()
     return stream
+
+
+def _share_taken(layouts: list[FileLayout], pieces: dict[int, Piece], begun: list[int]) -> float:
+    """Of the bytes in this rank's pieces. All that are `begun`, but for the last, have been read."""
+    spans = {at: range(p.start or 0, p.end or layouts[at].source.size or 0) for at, p in pieces.items()}
+    taken = sum(len(spans[at]) for at in begun[:-1])
+    taken += sum(max(0, layouts[at].reached() - spans[at].start) for at in begun[-1:])
+    return min(1, taken / max(1, sum(map(len, spans.values()))))
 
 
 class _Native(FileLayout):

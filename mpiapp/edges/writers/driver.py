@@ -10,12 +10,15 @@ from typing import Any
 
 from mpiapp.bsp import World
 from mpiapp.disk.files import check_output
-from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, bytes_of, some_rows
 from mpiapp.edges.writers.base import Schema, Writer
 from mpiapp.edges.writers.beside import SideTables
 from mpiapp.edges.writers.formats import output_format, writer_class
 from mpiapp.edges.writers.output import Output
-from mpiapp.edges.writers.source import OrderedChunks
+from mpiapp.edges.writers.source import MOST_ROWS, OrderedChunks
+
+#: The bytes that encoding takes for each byte of a chunk, when it spells numbers and joins them into lines.
+_ENCODING_COPIES = 6
 
 
 def write_graph(
@@ -100,11 +103,18 @@ def plain_table(world: World, path: Path, columns: dict[str, list]) -> Output:
     return Output(world, path, opener)
 
 
-def _blocks(writer: Writer, chunks: Iterator[Chunk]) -> Iterator[Any]:
+def _blocks(writer: Writer, chunks: Iterator[Chunk]) -> Iterator[list[Any]]:
+    """Each chunk is encoded in pieces, which rank 0 takes together: so no limit changes their order."""
+    budget = writer.world.budget
     for chunk in chunks:
         if not writer.holds_vertices and len(chunk):
             assert Schema.of(chunk) | writer.layout == writer.layout, "the first chunk lacked a column"
-        yield writer.encode(chunk) if writer.holds_vertices or len(chunk) else b""
+        size = bytes_of(chunk)
+        # A block that travels is pickled too, and rank 0 holds the one before it.
+        budget.reserve(size * (4 if writer.world.size > 1 else 2), f"writing {writer.path}", spreads=False)
+        rows = budget.rows(MOST_ROWS, _ENCODING_COPIES * size / max(1, len(chunk)))
+        starts = range(0, max(len(chunk), writer.holds_vertices), rows)
+        yield [writer.encode(some_rows(chunk, slice(start, start + rows))) for start in starts] or [b""]
 
 
 def _renumber(world: World, stream: EdgeStream, path: Path, stack: ExitStack) -> tuple[EdgeStream, Output]:
@@ -114,7 +124,7 @@ def _renumber(world: World, stream: EdgeStream, path: Path, stack: ExitStack) ->
     table = Renumbering(world, stream, path)
     renumbered = table.renumbered(stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
     output = stack.enter_context(closing(Output(world, table.path, table.open)))
-    output.write(table.blocks())
+    output.write([block] for block in table.blocks())
     return renumbered, output
 
 

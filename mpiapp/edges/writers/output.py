@@ -33,14 +33,15 @@ class Output:
             next(self._file)
         return self._file
 
-    def write(self, blocks: Iterator[Any]) -> None:
-        """Store a block from each rank in turn, so that all of them encode at once."""
+    def write(self, blocks: Iterator[list[Any]]) -> None:
+        """Store a list of blocks from each rank in turn, so that all of them encode at once."""
         busy = True
 
         def store(arriving: Iterator[Any]) -> None:
             nonlocal busy
-            for block in arriving:
-                self._open().send(block)
+            for some in arriving:
+                while some:
+                    self._open().send(some.pop(0))
                 busy = True
 
         while self.world.broadcast(busy):

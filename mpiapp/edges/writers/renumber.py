@@ -32,6 +32,9 @@ class Renumbering(TextWriter):
         self._least = min(ends)
         if max(ends) - self._least > LARGEST_ID:
             raise InputError(f"--renumber takes ids that lie within {LARGEST_ID} of each other")
+        self.world.reserve(
+            (1 + stream.bipartite) * (max(ends) - self._least) // 4, "--renumber", spreads=False
+        )
         self._used = [NumberSet(max(ends) - self._least) for _ in range(1 + stream.bipartite)]
         for chunk in _replay(kept):
             for field, side in _id_fields(chunk):
@@ -73,9 +76,10 @@ class Renumbering(TextWriter):
         return chunk
 
     def blocks(self) -> Iterator[bytes]:
+        rows = self.world.budget.rows(_ROWS_A_BLOCK, 128)
         for side, used in enumerate(self._used if self.world.is_root else ()):
-            for start in range(0, len(used), _ROWS_A_BLOCK):
-                stop = min(start + _ROWS_A_BLOCK, len(used))
+            for start in range(0, len(used), rows):
+                stop = min(start + rows, len(used))
                 columns = np.arange(start, stop) + 1, used.members(start, stop) + self._least
                 yield self.lines([*map(spelled, columns), *[word(str(side))] * self.stream.bipartite], ",")
 

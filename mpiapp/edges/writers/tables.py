@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mpiapp.edges.chunks import EdgeChunk, Ids, VertexChunk
+from mpiapp.edges.chunks import EdgeChunk, Ids, VertexChunk, as_arrow
 from mpiapp.edges.numbers import as_floats, is_missing, is_usable
 from mpiapp.edges.writers.base import Writer
 from mpiapp.edges.writers.text import TextWriter, spelled, spelled_weights, word
@@ -120,6 +120,7 @@ class Parquet(Writer):
             return amounts if is_usable(amounts) else pa.array(amounts, mask=is_missing(amounts))
 
         columns = [chunk.tails, chunk.heads, *_attribute_columns(self, chunk, with_nulls, spelled)]
+        columns = [as_arrow(column) if isinstance(column, np.ndarray) else column for column in columns]
         # Serialized, because a pickle of a slice holds all of the array that it was cut from.
         return pa.record_batch(columns, schema=self._schema).serialize()
 

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mpiapp.edges.chunks import EdgeChunk
+from mpiapp.edges.chunks import EdgeChunk, as_arrow
 from mpiapp.edges.columns.text import buffers, shown
 from mpiapp.edges.numbers import FLOAT_INTEGERS, INFINITE, MISSING
 from mpiapp.edges.writers.base import Writer
@@ -27,12 +27,15 @@ _COMPRESSORS: dict[str, Callable[[Any], bytes]] = {
 
 
 def word(text: str) -> Any:
-    return pa.scalar(text, pa.large_string())
+    """Without `pa.scalar`, which imports pandas, as `pa.array` does."""
+    data = text.encode()
+    ends = pa.py_buffer(np.array([0, len(data)]))
+    return pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data))[0]
 
 
 def spelled(column: Any) -> Any:
     """Integers in full, and floats in the fewest digits that give the same float back."""
-    return (pa.array(column) if isinstance(column, np.ndarray) else column).cast(pa.large_string())
+    return (as_arrow(column) if isinstance(column, np.ndarray) else column).cast(pa.large_string())
 
 
 def spelled_weights(weights: np.ndarray) -> Any:

@@ -56,6 +56,7 @@ def solve_given(
     capacities, scale = exact
     cut = solve_integers(world, replace(problem, capacities=capacities), settings, control, flows=flows)
     rows = cut_rows(world, problem, cut, settings)
+    world.reserve(9 * len(rows), "adding up the cut")
     value = _cut_value(world, problem, capacities[rows], settings, control)
     return Solution(capacities, scale, cut, rows, value / 10 ** (scale.places or 0))
 
@@ -95,6 +96,7 @@ def _solve_rounded(
         this_round = settings.substage(f"round{step}")
         cut = solve_integers(world, replace(problem, capacities=capacities), this_round, control, flows=flows)
         rows = cut_rows(world, problem, cut, settings)
+        world.reserve(9 * len(rows), "adding up the cut")
         value = _cut_value(world, problem, problem.capacities[rows], settings, control)
         if is_close(value, integer_sum(world, capacities[rows]), raised, scale):
             return Solution(capacities, scale, cut, rows, value)
@@ -128,6 +130,7 @@ def round_all(world: World, given: np.ndarray, bound: Fraction, step: int) -> tu
 
     All others are rounded down, and clipped at 2^62 of the finest units.
     """
+    world.reserve(16 * len(given), "rounding the capacities")
     exponent = finest_exponent(bound)
     integers = rounded(given, exponent, np.floor)
     shift = bits_to_drop(integer_sum(world, integers), world.total(len(given)), step)

@@ -32,6 +32,7 @@ def cut_rows(world: World, problem: FlowProblem, cut: Cut, settings: FlowSetting
 def flow_bound(world: World, problem: FlowProblem) -> Fraction:
     """A value that the flow does not pass unless it is unbounded. The capacities may be floats."""
     capacities = problem.capacities
+    world.reserve(10 * len(capacities), "bounding the flow")
     finite = exact_sum(world, capacities[~is_infinite(capacities)])
     supply = total_capacity(world, capacities[np.isin(problem.tails, problem.sources, kind="sort")])
     demand = total_capacity(world, capacities[np.isin(problem.heads, problem.sinks, kind="sort")])
@@ -73,11 +74,13 @@ def _solve_by_scaling(
     if (saved := control.resume(stage)) is not None:
         step, bound = saved.values["step"], int(saved.values["bound"])
         flow = from_saved(world, problem, saved.tables["arcs"]["flow"])
+    world.reserve(16 * arcs, "scaling the capacities")
     tails = np.concatenate([problem.tails, problem.heads])
     heads = np.concatenate([problem.heads, problem.tails])
     while True:
         if step:
             control.keep(stage, partial(snapshot, step, bound, flow))
+        world.reserve(40 * arcs, "scaling the capacities")
         room = _clip(np.concatenate([problem.capacities - flow, flow]), bound)
         shift = max(0, integer_sum(world, room).bit_length() - BUDGET_BITS)
         residual = replace(problem, tails=tails, heads=heads, capacities=room >> shift)

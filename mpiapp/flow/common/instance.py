@@ -41,7 +41,9 @@ class Instance:
 
     def blocks(self, world: World) -> Iterator[Arcs]:
         """This rank's arcs in bounded blocks, as many on every rank. Collective."""
-        step = max(1024, _BLOCK * 2 // max(2, world.size // 4))  # all ranks may send theirs to one
+        step = max(
+            1024, world.budget.rows(_BLOCK, 96) * 2 // max(2, world.size // 4)
+        )  # all ranks may send theirs to one
         for start in range(0, max(1, *world.allgather(len(self.arcs.tails))), step):
             yield self.arcs.take(slice(start, start + step))
 

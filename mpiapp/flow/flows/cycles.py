@@ -75,6 +75,7 @@ def _cancel_across(world: World, vertices: int, arcs: Arcs, memory_limit: int, c
     while True:
         cyclic = leads_to_cycle(world, vertices, tails[live], heads[live], memory_limit, control)
         live = live[values_at(world, vertices, cyclic, heads[live])]
+        world.reserve(40 * len(live) + 48 * len(own), "removing cycles")
         shuffled = random.permutation(live)
         pickers, where = np.unique(tails[shuffled] - own.start, return_index=True)
         picks = shuffled[where]
@@ -98,14 +99,16 @@ def cancel_cycles(
     world: World, problem: FlowProblem, flows: np.ndarray, memory_limit: int, control: Control
 ) -> None:
     """Lower `flows`, keeping the value, until there is no cycle and none enters a source or leaves a sink."""
+    world.reserve(32 * np.count_nonzero(flows), "removing cycles")
     rows = np.flatnonzero(flows)
     tails, heads = problem.tails[rows], problem.heads[rows]
     # With the sources merged, and the sinks, a path between two of a kind counts as a cycle.
     for ends in (tails, heads):
         for terminals in (problem.sources, problem.sinks):
             ends[np.isin(ends, terminals)] = terminals[0]
-    gathered = can_gather(problem.vertices, world.total(len(rows)), memory_limit)
+    gathered = can_gather(world, problem.vertices, len(rows), memory_limit)
     arcs = ByTail(world, problem.vertices, tails, gathered=gathered)
+    world.reserve(24 * (len(rows) + arcs.first[-1] + len(arcs.own)), "removing cycles")
     heads, flow = arcs.send(heads), arcs.send(flows[rows])
     depth, path = np.full(len(arcs.own), _UNSEEN, np.int64), np.empty(len(arcs.own), np.int64)
     _cancel_within(arcs.first, heads, flow, arcs.own.start, arcs.first.copy(), depth, path)

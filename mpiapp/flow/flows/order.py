@@ -15,10 +15,13 @@ def in_order(
 
     One short key sorts several times as fast as three, and few arcs are parallel.
     """
+    world.reserve(8 * len(tails), "sorting the arcs")
     base = np.uint64(vertices)
     pairs, *ordered = sort_rows(world, [tails * base + heads], *columns)
+    world.reserve(16 * len(pairs), "sorting the arcs")
     starts = run_starts([pairs])
     parallel = np.flatnonzero(~(starts & np.roll(starts, -1)))
+    world.reserve(12 * len(pairs) + 40 * len(parallel), "sorting the arcs")
     values = ordered[-1]
     values[parallel] = values[parallel[local_order([pairs[parallel], ordered[0][parallel]])]]
     tails = (pairs // base).astype(np.uint32)
@@ -34,7 +37,9 @@ def to_saved(world: World, problem: FlowProblem, column: np.ndarray) -> np.ndarr
 def from_saved(world: World, problem: FlowProblem, saved: np.ndarray) -> np.ndarray:
     """The inverse of `to_saved`, however the arcs and the saved rows are spread now."""
     arcs = len(problem.tails)
+    world.reserve(8 * arcs, "restoring the flow")
     rows, ranks = np.divmod(to_saved(world, problem, np.arange(arcs) * world.size + world.rank), world.size)
+    world.reserve(16 * arcs + 32 * len(rows), "restoring the flow")
     route, column = Route(world, ranks), np.empty(arcs, saved.dtype)
     column[route.send(rows)] = route.send(respread(world, saved, len(rows)))
     return column

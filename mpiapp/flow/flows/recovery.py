@@ -9,7 +9,7 @@ import numpy as np
 
 from mpiapp.bsp import Route
 from mpiapp.flow.common.instance import Instance, to_owners
-from mpiapp.flow.plan import Attempt
+from mpiapp.flow.plan import VERTEX_BYTES, Attempt
 from mpiapp.flow.problem import FORWARD, Arcs, join_arcs
 from mpiapp.flow.residual.arrays import ResidualArrays
 from mpiapp.flow.residual.build import VertexRange, build, is_inner
@@ -17,6 +17,8 @@ from mpiapp.flow.residual.changes import find_arcs
 from mpiapp.flow.sharded.shard import Shard
 from mpiapp.jit import kernel
 from mpiapp.shards.locality import owners_of
+
+_PURPOSE = "a flow for every arc"
 
 
 def recover_flows(shard: Shard, original: Instance, source_side: np.ndarray) -> np.ndarray:
@@ -28,6 +30,7 @@ def recover_flows(shard: Shard, original: Instance, source_side: np.ndarray) -> 
         graph.set_direction(direction)
         _return_surplus(shard, direction * supply, source_side if direction == FORWARD else ~source_side)
     graph.set_direction(FORWARD)
+    world.reserve(8 * len(original.arcs.tails), _PURPOSE)
     flows, done = np.empty(len(original.arcs.tails), np.int64), 0
     for block in original.blocks(world):
         # An arc is with the owner of its tail, or of its head if the tail is the source.
@@ -45,7 +48,13 @@ def recover_flows(shard: Shard, original: Instance, source_side: np.ndarray) -> 
 def _supply(shard: Shard, original: Instance) -> np.ndarray:
     """Each owned vertex's excess before any push."""
     world, source, sink = shard.context.world, original.source, original.sink
+    tails, heads, _ = original.arcs
+    world.reserve(16 * (np.count_nonzero(tails == source) + np.count_nonzero(heads == sink)), _PURPOSE)
     arcs = [b.take(np.flatnonzero((b.tails == source) | (b.heads == sink))) for b in original.blocks(world)]
+    owned, terminal = shard.graph.owned, sum(len(block.tails) for block in arcs)
+    world.reserve(
+        16 * terminal + 16 * min(world.total(terminal), 2 * owned) * (world.size > 1) + 32 * owned, _PURPOSE
+    )
     blocks = to_owners(world, Instance(original.vertices, join_arcs(arcs), source, sink), shard.starts)
     return build(blocks, original.run_of(shard.starts, world.rank))[0].excess
 
@@ -56,6 +65,7 @@ def _return_surplus(shard: Shard, supply: np.ndarray, side: np.ndarray) -> None:
     The surplus came from vertices that now have less, so it can all go back there; none can cross the cut.
     """
     graph, excess = shard.graph, shard.graph.arrays.excess
+    shard.context.world.reserve(VERTEX_BYTES * len(excess), _PURPOSE)
     graph.set_boundary_excess(
         -np.where(side, np.maximum(supply, 0), excess[: graph.owned]), slice(graph.owned)
     )

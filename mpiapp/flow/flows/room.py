@@ -10,6 +10,11 @@ def is_full(capacities: np.ndarray, flow: np.ndarray) -> np.ndarray:
     return (flow >= capacities) & ~is_infinite(capacities)
 
 
+def bytes_with_room(flow: np.ndarray) -> int:
+    """The most that `arcs_with_room` takes."""
+    return 14 * len(flow) + 12 * int(np.count_nonzero(flow))
+
+
 def arcs_with_room(
     problem: FlowProblem, capacities: np.ndarray, flow: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

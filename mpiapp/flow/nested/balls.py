@@ -158,6 +158,9 @@ class Chains:
 
     def remainder(self) -> tuple[np.ndarray, Instance]:
         """Only the flow of rank 0's whole graph is kept."""
+        self._context.world.reserve(
+            self._subgraphs[0].graph.listed_bytes() if 0 in self._subgraphs else 0, "a checkpoint"
+        )
         total = self._context.world.broadcast(count_undecided(self._side))
         if (whole := self._subgraphs.get(0)) is None:
             return self._side[:0], remainder(total, empty_arcs(0))

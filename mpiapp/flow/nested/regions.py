@@ -16,7 +16,7 @@ from mpiapp.flow.common.instance import Instance, remainder, to_owners
 from mpiapp.flow.common.record import SubgraphRow
 from mpiapp.flow.common.sides import SINK, SOURCE, contraction, count_undecided
 from mpiapp.flow.common.supersteps import Context
-from mpiapp.flow.plan import Attempt, choose_direction, schedule
+from mpiapp.flow.plan import BORDER_BYTES, LISTED_BYTES, Attempt, choose_direction, schedule
 from mpiapp.flow.problem import BACKWARD, Arcs, join_arcs
 from mpiapp.flow.residual.build import build
 from mpiapp.flow.residual.graph import ResidualGraph
@@ -130,6 +130,11 @@ class Region:
         world, leaving = self._context.world, self._leaving
         counts = world.allgather(count_undecided(self._side))
         total = sum(counts)
+        # The arcs of undecided vertices are listed, and then joined to those of the border.
+        degrees = np.diff(self.graph.arrays.first)[self._side == 0]
+        listed = min(self.graph.listed_bytes(), LISTED_BYTES * (int(degrees.sum()) + len(degrees)))
+        need = 2 * listed + 12 * len(self._side) + BORDER_BYTES * len(leaving.tails)
+        world.reserve(need, "what the regions leave undecided")
         number = contraction(self._side, sum(counts[: world.rank]), total)
         route = Route(world, owners_of(self._starts, leaving.heads))
         tails, heads = (

@@ -5,15 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.budget import refuse_unless_fits
 from mpiapp.flow.plan import MOST_ARCS
 from mpiapp.flow.problem import FlowProblem
 from mpiapp.flow.questions.root import rows_of_runs
 from mpiapp.shards.grouping import ByTail
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import arcs_from, route_to, sums_at
 
-#: On rank 0, and for each input arc that a rank holds meanwhile.
+#: On rank 0, and at least for each input arc that a rank holds meanwhile.
 _BYTES_AN_ARC, _BYTES_A_VERTEX, _BYTES_HELD = 104, 96, 64
 #: A corridor has the vertices that are at most its reach, in arcs, from those of the flow. These two reaches
 #: stand for the whole graph, and for only the arcs that carry the flow.
@@ -26,7 +26,8 @@ def within_reach(
     world: World, problem: FlowProblem, flow: np.ndarray, memory_limit: int, fixed: int | None
 ) -> tuple[int, np.ndarray | slice]:
     """The greatest reach that fits, unless a checkpoint has `fixed` it, and this rank's rows. Collective."""
-    held = _BYTES_HELD * max(world.allgather(len(flow)))
+    whole = _BYTES_AN_ARC * world.total(len(flow))
+    held = world.maximum(max(_BYTES_HELD * len(flow), world.budget.held(whole)))
 
     def need(arcs: int) -> int:
         return held + _BYTES_AN_ARC * arcs + _BYTES_A_VERTEX * min(problem.vertices, 2 * arcs)
@@ -57,6 +58,7 @@ def _widen(
         sums_at(world, vertices, np.concatenate([problem.tails[rows], problem.heads[rows]]))
     )
     lists = ByTail(world, vertices, problem.tails, gathered=False)
+    world.reserve(24 * lists.first[-1] + 12 * len(problem.heads), "shortening the paths")
     heads, inside = lists.send(problem.heads), np.zeros(len(lists.own), np.bool_)
     reach, arcs = _OWN_ARCS, 0
     while True:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mpiapp.control import Control
 from mpiapp.flow.flows.order import in_order
-from mpiapp.flow.flows.room import arcs_with_room, is_full
+from mpiapp.flow.flows.room import arcs_with_room, bytes_with_room, is_full
 from mpiapp.flow.network import Network
 from mpiapp.flow.questions.strong import require_components, strong_components
 from mpiapp.shards.answer import Answer
@@ -40,17 +40,20 @@ def critical_arcs(
     """
     world, problem, vertices = directory.world, network.problem, network.problem.vertices
     control.phase("finding the critical arcs")
+    world.reserve(bytes_with_room(flow), "finding the critical arcs")
     tails, heads = arcs_with_room(problem, capacities, flow)
     sources, sinks = (marks(world, vertices, ends) for ends in (problem.sources, problem.sinks))
     fed = reached(world, vertices, tails, heads, sources, memory_limit, control)
     drained = reached(world, vertices, heads, tails, sinks, memory_limit, control)
     between = arcs_from(world, vertices, tails, heads, ~(fed | drained), memory_limit, staying=True)
+    world.reserve(8 * len(between) + 8 * len(fed), "finding the critical arcs")
     tails, heads = tails[between], heads[between]
     component = strong_components(world, vertices, tails, heads, memory_limit, control)
     if prove:
         require_components(world, vertices, tails, heads, component, memory_limit, control)
     component[fed], component[drained] = _AT_SOURCE, _AT_SINK
 
+    world.reserve(3 * len(flow) + 48 * np.count_nonzero(flow), "finding the critical arcs")
     rows = np.flatnonzero(is_full(capacities, flow) & (flow > 0))
     start, end = (
         values_at(world, vertices, component, ends[rows]) for ends in (problem.tails, problem.heads)
@@ -63,6 +66,7 @@ def critical_arcs(
     amounts = capacities[rows[:arcs]].astype(np.float64) if has_places else problem.capacities[rows[:arcs]]
     ends = world, directory.count, network.tails[rows[:arcs]], network.heads[rows[:arcs]]
     tails, heads, amounts = in_order(*ends, amounts)
+    world.reserve(32 * len(tails), "finding the critical arcs")
     pairs = np.flatnonzero(run_starts([tails, heads]))
     totals = np.add.reduceat(amounts, pairs)
     table = directory.name(**{"from": tails[pairs], "to": heads[pairs]})

@@ -44,7 +44,6 @@ from mpiapp.shards.answer import Answer
 from mpiapp.shards.fixed_point import Scale
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.hashing import hash_ids
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.sums import integer_sum, is_infinite
 from mpiapp.shards.transfer import own_vertices
 
@@ -203,7 +202,7 @@ def tree_edges(graph: Graph, unit: bool, settings: FlowSettings) -> Arcs:
     edges = edges_of(graph, unit)
     if not graph.vertices:
         raise InputError(f"{graph.name} has no vertex")
-    refuse_unless_fits(TREE_BYTES * graph.vertices, settings.memory_limit, "the tree", spreads=False)
+    graph.world.reserve(TREE_BYTES * graph.vertices, "the tree", spreads=False)
     infinite = edges.take(np.flatnonzero(is_infinite(edges.capacities)))
     if found := [ends for ends in graph.world.allgather(np.transpose(infinite[:2])[:1]) if len(ends)]:
         one, other = graph.directory.ids_at(found[0][0]).tolist()

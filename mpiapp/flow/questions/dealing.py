@@ -26,7 +26,8 @@ def need_of_copy(world: World, vertices: int, arcs: int, extra_bytes: tuple[int,
     counts = world.allgather(arcs)
     a_vertex = plan.VERTEX_BYTES // 2 + SEARCH_BYTES[0] + extra_bytes[0]
     an_arc = plan.LISTED_BYTES + plan.WIDE_BYTES + SEARCH_BYTES[1] + extra_bytes[1]
-    need = a_vertex * vertices + an_arc * sum(counts) + 2 * plan.LISTED_BYTES * max(counts)
+    need = a_vertex * vertices + an_arc * sum(counts)
+    need += world.maximum(max(world.budget.held(need), 2 * plan.LISTED_BYTES * arcs))
     return need if sum(counts) <= plan.MOST_ARCS else plan.UNFIT
 
 

@@ -20,9 +20,11 @@ def edges_of(graph: Graph, unit: bool) -> Arcs:
     if not unit:
         graph.require_weights()
     links = graph.links()
+    graph.world.reserve(9 * len(links), "the edges of the graph")
     capacities = np.ones(len(links), np.int64) if unit or links.weights is None else links.weights
     edges = Arcs(*map(np.ascontiguousarray, (links.tails, links.heads, capacities)))
     is_loop = edges.tails == edges.heads
+    graph.world.reserve(25 * len(links) * is_loop.any(), "the edges of the graph")
     return edges.take(np.flatnonzero(~is_loop)) if is_loop.any() else edges
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.budget import refuse_unless_fits
 from mpiapp.control import Control, State
 from mpiapp.edges.chunks import INFINITE
 from mpiapp.errors import InputError
@@ -34,7 +35,6 @@ from mpiapp.flow.questions.integers import as_integers
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.fixed_point import Scale, without_loss
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.ordering import number_members, sort_rows
 from mpiapp.shards.sums import exact_sum, integer_sum, is_infinite
 from mpiapp.shards.transfer import arcs_from, marks, own_vertices, respread, sums_at, values_at
@@ -102,8 +102,7 @@ class _Search:
 
     def _contract(self) -> bool:
         world, vertices, edges, control = self.world, self.vertices, self.edges, self.control
-        need = SCAN_BYTES * max(world.allgather(len(edges.tails)))
-        refuse_unless_fits(need, self.settings.memory_limit, "contracting a share of the graph")
+        world.reserve(SCAN_BYTES * len(edges.tails), "contracting a share of the graph")
         degrees = degrees_of(world, vertices, edges)
         least, vertex = _least(world, degrees)
         if least < self.best:

@@ -14,11 +14,10 @@ from mpiapp.jit import kernel
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.fixed_point import Scale
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.transfer import own_vertices, respread
 
 #: On rank 0, for an arc that carries flow and for a row of /paths; then for a row, on the rank that names it.
-_BYTES_AN_ARC, _BYTES_LISTED, _BYTES_NAMED = 96, 20, 64
+_BYTES_AN_ARC, _BYTES_LISTED, _BYTES_NAMED = 96, 20, 32
 
 
 class Walk(NamedTuple):
@@ -76,17 +75,17 @@ def as_paths(
     network: Network,
     flow: np.ndarray,
     scale: Scale,
-    memory_limit: int,
     control: Control,
 ) -> Answer:
     """`flow` is in integers, on the input arcs. None enters a source or leaves a sink. Collective."""
     world, rows = directory.world, np.flatnonzero(flow)
     control.phase("listing the paths", unit="paths")
     need = _BYTES_AN_ARC * world.total(len(rows))
-    refuse_unless_fits(need, memory_limit, "listing the paths", spreads=False)
+    world.reserve(need if world.is_root else 16 * len(rows), "listing the paths", spreads=False)
     tails, heads, flow = in_order(
         world, directory.count, network.tails[rows], network.heads[rows], flow[rows]
     )
+    world.reserve(need * world.is_root, "listing the paths", spreads=False)
     named, tails, heads = gather_ends(world, directory.count, tails, heads)
     flow, first = world.gatherv(flow), np.searchsorted(tails, np.arange(len(named) + 1))
     sources = np.setdiff1d(tails, heads).astype(np.uint32)
@@ -104,8 +103,8 @@ def as_paths(
     order = np.argsort(lengths[:count], kind="stable")
     sizes = lengths[order]
     total = world.total(sizes.sum())
-    need += _BYTES_LISTED * total + _BYTES_NAMED * total // world.size
-    refuse_unless_fits(need, memory_limit, f"listing {count:,} paths, in {total:,} rows,", spreads=False)
+    need = _BYTES_LISTED * total * world.is_root + _BYTES_NAMED * total // world.size
+    world.reserve(need + 24 * len(order), f"listing {count:,} paths, in {total:,} rows,", spreads=False)
     places, listed = np.empty_like(order), np.empty(sizes.sum(), np.uint32)
     places[order] = np.cumsum(sizes) - sizes
     run_on_root(world, control, "paths", walk(places, listed))

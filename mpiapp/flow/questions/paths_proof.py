@@ -10,7 +10,6 @@ from mpiapp.shards import checks
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.fixed_point import Scale, rounded
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.numbering import positions_of
 from mpiapp.shards.ordering import sum_by_key
 from mpiapp.shards.sums import integer_sum
@@ -31,7 +30,7 @@ def prove_paths(
     """`capacities` are the network's in integers, and `value` is its maximum flow. Collective."""
     world, problem, width = directory.world, network.problem, 2 if network.split else 1
     path = checks.stored_column(stored, "paths", "path", np.int64)
-    refuse_unless_fits(_BYTES_A_ROW * max(world.allgather(len(path))), memory_limit, "checking the paths")
+    world.reserve(_BYTES_A_ROW * len(path), "checking the paths")
     table = {"path": path, "vertex": checks.stored_ids(directory, stored, "paths", "vertex")}
     vertex = positions_of(directory, table["vertex"])
     if directory.left_count is not None:
@@ -104,6 +103,7 @@ def _require_room(
     rows = arcs_from(
         world, problem.vertices, problem.tails, problem.heads, visited, memory_limit, staying=True
     )
+    world.reserve(56 * (len(rows) + len(tails)), "checking the paths")
     rows = rows[capacities[rows] > 0]
     ends = [np.concatenate([problem.tails[rows], tails]), np.concatenate([problem.heads[rows], heads])]
     room = np.concatenate([capacities[rows], -loads])

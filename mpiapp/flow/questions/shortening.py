@@ -233,6 +233,7 @@ def shorten(
     Collective.
     """
     assert solution.cut.flows is not None
+    world.reserve(solution.cut.flows.nbytes, "shortening the paths")
     flow, cut, stage = solution.cut.flows.copy(), solution.rows, settings.substage("shortening").stage
     if not 0 < (value := integer_sum(world, flow[cut])) <= INFINITE:
         return flow, value == 0
@@ -289,6 +290,7 @@ def _both_sides(
         arcs_from(world, problem.vertices, *ends, members, memory_limit, staying=True)
         for members in (side, ~side)
     )
+    world.reserve(52 * (len(ahead) + len(behind)) + 24 * len(solution.rows), "shortening the paths")
     rows = np.concatenate([ahead, behind])
     tails, heads = (np.concatenate([one[ahead], other[behind]]) for one, other in (ends, ends[::-1]))
     cut_ends = np.concatenate([column[solution.rows] for column in ends])

@@ -7,16 +7,16 @@ cycle, and then one component after another, by a search each way, for as long a
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.budget import refuse_unless_fits
 from mpiapp.control import Control
 from mpiapp.flow.questions.root import gather_ends, group_rows
 from mpiapp.jit import kernel
 from mpiapp.shards import checks
-from mpiapp.shards.memory import refuse_unless_fits
 from mpiapp.shards.searches import leads_to_cycle, reached
 from mpiapp.shards.transfer import arcs_from, marks, own_vertices, sums_at, values_at
 
 #: On the rank that gathers them. The input's own arcs are taken to need as much again.
-_BYTES_AN_ARC, _BYTES_A_VERTEX = 2 * 24, 2 * 56
+_BYTES_AN_ARC, _BYTES_A_VERTEX = 28, 88
 #: The ranks give up after so many components that each took out less than a tenth of the arcs.
 _SMALL_COMPONENTS = 8
 
@@ -58,10 +58,14 @@ def strong_components(
     component, small = np.arange(own.start, own.stop), 0
 
     def need(arcs: int) -> int:
-        return _BYTES_AN_ARC * arcs + _BYTES_A_VERTEX * min(vertices, 2 * arcs)
+        """On the fullest rank, with what it holds, if rank 0 gathers so many arcs."""
+        gathered = (_BYTES_AN_ARC * arcs + _BYTES_A_VERTEX * min(vertices, 2 * arcs)) * world.is_root
+        return world.maximum(world.budget.held(gathered) + gathered)
 
     def within(members: np.ndarray) -> np.ndarray:
-        return arcs_from(world, vertices, tails, heads, members, memory_limit, staying=True)
+        rows = arcs_from(world, vertices, tails, heads, members, memory_limit, staying=True)
+        world.reserve(16 * len(rows), "finding the critical arcs")
+        return rows
 
     while need(before := world.total(len(tails))) > memory_limit and small < _SMALL_COMPONENTS:
         rows = within(
@@ -102,6 +106,7 @@ def require_components(
     """Each vertex has paths to and from the one that names its component, and no cycle joins two such."""
     own = own_vertices(world, vertices)
     start, end = (values_at(world, vertices, component, ends).astype(np.uint32) for ends in (tails, heads))
+    world.reserve(10 * len(tails) + 10 * len(own), "checking the critical arcs")
     inside, names = start == end, component == np.arange(own.start, own.stop)
     holds = reached(world, vertices, tails[inside], heads[inside], names, memory_limit, control)
     holds &= reached(world, vertices, heads[inside], tails[inside], names, memory_limit, control)

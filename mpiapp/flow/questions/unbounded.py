@@ -41,7 +41,7 @@ def endless_path(directory: Directory, network: Network, memory_limit: int, cont
     tails, heads, starts = problem.tails[rows], problem.heads[rows], marks(world, vertices, problem.sources)
     near = reached(world, vertices, tails, heads, starts, memory_limit, control)
     rows = np.flatnonzero(values_at(world, vertices, near, tails))
-    if not can_gather(count := world.total(len(rows)), count, memory_limit):
+    if not can_gather(world, world.total(len(rows)), len(rows), memory_limit):
         return None
     named, tails, heads = gather_ends(world, vertices, tails[rows], heads[rows])
     path = named[:0]

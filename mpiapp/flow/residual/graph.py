@@ -243,6 +243,11 @@ class ResidualGraph:
             graph.set_terminals(*(number[own][number[own] < size] for own in self._terminals))
         return graph
 
+    def listed_bytes(self) -> int:
+        """The most that `residual_arcs` takes, with the numbers that it is given."""
+        arcs = np.count_nonzero(self.arrays.arcs["residual"]) + np.count_nonzero(self.arrays.excess)
+        return int(16 * arcs + 12 * len(self.arrays.excess))
+
     def residual_arcs(self, number: np.ndarray, size: int) -> Arcs:
         """What `contract` builds from: arcs in the forward direction, without the boundary excess."""
         if self._flush:

@@ -184,6 +184,7 @@ class Shard:
         return label[: self.graph.owned] == NONE
 
     def remainder(self) -> tuple[np.ndarray, Instance]:
+        self.context.world.reserve(self.graph.listed_bytes(), "a checkpoint")
         low, owned = self.starts[self.context.world.rank], self.graph.owned
         number = np.concatenate([np.arange(low, low + owned, dtype=np.uint32), self.ghosts.vertices])
         arcs = self.graph.residual_arcs(number, self._vertices)

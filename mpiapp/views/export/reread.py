@@ -47,12 +47,12 @@ def records_among(stored: StoredResult, files: Sequence[str], member: np.ndarray
     shares = 1 if degrees.dtype.kind == "f" else 1 + _BYTES_A_RECORD * stored.run.get("records", 0) // limit
     inside, fingerprints = [], []
     for share in range(shares):
-        stream = open_graph(world, files, ReadOptions(**options, weights=weighted, memory_limit=limit))
+        stream = open_graph(world, files, ReadOptions(**options, weights=weighted))
         # The vertices come from the result, so a vertex table is not needed again.
         records = (_share_of(c, share, shares) for c in stream.chunks if isinstance(c, EdgeChunk))
         text = isinstance(stored.stored_id(0), bytes)
         stream = replace(stream, chunks=chain(records, _vertices(stored)), text_ids=text)
-        graph = load_graph(world, stream, memory_limit=limit)
+        graph = load_graph(world, stream)
         if graph.vertices != len(member):
             raise _another_graph(stored, graph)
         inside += [_as_table(block, member, places, graph, weighted) for block in graph.blocks]
@@ -62,7 +62,6 @@ def records_among(stored: StoredResult, files: Sequence[str], member: np.ndarray
             direction=direction,
             weighted=weighted,
             partition="block",
-            memory_limit=limit,
             consume=True,
         )
         fingerprints.append(simple_fingerprint(graph.directory, shard.adjacency))
