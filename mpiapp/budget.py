@@ -64,10 +64,11 @@ def refuse_unless_fits(
 
 def _data_bytes() -> int:
     """This process's resident memory, less its code and its files; 0 where the system does not tell."""
-    if sys.platform != "linux":
+    try:
+        with open("/proc/self/statm", "rb", buffering=0) as file:
+            _, resident, of_files, *_ = map(int, file.read(128).split())
+    except OSError:
         return 0
-    with open("/proc/self/statm", "rb", buffering=0) as file:
-        _, resident, of_files, *_ = map(int, file.read(128).split())
     return (resident - of_files) * os.sysconf("SC_PAGE_SIZE") - _code_bytes
 
 

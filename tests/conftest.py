@@ -14,7 +14,7 @@ import pytest
 from mpiapp.bsp.launch import sleep_while_waiting
 
 # Suites run side by side. The commands that tests launch inherit this.
-sleep_while_waiting()
+sleep_while_waiting(on_all_ranks=True)
 
 MPIEXEC = os.environ.get("MPIAPP_TEST_MPIEXEC") or shutil.which(
     "mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -173,7 +173,7 @@ class Job:
             with self.clock("write"):
                 result.save(self.output)
             self._stamp(result.run)
-        self.control.finish()
+        self._finish()
         return result
 
     def report(self, summary: dict[str, Any], graph: Graph | None = None) -> dict[str, Any]:
@@ -182,8 +182,13 @@ class Job:
         if graph is not None:
             summary, run["reading"] = summary | graph.reading.left_out, graph.reading.line(self.undirected)
         self._stamp(run)
-        self.control.finish()
+        self._finish()
         return summary | {"run": run}
+
+    def _finish(self) -> None:
+        """What the caller allocates from now on is no part of the job, though its result keeps the world."""
+        self.control.finish()
+        self.world.budget = Budget()
 
     def _stamp(self, run: dict[str, Any]) -> None:
         totals, peaks = np.array(self.world.allgather((time.perf_counter() - self._started, peak_memory()))).T

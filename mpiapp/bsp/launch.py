@@ -88,18 +88,21 @@ def _load() -> Any:
     return MPI
 
 
-def sleep_while_waiting() -> None:
+def sleep_while_waiting(*, on_all_ranks: bool) -> None:
     """Before MPI starts. MPICH spins while it waits, which starves other processes on the same cores."""
     os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
     os.environ.setdefault("MPIR_CVAR_POLLS_BEFORE_YIELD", "1")
-    # Its collectives for shared memory spin regardless: an Allreduce then takes milliseconds.
-    os.environ.setdefault("MPIR_CVAR_DEVICE_COLLECTIVES", "none")
+    # Its collectives for shared memory spin regardless: an Allreduce then takes milliseconds. But ranks
+    # that differ on whether to use them hang.
+    if on_all_ranks:
+        os.environ.setdefault("MPIR_CVAR_DEVICE_COLLECTIVES", "none")
 
 
 def _start() -> Any:
     forget_a_shells_step()
     if (local_ranks := int(os.environ.get("MPI_LOCALNRANKS", "1"))) > 1 and local_ranks > launchers_cores():
-        sleep_while_waiting()
+        # The launcher's cores change while it starts, and differ between hosts. One host's count does not.
+        sleep_while_waiting(on_all_ranks=launched()[0] == local_ranks > (os.cpu_count() or 1))
     if not (mpi := _load()).Is_initialized():
         # A library that cannot speak to the launcher aborts as it starts, so it is looked at first.
         only_pmix = "PMIX_NAMESPACE" in os.environ and os.environ.keys().isdisjoint(("PMI_FD", "PMI_PORT"))

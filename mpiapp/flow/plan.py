@@ -461,14 +461,13 @@ def _likeliest(balance: Balance, may_use_fifo: bool) -> tuple[str, str]:
     moving, waiting = (balance.excesses, balance.deficits)[:: choose_direction(balance)]
     if may_use_fifo and not balance.non_unit_arcs:
         return (_FLAT, "fifo") if balance.is_dense and not balance.has_few_terminals else ("fifo", _FLAT)
-    is_far = (
-        moving + waiting < TERMINAL_SHARE * balance.vertices
-        or waiting < FEW_DEFICITS_SHARE * balance.vertices
-    )
+    is_apart = moving + waiting < TERMINAL_SHARE * balance.vertices
+    is_far = is_apart or waiting < FEW_DEFICITS_SHARE * balance.vertices
     has_bottleneck = moving < SPREAD_EXCESS and balance.thin_arcs > THIN_SHARE * 2 * balance.pairs
     if has_bottleneck or not (is_far or balance.is_dense):
         return _FLAT, "pseudoflow"
-    if may_use_fifo and 2 * balance.pairs <= SPARSE * balance.vertices:
+    # With excess all along a thin graph, FIFO would carry each vertex's on its own.
+    if may_use_fifo and is_apart and 2 * balance.pairs <= SPARSE * balance.vertices:
         return ("pseudoflow", "fifo") if moving < SPREAD_EXCESS else ("fifo", _FLAT)
     return "pseudoflow", _FLAT
 

@@ -76,6 +76,9 @@ def test_mpi_starts_without_threads_and_yields_only_if_ranks_share_cores():
     os.sched_setaffinity(0, {min(cores)})
     try:
         assert launch(*program) == "True False True\n"
+        # Ranks may see different cores, so that must not choose the collectives.
+        choice = STARTED_AS.replace("ENABLE_HEAVY_YIELD", "DEVICE_COLLECTIVES")
+        assert launch(*program[:-1], choice) == "True False False\n"
     finally:
         os.sched_setaffinity(0, cores)
 

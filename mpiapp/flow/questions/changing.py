@@ -11,6 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from mpiapp.budget import Budget
 from mpiapp.control import Control
 from mpiapp.edges.numbers import as_floats, inexact_rows, why_inexact
 from mpiapp.errors import InputError
@@ -173,7 +174,10 @@ class ChangingNetwork:
         """On rank 0. It leaves the source side and the cut's rows in `found`."""
         if self._kept is None or not self._kept[0].still_suit(problem):
             self._kept = None
-            units = Units(self._world.alone(), problem)
+            # The need is checked already, and the other ranks would not hear of a refusal.
+            alone = self._world.alone()
+            alone.budget = Budget()
+            units = Units(alone, problem)
             arcs = Arcs(problem.tails, problem.heads, units.integers)
             self._kept = units, IncrementalCut(arcs, problem.vertices)
         units, solver = self._kept

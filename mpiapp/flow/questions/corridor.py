@@ -27,7 +27,8 @@ def within_reach(
 ) -> tuple[int, np.ndarray | slice]:
     """The greatest reach that fits, unless a checkpoint has `fixed` it, and this rank's rows. Collective."""
     whole = _BYTES_AN_ARC * world.total(len(flow))
-    held = world.maximum(max(_BYTES_HELD * len(flow), world.budget.held(whole)))
+    # A reach that fitted once stands, although a resumed run holds a little more.
+    held = world.maximum(max(_BYTES_HELD * len(flow), world.budget.held(whole) if fixed is None else 0))
 
     def need(arcs: int) -> int:
         return held + _BYTES_AN_ARC * arcs + _BYTES_A_VERTEX * min(problem.vertices, 2 * arcs)
