@@ -19,7 +19,7 @@ _MPIEXEC = Path(sys.executable).with_name("mpiexec")
 Table = list[list[str]]
 
 
-def _launcher(ranks: int) -> list[str]:
+def launcher(ranks: int) -> list[str]:
     return [str(_MPIEXEC) if _MPIEXEC.exists() else "mpiexec", "-n", str(ranks)] if ranks else []
 
 
@@ -59,7 +59,7 @@ class Bench:
         if arguments[0] != "verify" and "-o" not in arguments:
             (self.folder / "r.h5").unlink(missing_ok=True)
             arguments += ("-o", "r.h5")
-        wall, printed = self.launch([*_launcher(ranks), sys.executable, "-m", "mpiapp", *arguments, "--json"])
+        wall, printed = self.launch([*launcher(ranks), sys.executable, "-m", "mpiapp", *arguments, "--json"])
         summary = json.loads(printed)
         return summary | {"seconds": summary["run"]["seconds"] | {"wall": wall}}
 
@@ -71,7 +71,7 @@ class Bench:
     def call(self, function: Callable, *arguments: Any, ranks: int = 0, timeout: float | None = None) -> Any:
         """The JSON value of a module-level function, called in a fresh process or on some ranks."""
         (self.folder / "call.pickle").write_bytes(pickle.dumps((function, arguments)))
-        line = [*_launcher(ranks), sys.executable, "-m", "scripts.bench.worker", "call.pickle"]
+        line = [*launcher(ranks), sys.executable, "-m", "scripts.bench.worker", "call.pickle"]
         return json.loads(self.launch(line, timeout)[1].splitlines()[-1])
 
     def graph(self, extension: str, family: str, **parameters: Any) -> str:

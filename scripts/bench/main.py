@@ -13,6 +13,7 @@ from scripts.bench import (
     cuts,
     findings,
     loading,
+    memory,
     methods,
     questions,
     scaling,
@@ -27,7 +28,7 @@ PARTS = {
         *(cuts.cuts, methods.cut_nested, methods.cut_shards, thresholds.thresholds),
         *(changes.changes, changes.detours),
         *(questions.pairs, questions.cuttree, questions.globalcut),
-        *(loading.text, loading.startup),
+        *(loading.text, loading.startup, memory.memory),
         *(findings.commands, findings.matchings, findings.detection, cliffs.cliffs),
         *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion),
     )
