@@ -197,7 +197,7 @@ def test_tight_limits_give_the_answer_or_a_refusal(world):
     plans = set()
     for seed in range(8 * EFFORT):
         problem = tied(seed + 100, 50)
-        limit = (60 + 10 * (seed % 4)) * len(problem.tails) + 60 * problem.vertices
+        limit = (30 + 10 * (seed % 8)) * len(problem.tails) + 60 * problem.vertices
         try:
             plans.add(
                 solved(
