@@ -195,9 +195,9 @@ def test_a_refusal_counts_what_the_flows_need_afterwards(world):
 
 def test_tight_limits_give_the_answer_or_a_refusal(world):
     plans = set()
-    for seed in range(8 * EFFORT):
+    for seed, an_arc in itertools.product(range(8 * EFFORT), range(30, 110, 10)):
         problem = tied(seed + 100, 50)
-        limit = (30 + 10 * (seed % 8)) * len(problem.tails) + 60 * problem.vertices
+        limit = an_arc * len(problem.tails) + 60 * problem.vertices
         try:
             plans.add(
                 solved(
