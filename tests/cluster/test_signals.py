@@ -87,7 +87,7 @@ def test_a_pipe_without_a_writer_does_not_outlast_the_time_limit(folder, run):
 
 
 def test_a_second_run_on_one_output_is_refused_while_the_first_lives(folder, run):
-    with started(folder, SOLVING | {"do": "await_signal"}, *KCORE, ranks=1) as first:
+    with started(folder, SOLVING | {"do": "await_signal", "call": 2}, *KCORE, ranks=1) as first:
         wait_for(lambda: first.poll() is not None or (folder / "reached-0").exists(), "the first run's peel")
         assert "another run is using" in run(*KCORE, status=2).stderr
         first.kill()
