@@ -36,7 +36,7 @@ def load_shard(
     weighted = bool(weighted)
     if kind != "verify":
         job.expect(kind, weighted=weighted, ordered=asked.get("onion") or asked.get("order"))
-    graph = job.load(weights=weighted or for_writing)
+    graph = job.load(weights=weighted or for_writing, needed="weight" if weighted else "none")
     with job.clock("load"):
         shard = shard_for_cores(
             graph,

@@ -71,7 +71,7 @@ def mincut(
     with job.control:
         job.expect("mincut", flows=flows or paths or critical)
         listed = read_terminals(job, sources, sinks)
-        graph = job.load(weights=not (unit or vertex_cut)).for_cuts()
+        graph = job.load_for_cuts(weights=not (unit or vertex_cut))
         starts, ends = all_terminals(graph, (source, sink), listed)
         job.undirected, weighted = bool(undirected), bool(vertex_cut or not unit)
         if vertex_cut and unit and graph.directory.capacities is not None:

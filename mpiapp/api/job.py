@@ -56,6 +56,8 @@ class Job:
             raise TypeError(
                 f"{next(iter(self.reading))!r} is an option of read(), and the graph is already read"
             )
+        is_frame = not isinstance(self.reading.get("vertices", ""), str)
+        self._vertex_frame = self.reading.pop("vertices") if is_frame else None
         self.world = world = connect(self.options.comm) if self.owns_graph else source.world
         self._started = time.perf_counter()
         self.seconds = {"load": 0.0, "solve": 0.0, "write": 0.0}
@@ -95,9 +97,11 @@ class Job:
         """Say, before loading, what is to be done with the graph. Not collective."""
         self.world.budget.rates = rates_of(command, **options)
 
-    def load(self, *, weights: bool, bipartite: bool = False) -> Graph:
-        """The graph, read now if it was not before."""
+    def load(self, *, weights: bool, bipartite: bool = False, needed: str = "weight") -> Graph:
+        """The graph, read now if it was not before. `needed` is as in `ReadOptions`, if weights are read."""
         if self.owns_graph:
+            if self.reading.get("skip_incomplete"):
+                self.reading.setdefault("needed", needed if weights else "none")
             reading: dict[str, Any] = self.reading | ({"bipartite": True} if bipartite else {})
             options = ReadOptions(**reading, weights=weights)
             graph = self.load_stream(lambda: self._open(options))
@@ -117,6 +121,9 @@ class Job:
             return graph
         return self.source
 
+    def load_for_cuts(self, *, weights: bool) -> Graph:
+        return self.load(weights=weights, needed="capacity").for_cuts()
+
     def load_stream(self, open_stream: Callable[[], EdgeStream]) -> Graph:
         with self.clock("load"), self.control.stoppable():
             stream = open_stream()
@@ -127,6 +134,15 @@ class Job:
         return graph
 
     def _open(self, options: ReadOptions) -> EdgeStream:
+        if self.world.any(self._vertex_frame is not None):
+            from mpiapp.edges.objects import with_vertex_frame
+
+            return with_vertex_frame(self.world, self._open_edges(options), self._vertex_frame, options)
+        if not options.vertices and (options.vertex_id_column or options.vertex_type_column):
+            raise InputError("--vertex-id-column and --vertex-type-column need --vertices")
+        return self._open_edges(options)
+
+    def _open_edges(self, options: ReadOptions) -> EdgeStream:
         if paths := self.world.broadcast(paths_of(self.source)):
             from mpiapp.edges.readers import open_graph
 

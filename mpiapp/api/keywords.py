@@ -8,7 +8,9 @@ from typing import Any
 
 from mpiapp.errors import MpiappError
 
-_FLAGS = "bipartite|critical|flows|header|onion|order|paths|raw|renumber|undirected|unit|weighted"
+_FLAGS = (
+    "bipartite|critical|flows|header|onion|order|paths|raw|renumber|skip-incomplete|undirected|unit|weighted"
+)
 _CHOICES = "master|parallel|text|integer|edgelist|nested|sharded"
 # Quoted text is the user's own, or another program's options.
 _OPTION = re.compile(
@@ -24,7 +26,7 @@ def _keyword(found: re.Match[str]) -> str:
         tail, head = (value if value.isdecimal() else repr(value) for value in shlex.split(found[0])[1:4:2])
         return f"from_column={tail}, to_column={head}"
     if found["flag"]:
-        return f"{found['flag']}={not found['no']}"
+        return f"{found['flag'].replace('-', '_')}={not found['no']}"
     if found["name"]:
         return found["name"].replace("-", "_") + (f"={found['choice']!r}" if found["choice"] else "")
     return found[0]

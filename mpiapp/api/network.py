@@ -32,7 +32,7 @@ class FlowNetwork:
     @for_python
     def __init__(self, graph: Any, *, undirected: bool = False, unit: bool = False, **options: Any) -> None:
         job = Job(graph, options | {"checkpoint": None})
-        self._graph = job.load(weights=not unit).for_cuts()
+        self._graph = job.load_for_cuts(weights=not unit)
         self._undirected, self._unit, self._is_changed = bool(undirected), bool(unit), False
         self._network = ChangingNetwork(self._graph, self._undirected, self._unit, job.memory_limit)
         self._options: dict[str, Any] = {"partition": job.options.partition, "memory_limit": job.memory_limit}

@@ -54,11 +54,11 @@ def plain(value: Any) -> Any:
 def split_options(options: dict[str, Any], defaults: dict[str, Any]) -> tuple[RunOptions, dict[str, Any]]:
     """The run options, and the input options that were given. None stands for an option's default."""
     running = {f.name for f in fields(RunOptions)}
-    reading = {f.name for f in fields(ReadOptions)} - running - {"weights"}
+    reading = {f.name for f in fields(ReadOptions)} - running - {"weights", "records"}
     if unknown := sorted(set(options) - running - reading):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     given = {n: plain(v) for n, v in (*defaults.items(), *options.items()) if v is not None}
-    if "vertices" in given:
+    if isinstance(given.get("vertices"), os.PathLike):
         given["vertices"] = os.fspath(given["vertices"])
     input_options = {name: given.pop(name) for name in list(given) if name in reading}
     return RunOptions(**given), input_options

@@ -43,7 +43,7 @@ def mincut_pairs(
     with job.control:
         with job.control.stoppable():
             listed = read_pairs(job.world, pairs, job.reading.get("encoding"))
-        graph, job.undirected = job.load(weights=not unit).for_cuts(), bool(undirected)
+        graph, job.undirected = job.load_for_cuts(weights=not unit), bool(undirected)
         found, cut = find_pairs(graph, *listed), cut or "smaller"
         _identify(job, "pairs", graph, unit, cut=cut, pairs=_digest(found), undirected=job.undirected)
         settings = FlowSettings(job.memory_limit, method, cut, job.options.partition, kernel)
@@ -80,7 +80,7 @@ def cuttree(graph: Any, *, unit: bool = False, output: PathLike | None = None, *
 def _undirected(job: Job, kind: str, solve: Callable[..., Answer], unit: bool, **asked: bool) -> Result:
     with job.control:
         job.expect(kind)
-        graph, job.undirected = job.load(weights=not unit).for_cuts(), True
+        graph, job.undirected = job.load_for_cuts(weights=not unit), True
         _identify(job, kind, graph, unit, undirected=True, **asked)
         settings = FlowSettings(job.memory_limit, partition=job.options.partition)
         with job.clock("solve"):
@@ -105,7 +105,7 @@ def prove_question(job: Any) -> tuple[Graph, Answer]:
     from mpiapp.flow.questions.globalcut_proof import verify_global_cut
 
     kind, asked = job.stored.kind, job.stored.input
-    graph, unit = job.load(weights=True).for_cuts(), asked["unit"]
+    graph, unit = job.load_for_cuts(weights=True), asked["unit"]
     _identify(job, "verify", graph, unit, result=job.claim)
     claimed = job.read_claims(graph)
     settings = FlowSettings(

@@ -49,6 +49,8 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
         if not isinstance(graph, Graph):
             earlier = world.on_root(lambda: _as_before(stored, paths_of(graph)))
             options = earlier | {name: value for name, value in options.items() if value is not None}
+            if not world.any(options["vertices"] is not None):
+                options |= dict.fromkeys(("vertex_id_column", "vertex_type_column"))
         proof = _Proof(graph, options, stored)
         with proof.control:
             graph, proven = _PROOFS.get(stored.kind, _prove_peeled)(proof)
@@ -91,10 +93,10 @@ class _Proof(Job):
         #: What is being proven, so that a checkpoint of another result's proof is refused.
         self.claim = repr((stored.kind, sorted(stored.input.items()), sorted(stored.summary.items())))
 
-    def load(self, *, weights: bool, bipartite: bool = False) -> Graph:
+    def load(self, *, weights: bool, bipartite: bool = False, needed: str = "weight") -> Graph:
         """All that the input holds, whatever is needed: the solver may have left out too much."""
         try:
-            return super().load(weights=True, bipartite=bipartite)
+            return super().load(weights=True, bipartite=bipartite, needed=needed if weights else "none")
         except InputError as error:
             files = paths_of(self.source)
             if self.stored.is_old and self.world.on_root(lambda: all(map(os.path.exists, files))):

@@ -20,9 +20,17 @@ def _together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-def _column(name: str, holds: str) -> Decorator:
+_REPEATABLE: dict[str, Any] = {"multiple": True, "callback": lambda context, option, values: values or None}
+
+
+def _all_of(context: Any, option: Any, conditions: tuple[str, ...]) -> str | None:
+    """A second --where must not silently replace the first."""
+    return " AND ".join(f"({one})" for one in conditions) if conditions[1:] else next(iter(conditions), None)
+
+
+def _column(name: str, holds: str, **settings: Any) -> Decorator:
     return click.option(
-        f"--{name}-column", metavar="COLUMN", help=f"The name, or position from 1, of {holds}."
+        f"--{name}-column", metavar="COLUMN", help=f"The name, or position from 1, of {holds}.", **settings
     )
 
 
@@ -45,21 +53,29 @@ input_options = _together(
     click.option("--format", type=click.Choice(FORMATS), help="By default the content decides."),
     click.option("--encoding", metavar="NAME", help="Of text files. [default: UTF-8]"),
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
-    click.option("--delimiter", metavar="CHAR", help="Between fields; also 'tab' or 'space'."),
+    click.option(
+        "--delimiter", metavar="TEXT", help="Between fields, as ';' or '::'; also 'tab' or 'space'."
+    ),
     _column("from", "the tails"),
-    _column("to", "the heads"),
+    _column("to", "the heads. Repeat it for a link to each", **_REPEATABLE),
     _column("weight", "the weights or capacities"),
     _column("type", "the link types"),
+    click.option("--link-type", metavar="TYPE", help="Keep only these links. Repeatable.", **_REPEATABLE),
     click.option(
-        "--link-type",
+        "--where",
+        metavar="CONDITION",
+        help="Keep only the rows that meet it, in SQL.",
         multiple=True,
-        metavar="TYPE",
-        callback=lambda context, option, types: types or None,
-        help="Keep only these links. Repeatable.",
+        callback=_all_of,
+    ),
+    click.option(
+        "--skip-incomplete", is_flag=True, default=None, help="Skip rows that lack an end or a needed weight."
     ),
     click.option("--bipartite/--no-bipartite", default=None, help="Whether the ends are in two id spaces."),
     click.option("--ids", type=click.Choice(ID_KINDS), help="Integers if all are, by default."),
     click.option("--vertices", metavar="FILE", help="A table with id, and optionally type and capacity."),
+    _column("vertex-id", "the vertex table's ids"),
+    _column("vertex-type", "the vertex table's types"),
     click.option("--load", type=click.Choice(LOADS), help="Whether rank 0 reads, or every rank."),
 )
 

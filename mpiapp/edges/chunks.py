@@ -46,6 +46,8 @@ class EdgeChunk:
     inexact: dict[str, str] = field(default_factory=dict)
     #: Whether records with the same ends are one edge, in whichever chunks. They have no amounts or types.
     simple: bool = False
+    #: With `ReadOptions.records`, an Arrow record batch of each record's row in its table, with all columns.
+    records: Any = None
 
     def __len__(self) -> int:
         return len(self.tails)

@@ -296,7 +296,7 @@ def read_native(world: World, paths: Sequence[str | os.PathLike[str]], options: 
         with world.agree():
             for contents, state in zip(files, states, strict=True) if world.rank < readers else ():
                 _require_unchanged(contents.path, state)
-        reading.left_out = maker.finish(world, name)
+        maker.finish(world, name, reading)
         return []
 
     reading = Reading(symmetric=all(file.symmetric for file in files))

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from mpiapp.errors import InputError
+
 if TYPE_CHECKING:
     from mpiapp.edges.columns import EdgeColumns
 
@@ -16,6 +18,10 @@ class Reading:
     columns: dict[str, list[str]] = field(default_factory=dict)
     #: The summary's counts of rows that were left out. They are final once the stream is finished.
     left_out: dict[str, int] = field(default_factory=lambda: {"rows_filtered": 0, "rows_skipped": 0})
+    #: By column of amounts, such as "weights", a fault that no one chunk shows. Final, like `left_out`.
+    faults: dict[str, str] = field(default_factory=dict)
+    #: With several columns of heads, the name of each end's column. An id is then `NAME:id`, of type NAME.
+    kinds: tuple[str, ...] = ()
     #: Set if the ends are named as two kinds of thing: how to begin the refusal if they share an id.
     two_kinds: str | None = None
     #: Whether the records are one half of a symmetric matrix. With two id spaces each then counts both ways.
@@ -39,6 +45,9 @@ def reading_of(parts: Iterable["EdgeColumns"]) -> Reading:
     reading = Reading()
     for columns in parts:
         reading.two_kinds = reading.two_kinds or columns.two_kinds
+        if len({reading.kinds, columns.kinds} - {()}) > 1:
+            raise InputError(f"one part calls its ends {reading.kinds}, and another {columns.kinds}")
+        reading.kinds = reading.kinds or columns.kinds
         for role, label in columns.labels.items():
             if label not in (labels := reading.columns.setdefault(role, [])):
                 labels.append(label)

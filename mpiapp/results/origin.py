@@ -12,7 +12,9 @@ from mpiapp.results.stored import StoredResult
 #: Input options that say how a file is laid out, and not which graph is meant.
 _LAYOUT = "format encoding header delimiter from_column to_column weight_column type_column"
 #: Input options that leave a file's meaning as it is, or that name another file. /input holds none of them.
-_NOT_STORED = "load parts vertices weights"
+_NOT_STORED = "load parts records vertices weights"
+#: Files with these extensions have no columns, so they can only be copies that were filtered already.
+_NO_TABLES = {".h5", ".hdf5", ".mtx", ".max", ".dimacs", ".gr", ".graph", ".metis"}
 STORED_OPTIONS = {option.name for option in fields(ReadOptions)} - set(_NOT_STORED.split())
 
 
@@ -36,6 +38,8 @@ def earlier_options(stored: StoredResult, files: Iterable[str]) -> dict[str, Any
     ours, theirs = (set(map(extension, paths)) - {""} for paths in (files, run_paths(stored, "files")))
     if ours and theirs and ours.isdisjoint(theirs):
         names -= set(_LAYOUT.split())
+    if ours and ours <= _NO_TABLES and ours != theirs:
+        names -= {"where"}
     return {name: value for name, value in stored.input.items() if name in names}
 
 

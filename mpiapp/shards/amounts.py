@@ -22,17 +22,22 @@ class AmountColumn:
         self.dtype: type | None = None
         #: Set by `unite` if some of the input's parts lack the column.
         self.partial: str | None = None
+        self._is_disowned = False
 
     def see(self, chunk: Chunk) -> None:
         self.fault = self.fault or getattr(chunk, FAULT_OF[self.field])
         self.inexact = self.inexact or chunk.inexact.get(self.field)
+
+    def disown(self, fault: str | None) -> None:
+        """For a fault that makes all the numbers meaningless, as two currencies do. The same on all ranks."""
+        self.fault, self._is_disowned = fault or self.fault, bool(fault)
 
     def unite(self, blocks: Sequence[Any]) -> None:
         """Give every block the column, of one type on all ranks, if any record has a value. Collective."""
         columns = [getattr(block, self.field) for block in blocks if len(block)]
         own = {None if column is None else column.dtype.kind for column in columns}
         found, faults, inexacts = zip(*self.world.allgather((own, self.fault, self.inexact)), strict=True)
-        kinds = set().union(*found)
+        kinds = set() if self._is_disowned else set().union(*found)
         self.fault, self.inexact = (next(filter(None, messages), None) for messages in (faults, inexacts))
         if self.fault and None not in kinds and not self.world.any(not all(map(is_usable, columns))):
             kinds = set()  # No value is to blame, so the fault is that these numbers may not be the amounts.

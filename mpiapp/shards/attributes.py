@@ -1,11 +1,13 @@
 """Types, made uniform across chunks and ranks, and what a vertex table says about each vertex."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mpiapp.bsp import Route, World
+from mpiapp.edges.columns.kinds import kinds_of
 from mpiapp.edges.numbers import INFINITE, MISSING
 from mpiapp.errors import InputError
 from mpiapp.shards import ids as id_columns
@@ -70,16 +72,24 @@ class VertexRows:
         return len(self.positions)
 
 
-def attach_types(directory: Directory, tables: list[VertexRows], codes: TypeCodes) -> None:
-    """Give the directory its types. Collective."""
+def attach_types(
+    directory: Directory, tables: list[VertexRows], codes: TypeCodes, kinds: Sequence[str]
+) -> None:
+    """Give the directory its types: those of the tables, or else the `kinds` that ids begin with.
+
+    Collective.
+    """
     world = directory.world
     typed = [table for table in tables if table.types is not None]
-    if world.any(bool(typed)):
+    if world.any(bool(typed or kinds)):
         untyped = codes.blank(1)
+        known = codes.encode(id_columns.as_text(["", *kinds]))
         names = codes.unite(world)
         types, torn = _place(directory, typed, "types", untyped)
         if fault := _first_torn(directory, torn, "types"):
             raise InputError(fault)
+        if kinds and id_columns.is_text(directory.ids):
+            types = np.where(types == untyped, known[kinds_of(directory.ids, kinds)], types)
         used = world.reduce(np.bincount(types, minlength=len(names))) > 0
         directory.types = (np.cumsum(used) - 1).astype(np.uint16)[types]
         directory.type_names = tuple(name for name, keep in zip(names, used, strict=True) if keep)

@@ -130,7 +130,10 @@ class _Intake:
         if not directory.count:
             raise InputError(f"{stream.name}: the graph is empty: there is no edge and no vertex in it")
         self.numbering.finish()
-        attach_types(directory, self.vertex_rows, self.vertex_types)
+        self.weights.disown(stream.reading.faults.get("weights"))
+        self.capacities.disown(stream.reading.faults.get("capacities"))
+        self.vertex_capacities.disown(stream.reading.faults.get("vertex capacities"))
+        attach_types(directory, self.vertex_rows, self.vertex_types, stream.reading.kinds)
         attach_capacities(directory, self.vertex_rows, self.vertex_capacities)
         if world.any(bool(self.simple_blocks)):
             self.blocks.append(_each_once(world, self.simple_blocks, undirected=not stream.bipartite))
@@ -168,6 +171,8 @@ class _Intake:
     def _capacity_fault(self, blocks: list[Links]) -> str | None:
         """A cut needs one type that holds the capacities of both arcs and vertices. Collective."""
         arcs, vertices = self.capacities if self.capacities.dtype else self.weights, self.vertex_capacities
+        if fault := self.stream.reading.faults.get("capacities"):
+            return fault
         if arcs.fault or None in (arcs.dtype, vertices.dtype) or arcs.dtype is vertices.dtype:
             return arcs.fault
         integers, rows = (arcs, blocks) if arcs.dtype is np.int64 else (vertices, self.vertex_rows)

@@ -11,6 +11,7 @@ from scripts.bench import (
     cliffs,
     cores,
     cuts,
+    filtering,
     findings,
     loading,
     memory,
@@ -28,7 +29,7 @@ PARTS = {
         *(cuts.cuts, methods.cut_nested, methods.cut_shards, thresholds.thresholds),
         *(changes.changes, changes.detours),
         *(questions.pairs, questions.cuttree, questions.globalcut),
-        *(loading.text, loading.startup, memory.memory),
+        *(loading.text, filtering.filters, loading.startup, memory.memory),
         *(findings.commands, findings.matchings, findings.detection, cliffs.cliffs),
         *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion),
     )

@@ -72,7 +72,7 @@ def test_a_cell_has_its_own_value_or_none_whatever_stands_beside_it():
     rng = random.Random(1)
     for _ in range(600):
         cells = rng.choices(list(CELLS), k=rng.randint(1, 4))
-        values, fault, inexact = parse_weights(pa.array(cells), decimal_point, False)
+        values, fault, inexact, _ = parse_weights(pa.array(cells), decimal_point, False)
         floats = any(
             cell in ("0.5", "-0.25", "-Infinity", str(2**64), "25000000000000000001") for cell in cells
         )

@@ -61,6 +61,10 @@ def usual_ends(names: Sequence[str], tail: str = _FROM, head: str = _TO) -> tupl
     return None
 
 
+def is_tail(name: str) -> bool:
+    return _is(_stem(name), _FROM)
+
+
 def pairing(tail: str, head: str) -> str | None:
     """How two names go together as a tail and a head, if they do."""
     if _is(f"{_stem(tail)}-{_stem(head)}", _ROLES) and len(key(tail) + key(head)) > 2:

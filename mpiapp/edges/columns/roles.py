@@ -1,6 +1,8 @@
 """The one place where a table's columns get their roles. docs/inputs.md states the rules."""
 
 import re
+from dataclasses import replace
+from itertools import permutations
 
 from mpiapp.edges.columns import names
 from mpiapp.edges.columns.ends import choose_ends
@@ -21,9 +23,33 @@ _DIRECTIONS = {
 
 def edge_roles(table: Table, options: ReadOptions) -> EdgeColumns:
     try:
-        found, fault = _assign(table, options)
+        return _with_row_options(table, _roles(table, options), options)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
+
+
+def _with_row_options(table: Table, columns: EdgeColumns, options: ReadOptions) -> EdgeColumns:
+    """Add what says which rows are kept."""
+    required = [columns.tail] if columns.kinds else [columns.tail, columns.head]
+    if columns.weight is not None and options.needed != "none":
+        is_cut = options.needed == "capacity" and columns.capacity is not None
+        required.append(columns.capacity if is_cut else columns.weight)  # type: ignore[arg-type]
+    columns = replace(columns, required=tuple(required), skips=options.skip_incomplete, whole=options.records)
+    if options.where:
+        from mpiapp.edges.columns.condition import condition_on
+
+        columns = replace(columns, condition=condition_on(table, columns, options.where))
+    read = columns.roles.union(columns.condition.columns if columns.condition else ())
+    return replace(
+        columns, constants={c.at: c.cells[0] for c in table.columns if c.is_constant and c.at in read}
+    )
+
+
+def _roles(table: Table, options: ReadOptions) -> EdgeColumns:
+    more_heads = [head for wanted in options.to_columns[1:] if (head := table.find(wanted, "--to-column"))]
+    found, fault = _assign(table, options, more_heads)
+    called = tuple(column.name or f"column{column.at + 1}" for column in table.columns)
+    heads = [found["to"], *more_heads]
     at = {role: column.at for role, column in found.items()}
     ends = found["from"].name, found["to"].name
     is_named = options.from_column or names.usual_ends(ends) or names.pairing(*ends) or not ends[0]
@@ -39,28 +65,52 @@ def edge_roles(table: Table, options: ReadOptions) -> EdgeColumns:
         bipartite=found.pop("bipartite", None) is not None,
         symmetric=found.pop("symmetric", None) is not None,
         weight_fault=fault and f"{table.name}: {fault}; give --weight-column, or --unit",
-        constants={column.at: column.cells[0] for column in found.values() if column.is_constant},
-        labels={role: str(column) for role, column in found.items()},
+        labels={role: str(column) for role, column in found.items()} | {"to": " and ".join(map(str, heads))},
         two_kinds=kinds if options.bipartite is None and names.are_two_kinds(*ends) else None,
         assumed=() if is_named else tuple(map(str.casefold, ends)),
+        names=called,
+        more_heads=tuple(head.at for head in more_heads),
+        kinds=_kinds([called[end.at] for end in (found["from"], *heads)]) if more_heads else (),
     )
 
 
-def _assign(table: Table, options: ReadOptions) -> tuple[dict[str, Column], str | None]:
+def _kinds(called: list[str]) -> tuple[str, ...]:
+    """No id of one column may be spelled like an id of another."""
+    for one, other in permutations(called, 2):
+        if f"{other}:".startswith(f"{one}:"):
+            raise InputError(
+                f"with a repeated --to-column each end needs a column and a name of its own, not {one!r} "
+                f"and {other!r}"
+            )
+    return tuple(called)
+
+
+def _assign(
+    table: Table, options: ReadOptions, more_heads: list[Column]
+) -> tuple[dict[str, Column], str | None]:
     """The column of each role that has one, and why none can be taken for the weights."""
-    given_roles = ("from", "to", "weight", "type")
-    found = {role: table.find(getattr(options, f"{role}_column"), f"--{role}-column") for role in given_roles}
-    found["type"] = found["type"] or table.first("linktype", *["type"] * bool(options.link_type))
-    if options.link_type and not found["type"]:
-        raise InputError("--link-type needs the column that holds the types; give --type-column")
+    asked = {"from": options.from_column, "to": options.to_columns[0]}
+    asked |= {"weight": options.weight_column, "type": options.type_column}
+    found = {role: table.find(wanted, f"--{role}-column") for role, wanted in asked.items()}
+    if more_heads and found["type"]:
+        raise InputError(
+            "with a repeated --to-column, the columns' names are the link types; drop --type-column"
+        )
+    if not more_heads:
+        found["type"] = found["type"] or table.first("linktype", *["type"] * bool(options.link_type))
+        if options.link_type and not found["type"]:
+            raise InputError("--link-type needs the column that holds the types; give --type-column")
     found["direction"] = next(filter(_tells_direction, table.named(*_DIRECTIONS)), None)
     for mark in ("bipartite", "symmetric"):
         if (marker := table.first(mark)) and {*map(str.casefold, marker.cells)} <= _YES:
             found[mark] = marker
 
     def free() -> list[Column]:
-        return [c for c in table.columns if c not in found.values() and not _is_decoration(table, c)]
+        taken = [*found.values(), *more_heads]
+        return [c for c in table.columns if c not in taken and not _is_decoration(table, c)]
 
+    if more_heads and not found["from"]:
+        found["from"] = _first_end(table, free())
     if not (given := found["from"] or found["to"]):
         found["from"], found["to"] = choose_ends(table, free(), None)
     elif not (found["from"] and found["to"]):
@@ -76,6 +126,14 @@ def _assign(table: Table, options: ReadOptions) -> tuple[dict[str, Column], str 
         except InputError as error:
             fault = str(error)
     return {role: column for role, column in found.items() if column}, fault
+
+
+def _first_end(table: Table, free: list[Column]) -> Column:
+    """The tail of a row that has several heads."""
+    own = [column for column in free if not column.is_constant]
+    if len(found := own if len(own) == 1 else [column for column in own if names.is_tail(column.name)]) != 1:
+        raise InputError(f"a repeated --to-column needs --from-column too; {table.listing()}")
+    return found[0]
 
 
 def _is_decoration(table: Table, column: Column) -> bool:
@@ -127,10 +185,17 @@ def _amounts(table: Table, others: list[Column]) -> list[Column]:
     return []
 
 
-def vertex_roles(table: Table) -> VertexColumns:
-    ids, *rest = map(table.first, ("id", "type", "capacity", "side"))
+def vertex_roles(table: Table, options: ReadOptions) -> VertexColumns:
+    try:
+        ids = table.find(options.vertex_id_column, "--vertex-id-column") or table.first("id")
+        typed = table.find(options.vertex_type_column, "--vertex-type-column") or table.first("type")
+    except InputError as error:
+        raise InputError(f"{table.name}: {error}") from None
     if ids is None or ids.is_constant:
-        raise InputError(f"{table.name}: a vertex table needs a column named id; {table.listing()}")
+        raise InputError(
+            f"{table.name}: a vertex table needs a column named id, or --vertex-id-column; {table.listing()}"
+        )
+    rest = [typed, table.first("capacity"), table.first("side")]
     types, capacities, sides = (column.at if column else None for column in rest)
     constants = {column.at: column.cells[0] for column in rest if column and column.is_constant}
     return VertexColumns(ids.at, types, capacities, sides, constants)

@@ -9,16 +9,28 @@ from typing import Any
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import FAULT_OF, Chunk, EdgeChunk, VertexChunk, some_rows
+from mpiapp.edges.chunks import FAULT_OF, Chunk, EdgeChunk, Ids, VertexChunk, as_arrow, take
+from mpiapp.edges.columns.currency import Currencies
+from mpiapp.edges.columns.gaps import WAY_ON, gaps_in
 from mpiapp.edges.columns.ids import to_ids
+from mpiapp.edges.columns.kinds import repeated, with_kind
+from mpiapp.edges.columns.selection import Selection
 from mpiapp.edges.columns.table import EdgeColumns, Rows, VertexColumns
-from mpiapp.edges.columns.text import RowError, is_empty, matches, shown, to_text
+from mpiapp.edges.columns.text import (
+    RowError,
+    is_empty,
+    is_spelled,
+    matches,
+    shown,
+    text_array,
+    to_arrow,
+    to_text,
+)
 from mpiapp.edges.columns.weights import parse_weights
 from mpiapp.edges.numbers import as_floats
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.reading import Reading
 from mpiapp.errors import InputError
-
-_TYPES_SHOWN = 20
 
 
 def _is_undirected(column: Any, meanings: dict[str, bool]) -> np.ndarray:
@@ -46,8 +58,29 @@ def _with_constants(rows: Rows, constants: dict[int, str]) -> Rows:
         return rows
     import pyarrow as pa
 
-    filled = {at: pa.repeat(os.fsencode(value), len(rows)) for at, value in constants.items()}
+    codes = as_arrow(np.zeros(len(rows), np.int8))
+    cells = {at: os.fsencode(value) for at, value in constants.items()}
+    cells = {at: text_array(np.array([0, len(cell)]), cell) for at, cell in cells.items()}
+    filled = {at: pa.DictionaryArray.from_arrays(codes, cell, safe=False) for at, cell in cells.items()}
     return replace(rows, columns=rows.columns | filled)
+
+
+def _records(rows: Rows, columns: EdgeColumns) -> Any:
+    """Columns that have no type of their own are trimmed text, so all batches of a table are alike."""
+    import pyarrow as pa
+
+    def cells(column: Any) -> Any:
+        return to_text(column) if is_spelled(column) else to_arrow(column)
+
+    return pa.record_batch([rows.read(at, cells) for at in range(len(columns.names))], list(columns.names))
+
+
+def _gap_at(rows: Rows, at: int, row: int, columns: Any, is_amount: bool) -> str:
+    """What a refusal of this cell adds if the cell is a gap in a table of edges."""
+    with suppress(RowError):
+        if getattr(columns, "names", ()) and gaps_in(rows.columns[at][row : row + 1], is_amount)[0]:
+            return f" in {shown(columns.names[at])}" + f"; {WAY_ON}" * (not columns.skips)
+    return ""
 
 
 class ChunkMaker:
@@ -55,8 +88,10 @@ class ChunkMaker:
 
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
-        self._types_seen: set[str] = set()
-        self._filtered = 0
+        self.currencies = Currencies()
+        self._selection = Selection(options, self.currencies)
+        #: Where text may have comments, the ids met so far that begin like one.
+        self.marked: set[str] | None = None
         #: Finding a row's line takes time, so the first message of each kind stands for the later ones.
         self._messages: dict[tuple, str] = {}
 
@@ -66,32 +101,63 @@ class ChunkMaker:
         )
 
     def edges(self, rows: Rows, columns: EdgeColumns) -> EdgeChunk:
-        rows, type_at = _with_constants(rows, columns.constants), columns.link_type
-        if type_at is not None:
-            rows.columns[type_at] = rows.read(type_at, to_text)
-            if self.options.link_type:
-                rows = rows.keep(self._wanted(rows.columns[type_at]))
-        tails, heads = (rows.read(at, to_ids, self.options.ids) for at in (columns.tail, columns.head))
-        types = None if type_at is None else rows.columns[type_at]
+        """All tables pass through here, so this is where their rows are filtered."""
+        rows = self._selection.of_rows(_with_constants(rows, columns.constants), columns)
+        if columns.kinds:
+            rows, tails, heads, types = self._links(rows, columns)
+        else:
+            tails, heads = self._ids(rows, columns.tail, columns), self._ids(rows, columns.head, columns)
+            types = None if columns.link_type is None else rows.read(columns.link_type, to_text)
         fault = columns.weight_fault if len(rows) else None
         chunk = EdgeChunk(tails, heads, None, types, columns.undirected, fault, simple=columns.simple)
         if columns.direction is not None:
             chunk.undirected = rows.read(columns.direction, _is_undirected, columns.directions)
         for name, at in (("weights", columns.weight), ("capacities", columns.capacity)):
             if self.options.weights and at is not None:
-                self._add_amounts(chunk, name, rows, at)
+                self._add_amounts(chunk, name, rows, at, columns)
+        if columns.whole:
+            chunk.records = _records(rows, columns)
         return chunk
 
-    def _add_amounts(self, chunk: Chunk, name: str, rows: Rows, at: int) -> None:
+    def _ids(self, rows: Rows, at: int, columns: EdgeColumns) -> Ids:
+        try:
+            return to_ids(rows.columns[at], self.options.ids)
+        except RowError as error:
+            raise rows.error(error.row, error.cause + _gap_at(rows, at, error.row, columns, False)) from None
+
+    def _links(self, rows: Rows, columns: EdgeColumns) -> tuple[Rows, Ids, Ids, Any]:
+        """For rows with several heads: each link's row, its ends and its type."""
+        import pyarrow as pa
+
+        def ids(at: int, kind: str, some: Rows) -> Ids:
+            return with_kind(self._ids(some, at, columns), kind, self.options.ids == "text")
+
+        first, *kinds = columns.kinds
+        places = columns.head, *columns.more_heads
+        linked = self._selection.of_links([~rows.read(at, gaps_in) for at in places], kinds)
+        heads = [ids(at, kind, rows.only(at).take(some)) for at, kind, some in zip(places, kinds, linked)]  # noqa: B905
+        every = np.concatenate(linked)
+        tails = take(ids(columns.tail, first, rows), every)
+        types = repeated(kinds, np.repeat(np.arange(len(kinds), dtype=np.int16), list(map(len, linked))))
+        rest = (
+            rows if columns.whole else rows.only(*columns.roles - {columns.tail, *places} or [columns.tail])
+        )
+        return rest.take(every), tails, pa.concat_arrays(heads), types
+
+    def _add_amounts(self, chunk: Chunk, name: str, rows: Rows, at: int, columns: Any) -> None:
         """Fill the chunk's field `name`, and give the reason if it cannot be used."""
 
         def message(kind: str, error: RowError) -> str:
             if (key := (type(chunk), name, kind)) not in self._messages:
-                self._messages[key] = str(rows.error(error.row, error.cause))
+                cause = error.cause + _gap_at(rows, at, error.row, columns, True)
+                self._messages[key] = str(rows.error(error.row, cause))
             return self._messages[key]
 
         parsed = parse_weights(rows.columns[at], rows.mark, isinstance(chunk, VertexChunk))
         setattr(chunk, name, parsed.values)
+        self.currencies.note(
+            name if isinstance(chunk, EdgeChunk) else f"vertex {name}", parsed.signs, rows.where
+        )
         if parsed.fault:
             setattr(chunk, FAULT_OF[name], message("fault", parsed.fault))
         if parsed.inexact:
@@ -99,40 +165,21 @@ class ChunkMaker:
 
     def refine(self, chunk: Chunk, name: str) -> Chunk:
         """Apply the options to a chunk that was not made from rows."""
-        if isinstance(chunk, EdgeChunk) and self.options.link_type:
-            wanted = np.zeros(len(chunk), np.bool_)
-            if chunk.link_types is not None:
-                wanted = self._wanted(to_text(chunk.link_types))
-            chunk = some_rows(chunk, np.flatnonzero(wanted))
+        if isinstance(chunk, EdgeChunk):
+            chunk = self._selection.of_chunk(chunk, name)
         if self.options.ids == "integer":
             for field in chunk.id_fields:
                 ids = Rows({0: getattr(chunk, field)}, lambda row: name).read(0, to_ids, "integer")
                 chunk = replace(chunk, **{field: ids})
         return chunk
 
-    def finish(self, world: World, name: str) -> dict[str, int]:
-        """Refuse a --link-type that no rank has met, and return `Reading.left_out`. Collective."""
-        if self.options.link_type:
-            seen = sorted(set().union(*world.allgather(self._types_seen)))
-            if missing := [wanted for wanted in self.options.link_type if wanted not in seen]:
-                known = ", ".join(map(shown, seen[:_TYPES_SHOWN])) + ", ..." * (len(seen) > _TYPES_SHOWN)
-                raise InputError(
-                    f"{name}: no link has the type {missing[0]!r}; types seen: {known or 'none'}"
-                )
-        return {"rows_filtered": world.total(self._filtered), "rows_skipped": 0}
-
-    def _wanted(self, types: Any) -> np.ndarray:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
-        wanted = pc.is_in(types, pa.array(self.options.link_type, types.type))
-        if not self._types_seen.issuperset(self.options.link_type):
-            first = pc.unique(types).sort()[: _TYPES_SHOWN + 1].to_pylist()
-            listed = sorted(self._types_seen.union(first))[: _TYPES_SHOWN + 1]
-            met = self._types_seen.intersection(self.options.link_type)
-            self._types_seen = {*listed, *met, *pc.unique(types.filter(wanted)).to_pylist()}
-        self._filtered += wanted.false_count
-        return wanted.to_numpy(zero_copy_only=False)
+    def finish(self, world: World, name: str, reading: Reading) -> None:
+        """Complete `reading` with what only all ranks' rows show, or refuse the input. Collective."""
+        reading.left_out = self._selection.finish(world, name)
+        reading.faults |= self.currencies.mixed(world)
+        for column, fault in reading.faults.items():
+            if column.startswith("--where"):
+                raise InputError(fault)
 
     def _vertices(self, rows: Rows, columns: VertexColumns) -> Iterator[Chunk]:
         rows = _with_constants(rows, columns.constants)
@@ -153,6 +200,6 @@ class ChunkMaker:
             if columns.type is not None:
                 chunk.types = part.read(columns.type, to_text)
             if columns.weight is not None:  # Vertex capacities bind even where arcs count as units.
-                self._add_amounts(chunk, "capacities", part, columns.weight)
+                self._add_amounts(chunk, "capacities", part, columns.weight, columns)
                 chunk.unlimited = _given_as_infinite(part.columns[columns.weight], chunk)
             yield chunk

@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from mpiapp.edges.columns.currency import SIGN
 from mpiapp.edges.columns.text import shown
 
 _NUMBER = re.compile(r"[+\-\u2212]?(\d{1,3}([.,'\s]\d{3})+([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_CURRENCY = re.compile(rf"(?<![^-+\u2212])(?:{SIGN})\s?(?=-?[\d.])|(?<=\d)\s?(?:{SIGN})$")
+#: A code such as USD1 or kr7 may be an id, so only a cell with a true sign or a fraction is taken for money.
+_CODE = re.compile("[A-Za-z]+[0-9]+|[0-9]+[A-Za-z]+")
 _NOT_FINITE = re.compile(r"[+-]?(inf|infinity|nan)", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?(\b|T\d).*|\d\d?[./]\d\d?[./]\d{4}\b.*|\d\d?:\d\d:\d\d(\.\d+)?")
 #: The years 1990 to 2040, in seconds, milliseconds, microseconds and nanoseconds since 1970.
@@ -15,8 +19,18 @@ _CLOCKS = [(6.3e8 * 1000**finer, 2.21e9 * 1000**finer) for finer in range(4)]
 _POWERS_OF_TWO = {2.0**bits - less for bits in range(29, 62) for less in (0, 1)}
 
 
+def _bare(cell: str) -> str:
+    """Without its currency sign."""
+    return cell if cell.isdigit() or _CODE.fullmatch(cell) else _CURRENCY.sub("", cell, 1)
+
+
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell) or _NOT_FINITE.fullmatch(cell))
+    return bool(_NUMBER.fullmatch(_bare(cell)) or _NOT_FINITE.fullmatch(cell))
+
+
+def is_date(cell: str) -> bool:
+    """Or a time of day."""
+    return bool(_DATE.fullmatch(cell))
 
 
 @dataclass(eq=False)
@@ -39,7 +53,7 @@ class Column:
     def numbers(self) -> list[float]:
         """Empty unless all the cells that are filled are plain numbers."""
         try:
-            return [float(cell.replace(",", ".")) for cell in self.cells if cell]
+            return [float(_bare(cell).replace(",", ".")) for cell in self.cells if cell]
         except ValueError:
             return []
 
@@ -47,7 +61,7 @@ class Column:
         return not all(map(is_number, self.values))
 
     def has_fractions_or_dates(self) -> bool:
-        are_dates = bool(self.values) and all(map(_DATE.fullmatch, self.values))
+        are_dates = bool(self.values) and all(map(is_date, self.values))
         return are_dates or any(number % 1 > 0 for number in self.numbers)
 
     def has_clock_times(self) -> bool:

@@ -9,16 +9,20 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import unquote
 
 import numpy as np
 
+from mpiapp.edges.chunks import take
 from mpiapp.edges.columns.names import key
 from mpiapp.edges.columns.sample import Column
 from mpiapp.edges.columns.text import RowError, shown
 from mpiapp.edges.columns.weights import DecimalMark, decimal_point
 from mpiapp.errors import InputError
+
+if TYPE_CHECKING:
+    from mpiapp.edges.columns.condition import Condition
 
 #: Some values of each column, as trimmed text, in the order of their rows.
 Sample = Sequence[Sequence[str]]
@@ -75,15 +79,19 @@ class Table:
         """The column that an option gives, by name or by position from 1."""
         if wanted is None:
             return None
-        for same in (str, key) if isinstance(wanted, str) else ():
-            found = [at for at, name in enumerate(self._as_given) if name and same(name) == same(str(wanted))]
-            if len(found) > 1:
-                raise InputError(f"several columns are named {wanted!r}; give {option} a position from 1")
-            if found:
-                return self.columns[found[0]]
+        if len(found := self.called(wanted) if isinstance(wanted, str) else []) > 1:
+            raise InputError(f"several columns are named {wanted!r}; give {option} a position from 1")
+        if found:
+            return found[0]
         if is_position(wanted) and 1 <= int(wanted) <= len(self.columns):
             return self.columns[int(wanted) - 1]
         raise InputError(f"{option} {wanted} names no column; {self.listing()}")
+
+    def called(self, name: str) -> list[Column]:
+        """The columns of that very name, or else those that differ from it in case and punctuation."""
+        given = list(zip(self.columns, self._as_given, strict=False))
+        found = ([c for c, own in given if own and same(own) == same(name)] for same in (str, key))
+        return next(filter(None, found), [])
 
     def listing(self) -> str:
         if not self.names:
@@ -137,22 +145,48 @@ class EdgeColumns:
     two_kinds: str | None = None
     #: The names of the ends, if they were taken for their places alone.
     assumed: tuple[str, ...] = ()
+    #: A name for each of a table's columns. A format that is no table has none.
+    names: tuple[str, ...] = ()
+    #: The columns of a repeated --to-column, after `head`. `kinds` then names the tail's column and each
+    #: head's.
+    more_heads: tuple[int, ...] = ()
+    kinds: tuple[str, ...] = ()
+    condition: "Condition | None" = None
+    #: The columns in which a gap makes a row incomplete, and whether such a row is skipped.
+    required: tuple[int, ...] = ()
+    skips: bool = False
+    #: Whether all columns are read, for `EdgeChunk.records`.
+    whole: bool = False
 
     @property
     def ids(self) -> tuple[int, ...]:
         """The ends that the table itself holds."""
-        return tuple(at for at in (self.tail, self.head) if at not in self.constants)
+        return tuple(at for at in (self.tail, self.head, *self.more_heads) if at not in self.constants)
+
+    @property
+    def least_fields(self) -> int:
+        """A line of text with fewer is incomplete."""
+        return max((at + 1 for at in self.required if at not in self.constants), default=0)
+
+    @property
+    def roles(self) -> set[int]:
+        """The columns of which a chunk is made."""
+        roles = {self.tail, self.head, self.weight, self.capacity, self.link_type, self.direction}
+        every = range(len(self.names) if self.whole else 0)
+        return {at for at in (*roles, *self.more_heads, *every) if at is not None}
 
     @property
     def used(self) -> list[int]:
         """The columns to read. There is always one, by which the rows are counted."""
-        roles = {self.tail, self.head, self.weight, self.capacity, self.link_type, self.direction}
-        return sorted(at for at in roles if at is not None and at not in self.constants) or [0]
+        tested = self.condition.columns if self.condition else ()
+        return sorted(self.roles.union(tested).difference(self.constants)) or [0]
 
     @property
     def amounts(self) -> list[int]:
         """The columns that settle the table's decimal mark."""
-        return [at for at in self.used if at in (self.weight, self.capacity)]
+        own = [at for at in self.used if at in (self.weight, self.capacity)]
+        tested = self.condition.amounts if self.condition else ()
+        return own + [at for at in self.used if at in tested and at not in own]
 
 
 def labels(tail: str, head: str, weight: str | None) -> dict[str, str]:
@@ -168,6 +202,9 @@ class VertexColumns:
     weight: int | None = None
     side: int | None = None
     constants: dict[int, str] = field(default_factory=dict)
+    #: As in `EdgeColumns`. No row of a vertex table is skipped.
+    skips: ClassVar = False
+    least_fields: ClassVar = 0
 
     @property
     def ids(self) -> tuple[int, ...]:
@@ -197,11 +234,14 @@ class Rows:
         return len(next(iter(self.columns.values())))
 
     def keep(self, wanted: np.ndarray) -> "Rows":
-        if wanted.all():
-            return self
-        rows = np.flatnonzero(wanted)
-        columns = {at: column.take(rows) for at, column in self.columns.items()}
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        columns = {at: take(column, rows) for at, column in self.columns.items()}
         return replace(self, columns=columns, where=lambda row: self.where(int(rows[row])))
+
+    def only(self, *positions: int) -> "Rows":
+        return replace(self, columns={at: self.columns[at] for at in positions})
 
     def error(self, row: int | np.integer, cause: str) -> InputError:
         return InputError(f"{self.where(int(row))}: {cause}")

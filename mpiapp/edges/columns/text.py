@@ -1,9 +1,12 @@
 """Columns of text: making them, trimming them, and reading plain integers from them."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from mpiapp.edges.chunks import as_arrow
 from mpiapp.errors import InputError
 from mpiapp.jit import i64, inline, kernel, u64
 
@@ -32,6 +35,8 @@ def to_arrow(column: Any) -> Any:
     """One plain Arrow array, neither chunked nor encoded."""
     import pyarrow as pa
 
+    if isinstance(column, np.ndarray) and column.dtype == np.int64:
+        return as_arrow(column)
     if isinstance(column, np.ndarray):
         try:
             column = pa.array(column, from_pandas=True)
@@ -44,6 +49,16 @@ def to_arrow(column: Any) -> Any:
     if column.type == pa.binary_view():
         return column.cast(pa.large_binary())
     return column.cast(pa.large_string()) if column.type in (pa.string(), pa.string_view()) else column
+
+
+def is_spelled(column: Any) -> bool:
+    """Whether a column has no type but text. The tokenizer gives a block of plain integers as NumPy's."""
+    if isinstance(column, np.ndarray):
+        return column.dtype == np.int64 or column.dtype.kind in "SU"
+    import pyarrow as pa
+
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return bool(re.fullmatch("null|(large_)?(string|binary)(_view)?|extension<arrow.uuid>", str(kind)))
 
 
 def to_numbers(column: Any) -> np.ndarray | None:
@@ -111,14 +126,14 @@ def _spelled_uuids(stored: Any) -> Any:
     return pc.if_else(stored.is_valid(), text_array(36 * np.arange(len(stored) + 1), spelled.ravel()), None)
 
 
-def first_refused(column: Any, attempt: Any) -> int | None:
-    """The first row that makes an Arrow operation fail, found by halving."""
+def first_refused(column: Any, attempt: Any, *errors: type[Exception]) -> int | None:
+    """The first row that makes an Arrow operation fail, or another with its `errors`, found by halving."""
     import pyarrow as pa
 
     def fails(start: int, end: int) -> bool:
         try:
             attempt(column[start:end])
-        except pa.ArrowInvalid:
+        except (pa.ArrowInvalid, *errors):
             return True
         return False
 
@@ -151,7 +166,24 @@ def matches(text: Any, pattern: str) -> np.ndarray:
     """Which values match `pattern` as a whole."""
     import pyarrow.compute as pc
 
-    return np.from_dlpack(pc.match_substring_regex(text, f"^(?:{pattern})$").cast("uint8")).astype(np.bool_)
+    return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def with_nulls(column: Any, missing: np.ndarray) -> Any:
+    """An Arrow column that is also null where `missing`. Its values are not copied."""
+    import pyarrow as pa
+
+    if not missing.any():
+        return column
+    valid = ~missing & flags(column.is_valid()) if column.null_count else ~missing
+    bits = np.packbits(np.append(np.zeros(column.offset, np.bool_), valid), bitorder="little")
+    parts = [pa.py_buffer(bits), *column.buffers()[1:]]
+    return pa.Array.from_buffers(column.type, len(column), parts, offset=column.offset)
+
+
+def flags(booleans: Any) -> np.ndarray:
+    """An Arrow column without nulls, in NumPy."""
+    return np.from_dlpack(booleans.cast("uint8")).astype(np.bool_)
 
 
 def plain_integers(text: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -190,6 +222,12 @@ def text_array(offsets: np.ndarray, data: np.ndarray | bytes) -> Any:
 
     parts = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, parts)
+
+
+def texts(values: Sequence[str]) -> Any:
+    """A few values as large strings. `pa.array` would import pandas."""
+    encoded = [value.encode(errors="replace") for value in values]
+    return text_array(np.cumsum([0, *map(len, encoded)]), b"".join(encoded)).view("large_string")
 
 
 def rows_equal_to(text: Any, value: bytes) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mpiapp.edges.columns.currency import without_signs
 from mpiapp.edges.columns.text import (
     RowError,
     buffers,
@@ -15,6 +16,7 @@ from mpiapp.edges.columns.text import (
     to_arrow,
     to_numbers,
     to_text,
+    with_nulls,
 )
 from mpiapp.edges.numbers import (
     FLOAT_INTEGERS,
@@ -49,7 +51,8 @@ def _grouped(mark: str) -> str:
 
 def mark_shown_by(text: Any, points_may_group: bool = False) -> str | None:
     """The decimal mark that the first telling value shows. 1,250 never tells; 1.250 as a last resort."""
-    for part in (text[:100], text):
+    for cells in (text[:100], text):
+        part = without_signs(cells)[0]
         clear = matches(part, ".*[.,].*") & ~matches(part, _EITHER_WAY % ".,")
         telling = {}
         for mark in ".,":
@@ -57,7 +60,7 @@ def mark_shown_by(text: Any, points_may_group: bool = False) -> str | None:
                 telling[int(rows.argmax())] = mark
         if telling:
             return telling[min(telling)]
-    return "." if not points_may_group and matches(text, _EITHER_WAY % ".").any() else None
+    return "." if not points_may_group and matches(part, _EITHER_WAY % ".").any() else None
 
 
 class Parsed(NamedTuple):
@@ -67,11 +70,15 @@ class Parsed(NamedTuple):
     fault: RowError | None = None
     #: The first integer that a float64 cannot hold.
     inexact: RowError | None = None
+    #: The first row of each currency sign, up to two.
+    signs: dict[str, int] = {}  # noqa: RUF012
 
 
 def to_weights(column: Any) -> np.ndarray:
     """A NumPy or Arrow column as `EdgeChunk.weights`. Raises RowError for a value that is no weight."""
-    values, fault, inexact = parse_weights(column, mark_shown_by, empty_is_infinite=False)
+    values, fault, inexact, signs = parse_weights(column, mark_shown_by, empty_is_infinite=False)
+    if len(signs) > 1:
+        raise RowError(max(signs.values()), f"the amounts have two currencies, {' and '.join(signs)}")
     if error := fault or (inexact if values.dtype.kind == "f" else None):
         raise error
     return values
@@ -95,7 +102,8 @@ def parse_weights(column: Any, mark: DecimalMark, empty_is_infinite: bool) -> Pa
             return _from_garbled(column, error, mark, empty_is_infinite)
         numbers, plain = plain_integers(text)
         if not plain.all():
-            return _from_text(text, mark, empty_is_infinite)
+            bare, signs = without_signs(text)
+            return _from_text(bare, mark, empty_is_infinite)._replace(signs=signs)
     if numbers.dtype.kind != "f":
         values = np.ascontiguousarray(numbers, np.int64)
     else:
@@ -123,17 +131,29 @@ def _from_garbled(column: Any, error: RowError, mark: DecimalMark, empty_is_infi
     return parse_weights(mended, mark, empty_is_infinite)
 
 
-def _from_text(text: Any, mark: DecimalMark, empty_is_infinite: bool) -> Parsed:
+def to_floats(text: Any, mark: DecimalMark) -> np.ndarray:
+    """Trimmed text as the nearest floats, negative ones too. A cell that is no number is NaN."""
+    return _floats(_with_decimal_points(text, mark))
+
+
+def _floats(spelled: Any) -> np.ndarray:
     import pyarrow as pa
+
+    try:
+        floats = with_nulls(spelled, missing := is_empty(spelled)).cast(pa.float64())
+    except pa.ArrowInvalid:
+        floats = with_nulls(spelled, missing := ~matches(spelled, _FLOAT)).cast(pa.float64())
+    values = np.frombuffer(floats.buffers()[1] or b"", np.float64, len(floats), 8 * floats.offset)
+    return np.where(missing, np.nan, values) if floats.null_count else values
+
+
+def _from_text(text: Any, mark: DecimalMark, empty_is_infinite: bool) -> Parsed:
     import pyarrow.compute as pc
 
     if empty_is_infinite:
         text = pc.if_else(is_empty(text), "inf", text)
     spelled = _with_decimal_points(text, mark)
-    try:
-        floats = np.from_dlpack(spelled.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        floats = pc.if_else(matches(spelled, _FLOAT), spelled, "nan").cast(pa.float64()).to_numpy()
+    floats = _floats(spelled)
     if floats.min() >= 0 and floats.max() < FLOAT_INTEGERS:
         return Parsed(narrowed(floats))
     if np.isinf(floats).any():

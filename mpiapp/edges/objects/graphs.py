@@ -104,7 +104,9 @@ def _edges(
 ) -> tuple[EdgeColumns, Rows]:
     # Each library marks what it converts from the other with numbers of its own, which are no weights.
     own = {n: column for n, column in graph.edge_attributes.items() if not n.startswith(("_nx_", "_igraph_"))}
-    names, values = ["tail", "head", *own], [[], [], *own.values()]
+    ends_called = ["source", "target"] if own.keys().isdisjoint(("source", "target")) else ["tail", "head"]
+    names, values = [*ends_called, *own], [tails[:FIRST_ROWS].tolist(), heads[:FIRST_ROWS].tolist()]
+    values += own.values()
     sample = [["" if value is None else str(value) for value in column[:FIRST_ROWS]] for column in values]
     type_column = maker.options.type_column or ("type" if "type" in names else None)
     options = replace(maker.options, from_column=1, to_column=2, type_column=type_column)

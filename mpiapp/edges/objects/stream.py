@@ -55,9 +55,10 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
     if any(roles.symmetric for roles in all_roles):
         symmetric = True
         chunks = [half for chunk in chunks for half in in_two_spaces(chunk, True)] if bipartite else chunks
-    reading = replace(reading_of(all_roles), left_out=maker.finish(world, name), symmetric=symmetric)
-    reading.square = range(shape[0] if shape else 0)
-    files = world.on_root(lambda: _read_vertex_table(replace(options, bipartite=bipartite), chunks))
+    reading = replace(reading_of(all_roles), symmetric=symmetric, square=range(shape[0] if shape else 0))
+    maker.options = replace(options, bipartite=bipartite)
+    files = world.on_root(lambda: _read_vertex_table(maker, chunks))
+    maker.finish(world, name, reading)
 
     def with_rows_and_columns() -> Iterator[Chunk]:
         for side, count in enumerate(shape[: 1 + bipartite] if shape else ()):
@@ -66,6 +67,30 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
 
     text_ids = options.ids == "text"
     return EdgeStream(with_rows_and_columns(), name, bipartite, False, text_ids, files=files, reading=reading)
+
+
+def with_vertex_frame(world: World, stream: EdgeStream, frame: Any, options: ReadOptions) -> EdgeStream:
+    """Add a vertex table in memory, of which a rank may pass all, a part or None. Collective."""
+    from mpiapp.edges.readers.arrow import vertex_table_chunks
+
+    maker, chunks = ChunkMaker(replace(options, bipartite=stream.bipartite)), list[Chunk]()
+    with world.agree():
+        if frame is not None and not _is_table(frame):
+            raise InputError(
+                f"--vertices takes a path, or an Arrow, pandas or Polars table, not a {type(frame).__name__}"
+            )
+        if frame is not None:
+            chunks += vertex_table_chunks(_arrow_table(frame), f"the vertex table{on_rank(world)}", maker)
+    stream.reading.faults |= maker.currencies.mixed(world)
+    # Only the last chunks may come from any rank, whichever read the rest.
+    finish = stream.finish
+    stream.finish = lambda: finish() + chunks
+    return stream
+
+
+def _is_table(source: Any) -> bool:
+    is_arrow = hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
+    return is_arrow or _is_a(source, "pandas", "DataFrame")
 
 
 def _is_a(source: Any, library: str, name: str) -> bool:
@@ -83,8 +108,7 @@ def _kind(source: Any) -> str | None:
         return "NetworkX graph"
     if _is_a(source, "igraph", "Graph"):
         return "igraph graph"
-    is_arrow = hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
-    if is_arrow or _is_a(source, "pandas", "DataFrame"):
+    if _is_table(source):
         return "table"
     raise InputError(
         f"cannot take a {type(source).__name__} for a graph; pass a SciPy sparse matrix, a NetworkX or "
@@ -122,15 +146,16 @@ def _arrow_table(source: Any) -> Any:
     return table.cast(pa.schema(zip(table.schema.names, kinds, strict=True)))
 
 
-def _read_vertex_table(options: ReadOptions, chunks: list[Chunk]) -> tuple[str, ...]:
-    """Add the rows of `options.vertices` to the chunks, and return the paths of its files."""
+def _read_vertex_table(maker: ChunkMaker, chunks: list[Chunk]) -> tuple[str, ...]:
+    """Add the rows of the option `vertices` to the chunks, and return the paths of its files."""
+    options = maker.options
     if not options.vertices:
         return ()
     from mpiapp.edges.readers.folders import find_sources
     from mpiapp.edges.readers.layout import Piece
     from mpiapp.edges.readers.recognise import recognise_vertices
 
-    sources, maker = find_sources(options.vertices, options.encoding), ChunkMaker(options)
+    sources = find_sources(options.vertices, options.encoding)
     for source in sources:
         with source.unchanged():
             source.look()

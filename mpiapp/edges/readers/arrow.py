@@ -42,6 +42,13 @@ def table_chunks(table: Any, name: str, maker: ChunkMaker) -> tuple[EdgeColumns,
     return columns, chunks
 
 
+def vertex_table_chunks(table: Any, name: str, maker: ChunkMaker) -> Iterator[Chunk]:
+    """The vertices of an Arrow table."""
+    columns = vertex_roles(Table(name, table.schema.names, _sample(table[:1])), maker.options)
+    rows = _rows({at: table.column(at) for at in columns.used}, name, 0, mark_shown_by)
+    yield from maker.chunks(rows, columns)
+
+
 def _sample(table: Any) -> Sample:
     """A column that is neither numbers nor text, such as one of lists, seems empty."""
     sample = []
@@ -131,7 +138,7 @@ def read_parquet_footer(source: InputFile, options: ReadOptions, vertices: bool)
         filled = [group for group in range(file.num_row_groups) if file.metadata.row_group(group).num_rows]
         sample = first_rows(filled[:1], FIRST_ROWS)
         table = Table(source.name, names, sample, more, source.constants)
-        columns = vertex_roles(table) if vertices else edge_roles(table, options)
+        columns = vertex_roles(table, options) if vertices else edge_roles(table, options)
         if any(names.count(names[at]) > 1 for at in columns.used):
             raise InputError(f"{source.name}: several columns have the same name")
         row_bytes = sum(sum(map(len, sample[at])) / max(1, len(sample[at])) for at in columns.used)

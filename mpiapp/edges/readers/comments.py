@@ -5,7 +5,7 @@ So it is set aside until all ranks have read all else.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,13 +23,14 @@ class Comment(NamedTuple):
 
 def marked_ids(chunk: Chunk) -> set[str]:
     """The chunk's ids that begin with # or %."""
-    found: set[str] = set()
-    for ids in text_ids_of(chunk):
-        offsets, data = buffers(ids)
-        firsts = data[offsets[:-1]]
-        if len(rows := np.flatnonzero((firsts == ord("#")) | (firsts == ord("%")))):
-            found.update(ids.take(rows).unique().to_pylist())
-    return found
+    return set().union(*map(marked_among, text_ids_of(chunk)))
+
+
+def marked_among(text: Any) -> set[str]:
+    offsets, data = buffers(text)
+    firsts = data.take(offsets[:-1], mode="clip") if len(data) else data
+    rows = np.flatnonzero((firsts == ord("#")) | (firsts == ord("%")))
+    return set(text.take(rows).unique().to_pylist()) - {""} if len(rows) else set()
 
 
 def records_among(

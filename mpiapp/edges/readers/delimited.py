@@ -7,11 +7,12 @@ from itertools import islice
 import numpy as np
 
 from mpiapp.edges.columns import EdgeColumns, Rows, VertexColumns, to_text
+from mpiapp.edges.columns.gaps import WAY_ON
 from mpiapp.edges.columns.text import is_empty
 from mpiapp.edges.readers.blocks import TextBlock
 from mpiapp.edges.readers.dialect import split_records
 from mpiapp.edges.readers.layout import FileLayout
-from mpiapp.edges.readers.quotes import scan_quotes
+from mpiapp.edges.readers.quotes import one_byte, scan_quotes, stand_in
 from mpiapp.errors import InputError
 
 _COMMENT = re.compile(rb"(?<![^\r\n])[#%][^\r\n]*")
@@ -61,7 +62,7 @@ def parse_block(block: TextBlock, dialect: Dialect, columns: EdgeColumns | Verte
     try:
         rows = _parse(block, dialect, columns.used)
     except pa.ArrowInvalid:
-        block = _without_misfits(block, dialect)
+        block = _without_misfits(block, dialect, columns)
         try:
             rows = _parse(block, dialect, columns.used)
         except pa.ArrowInvalid as error:
@@ -78,15 +79,19 @@ def _parse(block: TextBlock, dialect: Dialect, used: list[int]) -> Rows:
     import pyarrow as pa
     from pyarrow import csv
 
-    names = [str(at) for at in used]
+    names, delimiter, quoted = [str(at) for at in used], dialect.delimiter, block.holds(b'"')
+    text, is_long = memoryview(block.buffer)[: block.size], one_byte(delimiter) != delimiter
+    if is_long:
+        short = stand_in(delimiter) if quoted else one_byte(delimiter)
+        text = memoryview(bytes(text).replace(delimiter.encode(), short.encode()))
     table = csv.read_csv(
-        pa.BufferReader(memoryview(block.buffer)[: block.size]),
+        pa.BufferReader(text),
         csv.ReadOptions(
             use_threads=False,
             block_size=block.size + 1,
             column_names=[str(at) for at in range(dialect.width)],
         ),
-        csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=block.holds(b'"')),
+        csv.ParseOptions(delimiter=one_byte(delimiter), newlines_in_values=quoted),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_binary()), include_columns=names),
     )
 
@@ -94,21 +99,33 @@ def _parse(block: TextBlock, dialect: Dialect, used: list[int]) -> Rows:
         firsts = (first for first, _, cells in split_records(_lines(block), dialect.delimiter) if cells)
         return block.where(next(islice(firsts, row, None), 0))
 
-    return Rows(dict(zip(used, table.columns, strict=True)), where)
+    columns = table.columns
+    if is_long and quoted:
+        import pyarrow.compute as pc
+
+        columns = [pc.replace_substring(column, stand_in(delimiter), delimiter) for column in columns]
+    return Rows(dict(zip(used, columns, strict=True)), where)
 
 
 def _lines(block: TextBlock) -> list[str]:
     return [line.decode(errors="surrogateescape") for line in block.split()]
 
 
-def _without_misfits(block: TextBlock, dialect: Dialect) -> TextBlock:
-    """The slow way, for a block that Arrow balks at. A misfit row is refused, unless it is empty."""
+def _without_misfits(block: TextBlock, dialect: Dialect, columns: EdgeColumns | VertexColumns) -> TextBlock:
+    """The slow way, for a block that Arrow balks at. A misfit row is refused, unless it is empty.
+
+    One that is to be skipped as incomplete is filled up with empty cells.
+    """
     lines = _lines(block)
     for first, after, cells in split_records(lines.copy(), dialect.delimiter):
         if not any(cells):
             lines[first:after] = ["\r\n"] * (after - first)
+        elif len(cells) < columns.least_fields and columns.skips:
+            last = lines[after - 1].rstrip("\r\n")
+            lines[after - 1] = last + dialect.delimiter * (dialect.width - len(cells)) + "\r\n"
         elif len(cells) != dialect.width:
             expected = f"{dialect.width} separated by {dialect.delimiter!r}"
             found = f"{len(cells)} field{'s' * (len(cells) > 1)}"
-            raise InputError(f"{block.where(first)}: found {found}, expected {expected}")
+            advice = f"; {WAY_ON}" * (len(cells) < columns.least_fields)
+            raise InputError(f"{block.where(first)}: found {found}, expected {expected}{advice}")
     return block.with_text("".join(lines).encode(errors="surrogateescape"))

@@ -10,7 +10,7 @@ from mpiapp.edges.columns.text import SPACES
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.blocks import LINE_LIMIT
 from mpiapp.edges.readers.layout import Head, Line
-from mpiapp.edges.readers.quotes import with_doubled_quotes
+from mpiapp.edges.readers.quotes import one_byte, stand_in, with_doubled_quotes
 
 #: In place of a delimiter: any run of spaces and tabs, with no quoted line breaks.
 BLANKS = ""
@@ -26,14 +26,15 @@ def split_records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, i
             yield at, at + 1, re.findall(r"[^ \t\r\n]+", line)
         return
     csv.field_size_limit(max(csv.field_size_limit(), LINE_LIMIT))
+    padded = stand_in(delimiter)
     reader = csv.reader(
-        (with_doubled_quotes(line, delimiter) for line in lines),
-        delimiter=delimiter,
+        (with_doubled_quotes(line.replace(delimiter, padded), delimiter) for line in lines),
+        delimiter=one_byte(delimiter),
         skipinitialspace=delimiter != " ",
     )
     first = 0
     for cells in reader:
-        yield first, reader.line_num, [cell.strip(SPACES) for cell in cells]
+        yield first, reader.line_num, [cell.replace(padded, delimiter).strip(SPACES) for cell in cells]
         first = reader.line_num
 
 

@@ -51,13 +51,16 @@ def find_shape(
         width = max(reversed(widths), key=lambda width: widths[width] + (width > 1) / 2)
     if options.format == "konect" and all(map(_has_number, rows)):  # its last columns are optional
         width = max(widths)
-    asked = [options.from_column, options.to_column, options.weight_column, options.type_column]
+    asked = [options.from_column, *options.to_columns, options.weight_column, options.type_column]
     by_name = [column for column in asked if column is not None and not is_position(column)]
-    commented = _commented_names(head, rows[0].line, delimiter, width, by_name)
-    top, *below = rows[_count_titles(rows, width, by_name, options.header) :]
+    # A condition may also name folders' columns, or those of a table without a header. So it only hints.
+    hinted = by_name or _tested_names(options, head)
+    commented = _commented_names(head, rows[0].line, delimiter, width, hinted)
+    top, *below = rows[_count_titles(rows, width, hinted, options.header) :]
     is_header = options.header
     if is_header is None and not commented:
-        is_header = bool(by_name) or _is_header(head, top, below, asked, delimiter, others)
+        is_named = bool(by_name) or (_has_all(top.cells, hinted) and not _has_number(top))
+        is_header = is_named or _is_header(head, top, below, asked, delimiter, others)
     if not is_header:
         return Shape(width, top.line, commented, _columns([top, *below], width))
     while below and below[0].line.is_comment and len(below[0].cells) != len(top.cells):
@@ -69,6 +72,15 @@ def find_shape(
     width = Counter(len(row.cells) for row in [*below[:1], top, *below[1:]]).most_common(1)[0][0]
     sample = _columns(below, width)
     return Shape(width, first, _fitted_names(head, top, sample), sample, True)
+
+
+def _tested_names(options: ReadOptions, head: Head) -> list[str]:
+    """The columns that --where names, and that only a header could have."""
+    if not options.where:
+        return []
+    from mpiapp.edges.columns.condition import header_names
+
+    return [name for name in header_names(options.where) if key(name) not in map(key, head.source.constants)]
 
 
 def _rows(head: Head, delimiter: str, comments: bool) -> list[Row]:

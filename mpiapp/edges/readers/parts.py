@@ -1,5 +1,7 @@
 """What the parts of one graph must agree on, and how they were read, taken together."""
 
+from dataclasses import replace
+
 from mpiapp.edges.columns import EdgeColumns
 from mpiapp.edges.columns.names import AMOUNTS, DESCRIBING, ends_in
 from mpiapp.edges.options import ReadOptions
@@ -22,7 +24,14 @@ def has_two_id_spaces(layouts: list[FileLayout], options: ReadOptions) -> bool:
 
 
 def joint_reading(layouts: list[FileLayout]) -> Reading:
-    """Refuse a part that seems to be another kind of table than the rest."""
+    """Refuse a part that seems to be another kind of table than the rest.
+
+    Where columns' names go into ids, all parts take those of the first, however they spell them.
+    """
+    named = [(part, part.columns) for part in layouts if isinstance(part.columns, EdgeColumns)]
+    named = [(part, columns) for part, columns in named if columns.kinds]
+    for part, columns in named:
+        part.columns = replace(columns, kinds=named[0][1].kinds)
     parts = _edge_parts(layouts)
     kinds = {columns.assumed: name for name, columns in parts.items()}
     for ends, name in kinds.items() if len(kinds) > 1 else ():

@@ -11,6 +11,20 @@ _QUOTE, _SPACE, _BACKSLASH = 34, 32, 92
 _MARK_AND_QUOTE = int.from_bytes('\ufeff"'.encode(), "little")
 
 
+#: Parsers split at one byte. This one, ASCII's unit separator, stands in for a longer delimiter.
+_STAND_IN = "\x1f"
+
+
+def one_byte(delimiter: str) -> str:
+    """What a parser is to split at."""
+    return delimiter if len(delimiter.encode()) == 1 else _STAND_IN
+
+
+def stand_in(delimiter: str) -> str:
+    """What replaces a delimiter among quotes. It is padded so that offsets hold, and cells are trimmed."""
+    return one_byte(delimiter).ljust(len(delimiter.encode()))
+
+
 class Scan(NamedTuple):
     #: The offset after the first whole record, or 0.
     first_end: int
@@ -25,9 +39,11 @@ def scan_quotes(buffer: bytearray, size: int, delimiter: str, inside: bool = Fal
 
     Spaces before an opening quote are moved behind it, since Arrow would take it for an ordinary character.
     A byte-order mark there, as where files were joined, becomes spaces. A quote that Spark or R has escaped
-    with a backslash becomes a doubled one.
+    with a backslash becomes a doubled one. A delimiter of several bytes becomes its `stand_in`.
     """
-    return Scan(*_scan(np.frombuffer(buffer, np.uint8), size, ord(delimiter), inside))
+    if one_byte(delimiter) != delimiter:
+        buffer[:size] = buffer[:size].replace(delimiter.encode(), stand_in(delimiter).encode())
+    return Scan(*_scan(np.frombuffer(buffer, np.uint8), size, ord(one_byte(delimiter)), inside))
 
 
 def with_doubled_quotes(line: str, delimiter: str) -> str:

@@ -74,7 +74,7 @@ def recognise_edges(source: InputFile, options: ReadOptions, others: Sequence[In
         return read_attribute_names(head, options)
     if form not in _NUMBERED:
         return _text_table(head, replace(options, format=form), others)
-    for option in ("from_column", "to_column", "weight_column", "type_column", "link_type"):
+    for option in ("from_column", "to_column", "weight_column", "type_column", "link_type", "where"):
         if getattr(options, option):
             raise InputError(
                 f"{source.name} is in {form} format, to which --{option.replace('_', '-')} does not apply"
@@ -92,17 +92,20 @@ def _format_of(head: Head) -> str | None:
 
 def recognise_vertices(source: InputFile, options: ReadOptions) -> FileLayout:
     """The options that describe the edges' layout do not describe this file's."""
-    own = ReadOptions(encoding=options.encoding, weights=options.weights)
+    kept = "encoding", "weights", "vertex_id_column", "vertex_type_column"
+    own = ReadOptions(**{name: getattr(options, name) for name in kept})
     if _is_parquet(source, own):
         return read_parquet_footer(source, own, vertices=True)
     head = _text_head(source)
     if not head.records:
         raise InputError(f"{source.name}: the vertex table is empty")
-    delimiter = find_delimiter(head, own)
+    is_long = len(options.delimiter or "") > 1 and str(options.delimiter) in head.records[0].text
+    delimiter = find_delimiter(head, options if is_long else own)
     if len(head.records[0].text.split()) == 1 and delimiter in (BLANKS, " "):
         delimiter = options.delimiter or ","  # one column, whose ids may hold spaces
-    shape = find_shape(head, delimiter, delimiter == BLANKS, replace(own, header=True, from_column="id"), ())
-    columns = vertex_roles(Table(source.name, shape.names, shape.sample, constants=source.constants))
+    headed = replace(own, header=True, from_column=own.vertex_id_column or "id")
+    shape = find_shape(head, delimiter, delimiter == BLANKS, headed, ())
+    columns = vertex_roles(Table(source.name, shape.names, shape.sample, constants=source.constants), own)
     return _layout(head, shape, columns, Dialect(delimiter, shape.width, delimiter == BLANKS))
 
 

@@ -37,6 +37,7 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     marked: set[str] = set()
     tallies: list[Counter] = [Counter() for _ in layouts]
     maker = ChunkMaker(replace(options, bipartite=bipartite))
+    maker.marked = marked if has_comments else None
     for layout in layouts:
         layout.budget = world.budget
         check_declared(layout, world.size)
@@ -78,8 +79,9 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
         )
         if native:
             native.finish()
+            reading.faults |= maker.currencies.mixed(world)
         else:
-            reading.left_out = maker.finish(world, name)
+            maker.finish(world, name, reading)
         name_terminals()
         return late
 

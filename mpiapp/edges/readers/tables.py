@@ -10,10 +10,11 @@ import numpy as np
 
 from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, VertexColumns, to_text
-from mpiapp.edges.columns.text import rows_equal_to, text_array
+from mpiapp.edges.columns.gaps import WAY_ON
+from mpiapp.edges.columns.text import rows_equal_to, texts, to_arrow
 from mpiapp.edges.columns.weights import mark_shown_by
 from mpiapp.edges.readers.blocks import TextBlock, count_lines
-from mpiapp.edges.readers.comments import Comment
+from mpiapp.edges.readers.comments import Comment, marked_among
 from mpiapp.edges.readers.delimited import Dialect, parse_block, record_start, survey_quotes
 from mpiapp.edges.readers.dialect import split_records
 from mpiapp.edges.readers.layout import FileLayout, Line, Piece
@@ -61,7 +62,12 @@ class TextTable(FileLayout):
         return self._chunks(self.parse(block), maker)
 
     def _chunks(self, rows: Rows, maker: ChunkMaker) -> Iterable[Chunk]:
-        return maker.chunks(replace(self._without_headers(rows), mark=self._decimal_mark), self.columns)
+        rows, options = replace(self._without_headers(rows), mark=self._decimal_mark), maker.options
+        if maker.marked is not None and (options.where or options.skip_incomplete or options.to_columns[1:]):
+            # The chunks will not show the ids of the rows that are left out, nor any without their kind.
+            spelled = [at for at in self.columns.ids if not isinstance(rows.columns[at], np.ndarray)]
+            maker.marked.update(*(marked_among(rows.read(at, to_text)) for at in spelled))
+        return maker.chunks(rows, self.columns)
 
     def _set_aside(self, piece: Piece, line: bytes, where: Callable[[], str]) -> None:
         for _, _, cells in split_records([line.decode(errors="surrogateescape")], self.dialect.delimiter):
@@ -94,8 +100,7 @@ class TextTable(FileLayout):
         return self._mark[0]
 
     def _weights(self, current: Any) -> Iterator[Any]:
-        cells = [cell.encode(errors="replace") for cell in self.first_weights]
-        yield to_text(text_array(np.cumsum([0, *map(len, cells)]), b"".join(cells)))
+        yield to_text(texts(self.first_weights))
         if self.source.size is None:
             yield current
         elif self.columns.amounts:
@@ -156,12 +161,18 @@ class SpacedTable(TextTable):
         quoted = not self.konect and block.holds(b'"')
         block = block.replaced(_QUOTED, _masked) if quoted else block
         tokens, rows = tokenize_columns(block, self.columns.used)
-        if self.konect and self.dialect.width > 2:
-            tokens.require(tokens.counts > max(self.columns.ids), f"{max(self.columns.ids) + 1} or more")
+        if not (fitting := tokens.counts == self.dialect.width).all():
+            expected = f"{self.dialect.width}; if ids hold spaces, quote them or give --delimiter"
+            if self.konect and self.dialect.width > 2:
+                least = max(self.columns.ids) + 1
+                fitting, expected = tokens.counts >= least, f"{least} or more"
+            short = tokens.counts < self.columns.least_fields
+            if self.columns.skips:
+                fitting |= short
+            elif short[fitting.argmin()]:
+                expected += f"; if it is incomplete, {WAY_ON}"
+            tokens.require(fitting, expected)
             _empty_what_lacks(tokens, rows)
-        else:
-            advice = "if ids hold spaces, quote them or give --delimiter"
-            tokens.require(tokens.counts == self.dialect.width, f"{self.dialect.width}; {advice}")
         if quoted:
             _unmask(rows)
         return rows
@@ -170,9 +181,9 @@ class SpacedTable(TextTable):
 def _empty_what_lacks(tokens: Tokens, rows: Rows) -> None:
     for at, column in rows.columns.items():
         if isinstance(column, np.ndarray) and (lacking := tokens.counts <= at).any():
-            import pyarrow as pa
+            import pyarrow.compute as pc
 
-            rows.columns[at] = pa.array(column, mask=lacking)
+            rows.columns[at] = pc.if_else(lacking, "", to_arrow(column).cast("large_string"))
 
 
 def _masked(quoted: re.Match[bytes]) -> bytes:

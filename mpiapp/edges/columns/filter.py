@@ -1,0 +1,143 @@
+"""A --where condition, evaluated on batches of rows."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mpiapp.edges.chunks import as_arrow
+from mpiapp.edges.columns import cells, sql
+from mpiapp.edges.columns.condition import Condition, Mention, bad_condition
+from mpiapp.edges.columns.currency import Currencies, without_signs
+from mpiapp.edges.columns.sql import SqlError
+from mpiapp.edges.columns.table import Rows
+from mpiapp.edges.columns.text import first_refused, is_spelled, shown, to_arrow, to_text, with_nulls
+from mpiapp.errors import InputError
+
+#: In place of a kind of text: the type that Parquet or a data frame gives the column.
+_OWN = "own"
+
+
+class Filter:
+    """For one rank."""
+
+    def __init__(self, currencies: Currencies) -> None:
+        self._currencies = currencies
+        #: By a condition and the types of its columns: the query, and the kind of each mention in it.
+        self._queries: dict[tuple, tuple[str, list[str]]] = {}
+        self._numbers = np.empty(0, np.int64)
+
+    def rows_meeting(self, condition: Condition, rows: Rows) -> np.ndarray:
+        """Their numbers, ascending. A row for which the condition is NULL does not meet it."""
+        if len(self._numbers) < len(rows):
+            self._numbers = np.arange(len(rows))
+        types = (
+            None if is_spelled(c) else to_arrow(c[:1]).type
+            for c in map(rows.columns.__getitem__, condition.columns)
+        )
+        if (key := (condition, *types)) not in self._queries:
+            self._queries[key] = self._query(condition, rows)
+        query, kinds = self._queries[key]
+        batch = self._batch(rows, list(zip(condition.mentions, kinds, strict=True)))
+        try:
+            return np.from_dlpack(sql.column_from(query, batch))
+        except SqlError:
+            row = first_refused(batch, partial(sql.column_from, query), SqlError) or 0
+            try:
+                sql.column_from(query, batch[row : row + 1])
+            except SqlError as own:
+                error = own
+            raise rows.error(row, f"--where `{condition.text}` fails on this row: {error}") from None
+
+    def _batch(self, rows: Rows, wanted: Sequence[tuple[Mention, str]]) -> Any:
+        inputs = {_label(mention, kind): (mention, kind) for mention, kind in wanted}
+        columns = [self._typed(rows, mention, kind) for mention, kind in inputs.values()]
+        return pa.record_batch([as_arrow(self._numbers[: len(rows)]), *columns], ["row", *inputs])
+
+    def _typed(self, rows: Rows, mention: Mention, kind: str) -> Any:
+        column = rows.columns[mention.at]
+        if kind == _OWN:
+            return _without_nans(to_arrow(column))
+        if isinstance(column, np.ndarray) and column.dtype == np.int64 and kind in ("number", "integer"):
+            return as_arrow(column.astype(np.float64) if kind == "number" else column)
+        if isinstance(column, pa.DictionaryArray) and len(column.dictionary) == 1 < len(column):  # a folder's
+            return self._typed(replace(rows, columns={mention.at: column[:1]}), mention, kind).take(
+                column.indices
+            )
+        text = bare = rows.read(mention.at, to_text)
+        if kind in ("number", "integer"):
+            bare, signs = without_signs(text)
+            self._currencies.note(f"--where {mention.name.casefold()}", signs, rows.where)
+        style = cells.Style((lambda text: mention.mark) if mention.mark else rows.mark, mention.day_first)
+        values = cells.KINDS[kind].read(bare, style)
+        if (
+            cells.KINDS[kind].noun
+            and not mention.lenient
+            and (row := cells.first_unread(text, values)) is not None
+        ):
+            why = cells.why_unread(cell := text[row].as_py(), kind, mention.name)
+            raise rows.error(row, f"--where compares {shown(mention.name)}, but its {shown(cell)} {why}")
+        return values
+
+    def _query(self, condition: Condition, rows: Rows) -> tuple[str, list[str]]:
+        """Give each mention the first of its kinds that DuckDB accepts there."""
+        mentions = condition.mentions
+        choices = [m.kinds if is_spelled(rows.columns[m.at]) else (_OWN, "text") for m in mentions]
+        none = rows.only(*condition.columns or rows.columns).take(self._numbers[:0])
+
+        def tried(kinds: list[str]) -> str:
+            """Mentions past those that have `kinds` are NULL."""
+            tree = json.loads(condition.tree)
+            for node, _ in list(sql.walk(tree)):
+                if (number := node.pop("mention", -1)) >= len(kinds):
+                    sql.become(node, sql.parsed("NULL"))
+                elif number >= 0:
+                    node["column_names"][0] = _label(mentions[number], kinds[number])
+            text = sql.spelled(tree)
+            empty = self._batch(none, list(zip(mentions, kinds, strict=False)))
+            # One row of nulls makes DuckDB evaluate the constants, too.
+            nulls = pa.record_batch(
+                [pa.nulls(1, column.type) for column in empty.columns], empty.schema.names
+            )
+            sql.column_from(query := f'SELECT "row" FROM t WHERE {text}', nulls)
+            if (
+                len(kinds) == len(mentions)
+                and sql.column_from(f"SELECT {text} FROM t", nulls).type != pa.bool_()
+            ):
+                raise SqlError("it must be true or false, as a comparison is")
+            return query
+
+        def fits(kinds: list[str]) -> bool:
+            with suppress(SqlError):
+                return bool(tried(kinds))
+            return False
+
+        kinds = [own[0] for own in choices]
+        try:
+            return tried(kinds), kinds
+        except SqlError as error:
+            kinds = []
+            for own in choices:
+                kinds.append(next((kind for kind in own if fits([*kinds, kind])), own[0]))
+            if not fits(kinds):
+                refusal = bad_condition(condition.text, error, condition.listing)
+                raise InputError(f"{condition.table}: {refusal}") from None
+        return tried(kinds), kinds
+
+
+def _label(mention: Mention, kind: str) -> str:
+    return f"{mention.at + 1} {kind}" + " or NULL" * mention.lenient
+
+
+def _without_nans(column: Any) -> Any:
+    """To DuckDB, NaN is greater than any number."""
+    if not pa.types.is_floating(column.type):
+        return column
+    column = column.cast(pa.float32()) if column.type == pa.float16() else column
+    values = np.frombuffer(column.buffers()[1] or b"", f"f{column.type.byte_width}")
+    return with_nulls(column, np.isnan(values[column.offset : column.offset + len(column)]))

@@ -1,0 +1,42 @@
+"""What --where adds to a load."""
+
+from datetime import date
+
+import numpy as np
+
+from scripts.bench.harness import Bench, Table, require_equal, seconds, times
+
+_FIRST_DAY, _DAYS = date(2026, 3, 1), 30
+#: The least day and amount of the rows that are kept. The first keeps nearly all, which costs the most.
+_BOUNDS = ((date(2026, 3, 2), 1), (date(2026, 3, 24), 100))
+
+
+def _write_orders(stem: str, rows: int, seed: int) -> list[int]:
+    """Payments between numbered accounts, as Parquet and as CSV. Returns the rows that each filter drops."""
+    import pyarrow as pa
+    from pyarrow import csv, parquet
+
+    random = np.random.default_rng(seed)
+    ends = {end: (rows // 10 * random.random(rows) ** 2).astype(np.int64) for end in ("source", "target")}
+    days = np.datetime64(_FIRST_DAY) + random.integers(_DAYS, size=rows)
+    amounts = random.lognormal(4, 1.5, rows).round(2)
+    table = pa.table({"day": days, **ends, "amount": amounts})
+    parquet.write_table(table, f"{stem}.parquet")
+    csv.write_csv(table, f"{stem}.csv", csv.WriteOptions(quoting_style="none"))
+    return [rows - int(((days >= np.datetime64(day)) & (amounts > least)).sum()) for day, least in _BOUNDS]
+
+
+def filters(bench: Bench) -> list[Table]:
+    rows, stem = bench.count(20_000_000), f"orders-{bench.seed}"
+    dropped = bench.call(_write_orders, stem, rows, bench.seed)
+    table = [["Format", "Rows", "Kept", "No filter", "`--where`", "Ratio"]]
+    for name in ("Parquet", "CSV"):
+        path = f"{stem}.{name.lower()}"
+        plain = bench.best("kcore", path)["seconds"]["load"]
+        for (day, least), count in zip(_BOUNDS, dropped, strict=True):
+            run = bench.best("kcore", path, "--where", f"day >= '{day}' AND amount > {least}")
+            require_equal(path, count, run["rows_filtered"])
+            load = run["seconds"]["load"]
+            cells = f"{rows:,}", f"{1 - count / rows:.0%}", seconds(plain), seconds(load), times(load / plain)
+            table.append([name, *cells])
+    return [table]
