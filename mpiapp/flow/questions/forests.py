@@ -16,12 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mpiapp.flow.residual.arrays import NONE, ResidualArrays, push
+from mpiapp.flow.residual.treepaths import ORPHAN, ROOT, add_orphan, bottleneck, inward, push_along
 from mpiapp.jit import i64, inline, kernel, u32, u64
 
 #: A vertex's `side` is 1 in the excesses' forest and -1 in the deficits'; else 0, or one of these.
 SOURCE, SINK = 2, -2
-#: In place of a parent.
-_ORPHAN, _ROOT = NONE, NONE - 1
 #: The entries of `Forests.counters`: where the queue and the orphans start and end, and the clock.
 _QUEUE, _ORPHANS, _CLOCK = 0, 2, 4
 #: The `arc` leads to the `parent`. At the time `checked`, the vertex had a root at that `depth`.
@@ -45,12 +44,6 @@ def empty_forests(vertices: int) -> Forests:
 
 
 @inline
-def _append(ring: np.ndarray, counters: np.ndarray, which: int, v: int) -> None:
-    ring[u64(counters[which + 1] & (len(ring) - 1))] = v
-    counters[which + 1] += 1
-
-
-@inline
 def _pop(ring: np.ndarray, counters: np.ndarray, which: int) -> int:
     counters[which] += 1
     return ring[u64((counters[which] - 1) & (len(ring) - 1))]
@@ -60,19 +53,14 @@ def _pop(ring: np.ndarray, counters: np.ndarray, which: int) -> int:
 def _enqueue(forests: Forests, v: int) -> None:
     if not forests.nodes[v].queued:
         forests.nodes[v].queued = 1
-        _append(forests.queue, forests.counters, _QUEUE, v)
+        forests.queue[u64(forests.counters[_QUEUE + 1] & (len(forests.queue) - 1))] = v
+        forests.counters[_QUEUE + 1] += 1
 
 
 @inline
 def _orphan(forests: Forests, v: int) -> None:
-    forests.nodes[v].parent = _ORPHAN
-    _append(forests.orphans, forests.counters, _ORPHANS, v)
-
-
-@inline
-def _inward(arc: np.record, side: int) -> int:
-    """The room on this arc if its head were the parent of its tail, in the forest of `side`."""
-    return arc.reverse if side > 0 else arc.residual
+    counters = forests.counters
+    counters[_ORPHANS + 1] = add_orphan(forests.nodes, forests.orphans, counters[_ORPHANS + 1], v)
 
 
 @inline
@@ -86,7 +74,7 @@ def _leave(graph: ResidualArrays, forests: Forests, v: int) -> None:
     for a in range(first[v], first[v + 1]):
         w = arcs[a].head
         if forests.side[w] == side:
-            if _inward(arcs[a], side) > 0:
+            if inward(arcs[a], side) > 0:
                 _enqueue(forests, w)
             if forests.nodes[w].parent == v:
                 _orphan(forests, w)
@@ -153,10 +141,10 @@ def repair(graph: ResidualArrays, forests: Forests) -> None:
         if sign and abs(side) < 2:
             if side == -sign:
                 _leave(graph, forests, v)
-            sides[v], node.parent, node.depth, node.checked = sign, _ROOT, 1, counters[_CLOCK]
-        elif abs(side) != 1 or node.parent == _ORPHAN:
+            sides[v], node.parent, node.depth, node.checked = sign, ROOT, 1, counters[_CLOCK]
+        elif abs(side) != 1 or node.parent == ORPHAN:
             continue
-        elif node.parent == _ROOT or _inward(arcs[node.arc], side) == 0:
+        elif node.parent == ROOT or inward(arcs[node.arc], side) == 0:
             _orphan(forests, v)
 
 
@@ -164,11 +152,11 @@ def repair(graph: ResidualArrays, forests: Forests) -> None:
 def _depth(nodes: np.ndarray, v: int, now: int) -> tuple[int, int]:
     """The depth of v, or 0 if it hangs on an orphan; and the work. A way to a root is marked as checked."""
     u, steps = v, 0
-    while nodes[u].checked != now and nodes[u].parent < _ROOT:
+    while nodes[u].checked != now and nodes[u].parent < ROOT:
         u, steps = nodes[u].parent, steps + 1
-    if nodes[u].parent == _ORPHAN:
+    if nodes[u].parent == ORPHAN:
         return 0, steps
-    depth = steps + (1 if nodes[u].parent == _ROOT else i64(nodes[u].depth))
+    depth = steps + (1 if nodes[u].parent == ROOT else i64(nodes[u].depth))
     for left in range(depth, depth - steps, -1):
         nodes[v].depth, nodes[v].checked, v = left, now, nodes[v].parent
     return depth, steps
@@ -180,10 +168,10 @@ def _adopt(graph: ResidualArrays, forests: Forests, v: int) -> int:
     first, arcs, _ = graph
     sides, nodes, now = forests.side, forests.nodes, forests.counters[_CLOCK]
     node, side, least, work = nodes[v], sides[v], i64(NONE), 4 + i64(first[v + 1]) - i64(first[v])
-    if abs(side) != 1 or node.parent != _ORPHAN:
+    if abs(side) != 1 or node.parent != ORPHAN:
         return 1
     for a in range(first[v], first[v + 1]):
-        if (sides[arcs[a].head] == side) & (_inward(arcs[a], side) > 0):
+        if (sides[arcs[a].head] == side) & (inward(arcs[a], side) > 0):
             depth, steps = _depth(nodes, arcs[a].head, now)
             work += steps
             if 0 < depth < least:
@@ -192,30 +180,6 @@ def _adopt(graph: ResidualArrays, forests: Forests, v: int) -> int:
         _leave(graph, forests, v)
     else:
         node.parent, node.depth, node.checked = arcs[node.arc].head, least + 1, now
-    return work
-
-
-@inline
-def _room(graph: ResidualArrays, nodes: np.ndarray, v: int, side: int, amount: int) -> int:
-    """How much of `amount` can pass between v and its root."""
-    while nodes[v].parent != _ROOT:
-        v, amount = nodes[v].parent, min(amount, _inward(graph.arcs[nodes[v].arc], side))
-    return min(amount, side * graph.excess[v])
-
-
-@inline
-def _send(graph: ResidualArrays, forests: Forests, v: int, side: int, amount: int) -> int:
-    """Push between v and its root. Whatever that cuts off becomes an orphan. Returns the work."""
-    work = 0
-    while forests.nodes[v].parent != _ROOT:
-        parent, a = forests.nodes[v].parent, forests.nodes[v].arc
-        push(graph.arcs, a, -side * amount)
-        if _inward(graph.arcs[a], side) == 0:
-            _orphan(forests, v)
-        v, work = parent, work + 3
-    graph.excess[v] -= side * amount
-    if graph.excess[v] == 0:
-        _orphan(forests, v)
     return work
 
 
@@ -242,13 +206,17 @@ def grow(graph: ResidualArrays, forests: Forests, budget: int) -> bool:
             budget -= 4 + i64(end) - i64(a)
         node = nodes[v]
         while a < end:
-            if _inward(arcs[a], -side) > 0:
+            if inward(arcs[a], -side) > 0:
                 w = arcs[a].head
                 if sides[w] == -side:
-                    amount = _room(graph, nodes, v, side, i64(_inward(arcs[a], -side)))
-                    amount = _room(graph, nodes, w, -side, amount)
+                    amount = bottleneck(graph, nodes, v, side, i64(inward(arcs[a], -side)))
+                    amount = bottleneck(graph, nodes, w, -side, amount)
                     push(arcs, a, side * amount)
-                    budget -= _send(graph, forests, v, side, amount) + _send(graph, forests, w, -side, amount)
+                    for u, its_side in ((v, side), (w, -side)):
+                        counters[_ORPHANS + 1], length = push_along(
+                            graph, nodes, u, its_side, amount, orphans, counters[_ORPHANS + 1]
+                        )
+                        budget -= 3 * length
                     counters[_CLOCK] += 1
                     break
                 child = nodes[w]

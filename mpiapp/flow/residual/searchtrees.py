@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, push, record_type
+from mpiapp.flow.residual.arrays import ResidualArrays, Steps, push, record_type
+from mpiapp.flow.residual.treepaths import ROOT, add_orphan, bottleneck, inward, push_along
 from mpiapp.jit import i64, inline, kernel, prefetch, u32, u64
 
 #: A node's flags. The last is doubled for the second forest.
@@ -45,12 +46,6 @@ def _enqueue(forests: Forests, v: int, side: int) -> None:
 
 
 @inline
-def _from_parent(arc: np.record, side: int) -> int:
-    """What the head of this arc can still pass to its tail, as a parent in the forest of `side` would."""
-    return arc.reverse if side > 0 else arc.residual
-
-
-@inline
 def _adopt(graph: ResidualArrays, forests: Forests, v: int, side: int, end_of_ring: int) -> tuple[int, int]:
     """Find an orphan a parent, at its old depth if possible.
 
@@ -60,18 +55,17 @@ def _adopt(graph: ResidualArrays, forests: Forests, v: int, side: int, end_of_ri
     label, nodes, _, orphans, counters = forests
     node, depth, deepest = nodes[v], label[v] * side, counters[u64(_DEPTH + (side < 0))]
     a, end, work = node.current if depth > 1 else first[v + 1], first[v + 1], 2
-    while a < end and not (label[arcs[a].head] == label[v] - side) & (_from_parent(arcs[a], side) > 0):
+    while a < end and not (label[arcs[a].head] == label[v] - side) & (inward(arcs[a], side) > 0):
         a = u32(a + 1)
     if a == end:  # it goes deeper, so its children become orphans
         least, work = deepest, work + i64(end) - i64(first[v])
         for b in range(first[v], end):
             w = arcs[b].head
             other = i64(label[w]) * side
-            if (other > 0) & (other < least) & (_from_parent(arcs[b], side) > 0):
+            if (other > 0) & (other < least) & (inward(arcs[b], side) > 0):
                 least, a = other, b
             if other == depth + 1 and nodes[w].parent == v:
-                nodes[w].parent, orphans[u64(end_of_ring & (len(orphans) - 1))] = NONE, w
-                end_of_ring += 1
+                end_of_ring = add_orphan(nodes, orphans, end_of_ring, w)
         if a == end:
             label[v] = 0
             return end_of_ring, work
@@ -83,28 +77,11 @@ def _adopt(graph: ResidualArrays, forests: Forests, v: int, side: int, end_of_ri
 
 
 @inline
-def _bottleneck(graph: ResidualArrays, nodes: np.ndarray, v: int, side: int, amount: int) -> int:
-    """How much of `amount` can pass between v and its root."""
-    while nodes[v].parent != NONE:
-        v, amount = nodes[v].parent, min(amount, _from_parent(graph.arcs[nodes[v].arc], side))
-    return min(amount, side * graph.excess[v])
-
-
-@inline
 def _augment(graph: ResidualArrays, forests: Forests, v: int, side: int, amount: int) -> int:
     """Push `amount` between v and its root, and find parents for the orphans. Returns the work."""
-    _, arcs, excess = graph
-    nodes, orphans = forests.nodes, forests.orphans
-    start = end = work = 0
-    while nodes[v].parent != NONE:
-        node, parent, work = nodes[v], nodes[v].parent, work + 2
-        push(arcs, node.arc, -side * amount)
-        if _from_parent(arcs[node.arc], side) == 0:
-            node.parent, orphans[u64(end)], end = NONE, v, end + 1
-        v = parent
-    excess[v] -= side * amount
-    if excess[v] == 0:
-        orphans[u64(end)], end = v, end + 1
+    orphans = forests.orphans
+    end, length = push_along(graph, forests.nodes, v, side, amount, orphans, 0)
+    start, work = 0, 2 * length
     for i in range(end // 2):  # those nearest the root go first, since the others may hang on them
         orphans[i], orphans[end - 1 - i] = orphans[end - 1 - i], orphans[i]
     while start < end:
@@ -119,11 +96,8 @@ def _make_roots(graph: ResidualArrays, forests: Forests, excluded: np.ndarray) -
     forests.counters[_DEPTH] = forests.counters[_DEPTH + 1] = 1
     for v in range(len(excess)):
         node = forests.nodes[v]
-        node.parent, node.current, node.flags = (
-            NONE,
-            first[v],
-            _EXCLUDED * (len(excluded) > 0 and excluded[v]),
-        )
+        node.parent, node.current = ROOT, first[v]
+        node.flags = _EXCLUDED * (len(excluded) > 0 and excluded[v])
         forests.label[v] = 0 if node.flags else i64(excess[v] > 0) - i64(excess[v] < 0)
         if forests.label[v] != 0:
             _enqueue(forests, v, i64(forests.label[v]))
@@ -137,9 +111,9 @@ def _scan(graph: ResidualArrays, forests: Forests, v: int, side: int) -> int:
     level, a, work = label[v], first[v], 0
     while a < first[v + 1] and label[v] == level:
         arc = arcs[a]
-        w, amount = arc.head, i64(_from_parent(arc, -side))
+        w, amount = arc.head, i64(inward(arc, -side))
         if (amount > 0) & (label[w] * side < 0):
-            amount = _bottleneck(graph, nodes, w, -side, _bottleneck(graph, nodes, v, side, amount))
+            amount = bottleneck(graph, nodes, w, -side, bottleneck(graph, nodes, v, side, amount))
             push(arcs, a, side * amount)
             for u, its_side in ((w, -side), (v, side)):
                 work += _augment(graph, forests, u, its_side, amount)
@@ -176,9 +150,7 @@ def _grow(graph: ResidualArrays, forests: Forests, budget: int) -> bool:
             prefetch(arcs, first[levels[2, u64(at + 8)]])
         v, at = levels[2, u64(at)], at + 1
         budget -= 2 + i64(first[v + 1]) - i64(first[v])
-        if label[v] == side * (
-            counters[u64(_DEPTH + (side < 0))] - 1
-        ):  # else it has moved since it was listed
+        if label[v] == side * (counters[u64(_DEPTH + (side < 0))] - 1):  # It may have moved since.
             budget -= _scan(graph, forests, v, side)
     counters[_SIDE], counters[_AT], counters[_END] = side, at, end
     return False
