@@ -23,6 +23,20 @@ with suppress(ImportError):
         PRIVATE_OPTIONS["_nrt"] = False
 
 
+def _only_names(bitcode: bytes) -> bytes:
+    """A module that defines the same public names, and has no code.
+
+    Numba keeps a kernel's bitcode to compile it into other kernels, which ours never are. Reading it would be
+    half the time of loading. But Numba learns from it what the machine code defines.
+    """
+    from llvmlite.binding import Linkage, parse_assembly, parse_bitcode
+
+    module = parse_bitcode(bitcode)
+    values = [*module.functions, *module.global_variables]
+    names = [v.name for v in values if not v.is_declaration and v.linkage != Linkage.internal]
+    return parse_assembly("".join(f'@"{name}" = global i8 0\n' for name in names)).as_bitcode()
+
+
 def attach_cache(dispatcher: Any, function: Callable[..., object]) -> None:
     """Have the dispatcher of `function` look on disk before it compiles, and save what it does compile."""
 
@@ -45,7 +59,9 @@ def attach_cache(dispatcher: Any, function: Callable[..., object]) -> None:
         from numba.core.serialize import dumps
 
         if not compiled.library.has_dynamic_globals:
-            cache.save_overload(target(signature), dumps(compiled._reduce()))
+            (name, kind, (machine_code, bitcode)), *rest = compiled._reduce()
+            library = name, kind, (machine_code, _only_names(bitcode))
+            cache.save_overload(target(signature), dumps((library, *rest)))
 
     @loading_code()
     def compile_once(signature: Any) -> Any:

@@ -1,7 +1,9 @@
 """Kernels give right answers whichever of Numba's private interfaces is broken."""
 
 import errno
+import importlib
 import os
+import pkgutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +13,9 @@ import numpy as np
 import pytest
 from numba.core import event, serialize
 from numba.core.compiler import CompileResult
+from numba.core.dispatcher import Dispatcher
 
+import mpiapp
 from mpiapp.jit import cache, internals, kernel
 
 
@@ -120,3 +124,22 @@ print(internals.PRIVATE_OPTIONS, hashes, len(hashing._hash_integers._cache_hits)
     for hits in (0, 1):
         printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
         assert printed == f"{{}} [0] {hits}\n"
+
+
+def test_no_compiled_function_calls_a_kernel():
+    """The cache keeps too little of a kernel to compile it into another."""
+    compiled = [
+        value
+        for module in pkgutil.walk_packages(mpiapp.__path__, "mpiapp.")
+        if not module.name.endswith("__main__")
+        for value in vars(importlib.import_module(module.name)).values()
+        if isinstance(value, Dispatcher)
+    ]
+    kernels = {id(function) for function in compiled if not function.targetoptions.get("forceinline")}
+    calls = [
+        (function.__name__, name)
+        for function in compiled
+        for name in function.py_func.__code__.co_names
+        if id(function.py_func.__globals__.get(name)) in kernels
+    ]
+    assert kernels and not calls

@@ -125,8 +125,8 @@ def order_last_bucket(graph: ResidualArrays, buckets: LabelBuckets) -> None:
         buckets.lists["active"][last] = active[-1]
 
 
-@kernel
-def close_gap(buckets: LabelBuckets, gap: int) -> None:
+@inline
+def _close_gap(buckets: LabelBuckets, gap: int) -> None:
     """Give up on the vertices above an empty label."""
     counters = buckets.counters
     for level in range(gap + 1, counters[HIGHEST] + 1):
@@ -136,6 +136,11 @@ def close_gap(buckets: LabelBuckets, gap: int) -> None:
             v = buckets.nodes[v].next
     counters[HIGHEST] = min(counters[HIGHEST], gap - 1)
     counters[HIGHEST_ACTIVE] = min(counters[HIGHEST_ACTIVE], gap - 1)
+
+
+@kernel
+def close_gap(buckets: LabelBuckets, gap: int) -> None:
+    _close_gap(buckets, gap)
 
 
 @kernel
@@ -177,7 +182,7 @@ def discharge(graph: ResidualArrays, buckets: LabelBuckets, budget: int) -> int:
             # No arc goes down, so relabel. If v was the last with its label, nothing above reaches a deficit.
             is_gap = _leave(buckets, v)
             if is_gap and has_all_vertices:
-                close_gap(buckets, i64(height))
+                _close_gap(buckets, i64(height))
                 label[v] = NONE
                 break
             lowest = NONE
