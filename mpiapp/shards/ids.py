@@ -1,17 +1,16 @@
 """Operations on columns of ids, whether int64 (NumPy) or text (Arrow). Arrow is imported only for text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from mpiapp.bsp import Route, World
 from mpiapp.bsp.messages import Manifest
 from mpiapp.edges.chunks import Ids, as_arrow
-from mpiapp.edges.chunks import take as take
 from mpiapp.edges.columns.text import buffers
+from mpiapp.jit import copy_run, kernel
 
-#: Text is copied so many rows at a time.
-_PIECE = 1 << 12
 _NAMING = "a column of ids"
 
 
@@ -27,7 +26,8 @@ def as_text(ids: Ids | Sequence[str]) -> Ids:
         return text_from_buffers(
             np.cumsum([0, *map(len, spelled)]), np.frombuffer(b"".join(spelled), np.uint8)
         )
-    return (ids if is_text(ids) else as_arrow(ids)).cast(pa.large_string())  # type: ignore[union-attr, arg-type]
+    column: Any = ids if is_text(ids) else as_arrow(ids)  # type: ignore[arg-type]
+    return column if column.type == pa.large_string() else column.cast(pa.large_string())  # a slow import
 
 
 def join(parts: Sequence[Ids]) -> Ids:
@@ -60,25 +60,39 @@ def equal(ours: Ids, theirs: Ids) -> np.ndarray:
     return np.from_dlpack(pc.equal(ours, theirs).cast("uint8")).astype(np.bool_)  # `to_numpy` imports pandas
 
 
+@kernel
+def _add_up_lengths(offsets: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> None:
+    for i in range(len(rows)):
+        ends[i + 1] = ends[i] + offsets[rows[i] + 1] - offsets[rows[i]]
+
+
+@kernel
+def _copy_rows(text: tuple, rows: np.ndarray, starts: np.ndarray, copy: np.ndarray) -> None:
+    offsets, data = text
+    for i in range(len(rows)):
+        copy_run(copy, starts[i], data, offsets[rows[i]], starts[i + 1] - starts[i])
+
+
+def take(ids: Ids, rows: np.ndarray, reserve: Callable[[int], None] = lambda size: None) -> Ids:
+    """`reserve` is told of each allocation first.
+
+    Arrow's own `take` would cost a slow import, and holds the text twice when it guesses its size too low.
+    """
+    if not is_text(ids):
+        reserve((ids.itemsize + 8 * (rows.itemsize < 8)) * len(rows))  # NumPy widens the rows.
+        return ids.take(rows)
+    reserve((8 + 8 * (rows.itemsize < 8)) * len(rows))
+    text, rows = buffers(as_text(ids)), np.require(rows, np.int64, ["C", "W"])
+    starts = np.zeros(len(rows) + 1, np.int64)
+    _add_up_lengths(text[0], rows, starts)
+    reserve(int(starts[-1]))
+    _copy_rows(text, rows, starts, copy := np.empty(starts[-1], np.uint8))
+    return text_from_buffers(starts, copy)
+
+
 def pick(world: World, ids: Ids, rows: np.ndarray) -> Ids:
     """`take`, for any number of rows: the memory is reserved first. Collective."""
-    if not is_text(ids):
-        world.reserve((ids.itemsize + 8 * (rows.itemsize < 8)) * len(rows), _NAMING)  # NumPy widens the rows.
-        return take(ids, rows)
-    (offsets, data), pieces = buffers(ids), range(0, len(rows), _PIECE)
-    size = sum(
-        int((offsets[1:].take(r) - offsets.take(r)).sum()) for r in (rows[at : at + _PIECE] for at in pieces)
-    )
-    world.reserve(size + 8 * len(rows), _NAMING)
-    if len(pieces) < 2:
-        return take(ids, rows)
-    # Arrow guesses the size, and when it has guessed low it holds the text twice.
-    offsets, data = np.zeros(len(rows) + 1, np.int64), np.empty(size, np.uint8)
-    for at in pieces:
-        ends, text = buffers(take(ids, rows[at : at + _PIECE]))
-        data[offsets[at] : offsets[at] + ends[-1]] = text[: ends[-1]]
-        offsets[at : at + len(ends)] = offsets[at] + ends
-    return text_from_buffers(offsets, data)
+    return take(ids, rows, lambda size: world.reserve(size, _NAMING))
 
 
 def deliver(world: World, ids: Ids, manifest: Manifest) -> Ids:

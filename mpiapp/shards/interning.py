@@ -1,7 +1,7 @@
-"""A hash table that numbers ids exactly. A hash says where to look; the id itself is always compared.
+"""A hash table that numbers text ids exactly. A hash says where to look; the id itself is always compared.
 
 An id is kept as an *entry* of 64-bit words: one with its number above its length in bytes, then its bytes,
-padded with zeros. An integer is an id of eight bytes. A slot holds 32 bits of hash above the entry's place.
+padded with zeros. A slot holds 32 bits of hash above the entry's place.
 """
 
 import numpy as np
@@ -10,8 +10,9 @@ from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns.text import buffers
 from mpiapp.errors import InputError
 from mpiapp.jit import i64, inline, kernel, load_word, prefetch, u32, u64
-from mpiapp.shards.hashing import mix, read_only
+from mpiapp.shards.hashing import mix
 from mpiapp.shards.ids import text_from_buffers
+from mpiapp.shards.integer_table import IntegerTable
 
 _BATCH = 1 << 13
 _LOW = 0xFFFFFFFF
@@ -20,12 +21,6 @@ _LOW = 0xFFFFFFFF
 @inline
 def _entry_words(header: int) -> int:
     return 1 + ((i64(u32(header)) + 7) >> 3)
-
-
-@kernel
-def _enter_integers(ids: np.ndarray, entries: np.ndarray, hashes: np.ndarray) -> None:
-    for i in range(len(ids)):
-        entries[2 * i], entries[2 * i + 1], hashes[i] = 8, ids[i], mix(ids[i]) >> u64(32)
 
 
 @kernel
@@ -122,11 +117,10 @@ def _spell_out(kept: np.ndarray, offsets: np.ndarray, data: np.ndarray) -> None:
         offsets[i + 1], place = offsets[i] + u32(kept[place]), place + words
 
 
-class HashTable:
-    """Numbers ids of one kind, integer or text, in the order in which they first appear."""
+class TextTable:
+    """Numbers ids in the order in which they first appear."""
 
-    def __init__(self, text: bool) -> None:
-        self.text = text
+    def __init__(self) -> None:
         self.count = 0
         self._slots = np.zeros(16, np.uint64)  # Their number is a power of two; at most half are taken.
         self._kept = np.zeros(16, np.uint64)
@@ -134,7 +128,7 @@ class HashTable:
 
     @property
     def distinct_bytes(self) -> int:
-        return 8 * (self._used if self.text else self.count)
+        return 8 * self._used
 
     def bytes_to_number(self, ids: Ids) -> int:
         """The most that `number` adds, if all the ids are new. An array that grows is held twice."""
@@ -161,23 +155,18 @@ class HashTable:
 
     def distinct(self) -> Ids:
         """The ids, by number."""
-        if not self.text:
-            return self._kept[2 : self._used : 2].astype(np.int64)
         offsets, data = np.zeros(self.count + 1, np.int64), np.empty(8 * (self._used - self.count), np.uint8)
         _spell_out(self._kept, offsets, data)
         return text_from_buffers(offsets, data)
 
     def _words(self, ids: Ids) -> int:
         """No fewer than the ids' entries have."""
-        offsets = buffers(ids)[0] if self.text else [0]
+        offsets = buffers(ids)[0]
         return 2 * len(ids) + int(offsets[-1] - offsets[0]) // 8
 
     def _entries(self, ids: Ids) -> tuple[np.ndarray, np.ndarray]:
         entries, hashes = np.empty(self._words(ids), np.uint64), np.empty(len(ids), np.uint32)
-        if self.text:
-            _enter_text(*buffers(ids), entries, hashes)
-        else:
-            _enter_integers(read_only(np.ascontiguousarray(ids)), entries, hashes)
+        _enter_text(*buffers(ids), entries, hashes)
         return entries, hashes
 
     def _make_room(self, words: int, ids: int) -> None:
@@ -186,3 +175,10 @@ class HashTable:
         if 2 * (self.count + ids) > len(self._slots):
             old, self._slots = self._slots, np.zeros(2 << (self.count + ids - 1).bit_length(), np.uint64)
             _rehash(old, self._slots)
+
+
+IdTable = TextTable | IntegerTable
+
+
+def id_table(text: bool) -> IdTable:
+    return TextTable() if text else IntegerTable()

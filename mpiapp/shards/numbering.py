@@ -14,7 +14,7 @@ from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.hashing import hashed_ranks, read_only
-from mpiapp.shards.interning import HashTable
+from mpiapp.shards.interning import IdTable, id_table
 from mpiapp.shards.ordering import number_arrivals, number_ids
 from mpiapp.shards.partition import Partition
 
@@ -44,7 +44,7 @@ class _Space:
     small: NumberSet = field(default_factory=lambda: NumberSet(0))
     small_columns: list[np.ndarray] = field(default_factory=list)
     #: By whether the ids are text.
-    tables: dict[bool, tuple[HashTable, list[np.ndarray]]] = field(default_factory=dict)
+    tables: dict[bool, tuple[IdTable, list[np.ndarray]]] = field(default_factory=dict)
     #: What is left of tables that have given up their memory: their ids by number, and their columns.
     listed: list[tuple[Ids, list[np.ndarray]]] = field(default_factory=list)
 
@@ -56,7 +56,7 @@ class _Space:
             self.small.add(numbers)
             self.small_columns.append(numbers)
         else:
-            table, columns = self.tables.setdefault(text, (HashTable(text), []))
+            table, columns = self.tables.setdefault(text, (id_table(text), []))
             budget.reserve(table.bytes_to_number(ids), _READING)
             columns.append(table.number(ids, numbers))
 
@@ -78,12 +78,13 @@ class _Space:
         parts = [(len(self.small), self.small_columns), *((len(ids), cs) for ids, cs in self.listed)]
         for count, columns in parts:
             for column in columns:
-                _look_up(positions[:count], column)
+                look_up(positions[:count], column)
             positions = positions[count:]
 
 
 @kernel
-def _look_up(table: np.ndarray, numbers: np.ndarray) -> None:
+def look_up(table: np.ndarray, numbers: np.ndarray) -> None:
+    """Overwrite each number with the table's entry for it."""
     for i in range(len(numbers)):
         numbers[i] = table[numbers[i]]
 
@@ -132,7 +133,7 @@ class Numbering:
             first += len(space.small)
 
     def _unite_small_ids(self) -> tuple[list[int], Ids]:
-        words = max(self.world.allgather(sum(space.small.words.nbytes for space in self._spaces)))
+        words = self.world.maximum(sum(space.small.words.nbytes for space in self._spaces))
         self.world.reserve(2 * words, _NUMBERING)
         sets = [space.small.unite(self.world).close() for space in self._spaces]
         counts = [len(members) for members in sets]
@@ -194,7 +195,7 @@ def positions_of(directory: Directory, ids: Ids, side: int = 0) -> np.ndarray:
     text = world.any(id_columns.is_text(known) or id_columns.is_text(ids))
     if text:
         known, ids = id_columns.as_text(known), id_columns.as_text(ids)
-    table = HashTable(text)
+    table = id_table(text)
     posted = Route(world, hashed_ranks(known, world.size))
     number_arrivals(table, posted, known)
     world.reserve(16 * len(rows) + 16 * table.count + 28 * len(ids), "finding ids")

@@ -5,7 +5,7 @@ import numpy as np
 from mpiapp.bsp import Route, World
 from mpiapp.edges.chunks import Ids
 from mpiapp.shards import ids as id_columns
-from mpiapp.shards.interning import HashTable
+from mpiapp.shards.interning import IdTable, id_table
 from mpiapp.shards.textorder import ORDER_BYTES, search_text, text_order
 
 _SAMPLES_PER_RANK = 128
@@ -144,7 +144,7 @@ def number_members(world: World, member: np.ndarray) -> np.ndarray:
     return np.cumsum(member, dtype=np.uint32) + first - np.uint32(1)
 
 
-def number_arrivals(table: HashTable, route: Route, ids: Ids) -> np.ndarray:
+def number_arrivals(table: IdTable, route: Route, ids: Ids) -> np.ndarray:
     """Send the ids, and return the table's numbers for those that arrive here."""
     route.world.reserve(8 * (len(ids) + route.received.sum()), _NUMBERING)
     arrived = id_columns.send(route, ids)
@@ -163,7 +163,7 @@ def number_ids(world: World, ids: Ids) -> tuple[Ids, np.ndarray]:
         route = Route(world, search_text(id_columns.as_text(splitters), ids))
     else:
         route = Route(world, np.asarray(np.searchsorted(np.array(splitters, np.int64), ids, "right")))
-    table = HashTable(text)
+    table = id_table(text)
     numbers = number_arrivals(table, route, ids)
     world.reserve(table.distinct_bytes, _NUMBERING)
     distinct = table.distinct()

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from mpiapp.edges.chunks import Ids, take
+from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns.text import buffers
 from mpiapp.jit import kernel, u64
+from mpiapp.shards.ids import take
 
 #: Ids that agree in more bytes than this are left to Arrow's comparison sort.
 _DEEPEST = 70

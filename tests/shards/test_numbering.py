@@ -6,7 +6,7 @@ import mpiapp
 from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk
 from mpiapp.shards import ids as id_columns
-from mpiapp.shards.interning import HashTable
+from mpiapp.shards.interning import TextTable, id_table
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.numbering import positions_of
 from mpiapp.shards.ordering import dense_ranks, sort_rows, sum_by_key
@@ -73,10 +73,10 @@ def test_spelled_whole_numbers_merge_only_if_no_id_is_a_name(world):
 
 
 def test_text_ids_with_one_hash_stay_apart(world, monkeypatch):
-    entries = HashTable._entries
-    monkeypatch.setattr(HashTable, "_entries", lambda *a: (entries(*a)[0], np.zeros(len(a[1]), np.uint32)))
+    entries = TextTable._entries
+    monkeypatch.setattr(TextTable, "_entries", lambda *a: (entries(*a)[0], np.zeros(len(a[1]), np.uint32)))
     names = ["a", "b", "a\0", "12345678", "123456789", "123456780", "b", "123456789"]
-    table = HashTable(True)
+    table = TextTable()
     assert table.number(column(names)).tolist() == [0, 1, 2, 3, 4, 5, 1, 4]
     assert table.distinct().to_pylist() == names[:6]
 
@@ -84,7 +84,7 @@ def test_text_ids_with_one_hash_stay_apart(world, monkeypatch):
 def test_a_table_that_grows_keeps_its_numbers(world):
     ids = np.random.default_rng(4).integers(-50_000, 50_000, 100_000) * 10**9
     for given in (ids, id_columns.as_text(ids)):
-        table = HashTable(id_columns.is_text(given))
+        table = id_table(id_columns.is_text(given))
         numbers = table.number(given)
         assert id_columns.to_list(table.distinct().take(numbers)) == id_columns.to_list(given)
         assert table.count == len(set(ids.tolist()))
@@ -157,3 +157,11 @@ def test_sorting_across_ranks(world, scale):
     assert [everywhere(world, c) for c in counted] == [
         c.tolist() for c in np.unique(abs(first), return_counts=True)
     ]
+
+
+@pytest.mark.parametrize("name", ["{}", "v{}"])
+def test_the_records_of_a_hub_are_shared_by_all_ranks(world, shared_tmp, name):
+    lines = "".join(f"{name.format(0)} {name.format(leaf)}\n" for leaf in range(1, 1201))
+    world.on_root(lambda: (shared_tmp / "star.txt").write_text(lines))
+    graph = mpiapp.read(shared_tmp / "star.txt", load="master", header=False)
+    assert world.allgather(sum(map(len, graph.blocks))) == [1200 // world.size] * world.size

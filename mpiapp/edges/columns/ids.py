@@ -1,5 +1,6 @@
 """Columns as vertex ids."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def to_ids(column: Any, kind: str = "auto") -> Ids:
 
 def as_integers(text_ids: Any) -> np.ndarray | None:
     """The values, if every id is a plain integer or an integer below 2^53 spelled like 1.0 or 1e+05."""
-    if not _spelled_integers(text_ids[:_GLANCE])[1].all():
+    if not all(re.fullmatch(r"[-+.eE\d]+", name) for name in text_ids[:_GLANCE].to_pylist()):
         return None
     values, fits = _spelled_integers(text_ids)
     return values if fits.all() else None

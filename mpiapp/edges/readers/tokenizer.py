@@ -15,7 +15,7 @@ from mpiapp.jit import i64, inline, kernel, load_word, trailing_zeros, u64
 #: Only so many fields of a line can be asked for.
 MOST_FIELDS = 62
 _SPACE, _TAB, _ZERO = 32, 9, 48
-_POWERS_OF_TEN = 10 ** np.arange(8, dtype=np.uint64)
+_POWERS_OF_TEN = 10 ** np.arange(9, dtype=np.uint64)
 
 
 @dataclass
@@ -122,11 +122,12 @@ def _digits(text: np.ndarray, at: int) -> tuple[int, int]:
 def _integer(text: np.ndarray, start: int) -> tuple[int, int, bool]:
     """The value of the field at `start`, its end, and whether it is a plain integer."""
     value, count = _digits(text, start)
-    if count == 8:
-        low, more = _digits(text, start + 8)
-        value, count = value * _POWERS_OF_TEN[more & 7] + low, count + more
-    end = start + count
-    if count < 16 and _ends_field(text[u64(end)]) and (text[u64(start)] != _ZERO or count == 1):
+    more = count
+    while more == 8 and count < 24:
+        low, more = _digits(text, start + count)
+        value, count = value * _POWERS_OF_TEN[u64(more)] + low, count + more
+    end, fits = start + count, (count < 20) & (i64(value) >= 0)
+    if fits and _ends_field(text[u64(end)]) and (text[u64(start)] != _ZERO or count == 1):
         return i64(value), end, True
     while not _ends_field(text[u64(end)]):
         end += 1
