@@ -45,6 +45,7 @@ def load_shard(
             weighted=weighted,
             partition=job.options.partition,
             consume=job.owns_graph and not for_writing and not graph.link_types,
+            may_gather=kind in ("kcore", "screen", "extract"),
         )
     asked |= {"direction": direction, "weighted": weighted}
     job.identify(kind, graph, lambda: simple_fingerprint(graph.directory, shard.adjacency), **asked)

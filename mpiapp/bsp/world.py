@@ -139,11 +139,11 @@ class World:
 
         return exchange
 
-    def gatherv(self, rows: np.ndarray, rank: int = 0) -> np.ndarray:
-        """All ranks' rows, in rank order, on `rank`; no rows on the others."""
+    def gatherv(self, rows: np.ndarray, rank: int = 0, out: np.ndarray | None = None) -> np.ndarray:
+        """All ranks' rows, in rank order, on `rank`; no rows on the others. Each may name another `rank`."""
         counts = np.zeros(self.size, np.int64)
         counts[rank] = len(rows)
-        return self.exchange(np.ascontiguousarray(rows), counts)[0]
+        return self.exchange(np.ascontiguousarray(rows), counts, out)[0]
 
     def allgatherv(self, rows: np.ndarray) -> np.ndarray:
         """All ranks' rows, in rank order, on every rank."""

@@ -1,5 +1,6 @@
 """Core numbers, with or without weights, in a form that can be paused and resumed."""
 
+import math
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -15,8 +16,8 @@ from mpiapp.shards.transfer import to_owners
 _STAGE = "cores"
 #: The names under which a checkpoint stores the fields of `Levels`.
 _STORED_LEVELS = ("step", "last", "current", "clock")
-#: With weights, each pass narrows every vertex's core to one of this many parts of its range.
-_PARTS = 64
+#: With weights, each pass narrows every vertex's core to one of at most 2^this parts of its range.
+_PART_BITS = 7
 
 
 @dataclass
@@ -28,6 +29,13 @@ class Cores:
     #: Within a core number, the order of removal (see `Peel.rounds`).
     rounds: np.ndarray
     notes: dict[str, int]
+
+
+def _finer(step: int) -> int:
+    """The next pass's step, such that as few passes as may be share the narrowing evenly."""
+    bits = (step - 1).bit_length()
+    passes = math.ceil(bits / _PART_BITS)
+    return -(-step // 2 ** math.ceil(bits / passes))
 
 
 def decompose(
@@ -48,7 +56,7 @@ def decompose(
     support, base, levels = degree, np.zeros(shard.size, np.int64), Levels()
     if thresholds is not None:
         # Raising each degree by what its threshold lacks of the highest gives all vertices one threshold.
-        highest = max(world.allgather(int(thresholds.max(initial=0))))
+        highest = world.maximum(thresholds.max(initial=0))
         support, levels = degree + highest - thresholds, Levels(last=highest - 1)
     if shard.weights is not None:
         levels.step = max(1, world.total(degree.sum()) // (8 * int(partition.starts[-1])))
@@ -83,7 +91,7 @@ def decompose(
         bands, from_below = bands.within(base)
         world.reserve(16 * shard.size, "peeling")
         support = support - from_below
-        levels = Levels(step=-(-levels.step // _PARTS))
+        levels = Levels(step=_finer(levels.step))
         peel = start_peel(bands, support - base)
 
     if not saved:

@@ -4,14 +4,13 @@ import numpy as np
 
 from mpiapp.cores.state import HEAD, KEPT, LIVE, LOWEST, NEVER, ROUND, SCANNED, SHORT_LIST, TAIL, WORK, Peel
 from mpiapp.jit import copy_run, i64, inline, kernel, prefetch, trailing_zeros, u32, u64
+from mpiapp.shards.adjacency import CACHED
 
 #: The removal order that a peel records: none, a round for each vertex, or a round for each onion layer.
 UNORDERED, ORDERED, LAYERED = range(3)
 
 #: The live list is scanned in stretches, so that on a mesh each stretch's cascade stays in the cache.
 _STRETCH = 2048
-#: Up to so many degrees stay in the cache, where fetching them early only costs time.
-_CACHED = 1 << 18
 
 
 @inline
@@ -20,7 +19,7 @@ def _scan(peel: Peel, level: int, gone: int, stop: int, tail: int) -> int:
     remaining, live, queue, counters = peel.remaining, peel.live, peel.queue, peel.counters
     kept, lowest = counters[KEPT], counters[LOWEST]
     for i in range(u64(counters[SCANNED]), u64(stop)):
-        if len(remaining) > _CACHED:
+        if len(remaining) > CACHED:
             prefetch(remaining, live[min(i + u64(32), u64(stop - 1))])
         vertex = live[i]
         degree = i64(remaining[vertex])
@@ -39,7 +38,7 @@ def _decrement(
     """Take arcs from the vertices that they lead to, and queue those that fall to the level."""
     remaining, touched, queue = peel.remaining, peel.touched, peel.queue
     others = peel.batch if is_batch else peel.neighbours
-    is_large, has_ghosts = len(remaining) > _CACHED, len(peel.ghosts) > 0
+    is_large, has_ghosts = len(remaining) > CACHED, len(peel.ghosts) > 0
     for arc in range(u64(begin), u64(end)):
         if is_large:
             prefetch(remaining, others[min(arc + u64(24), u64(end - 1))])

@@ -13,11 +13,13 @@ from functools import partial
 
 import numpy as np
 
+from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.cores.kernels import UNORDERED, absorb, cascade
 from mpiapp.cores.remainder import Remainder
 from mpiapp.cores.state import HEAD, NEVER, ROUND, WORK, Peel, start_level, start_peel
 from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.buckets import Lists
 from mpiapp.shards.gathering import gathering_pays
 from mpiapp.shards.locality import sample_rows
 
@@ -31,7 +33,7 @@ REVIEW_EVERY = 128
 _THIN_ARCS = 512
 #: The seconds that it takes to send an arc of the remainder to rank 0.
 _GATHER_AN_ARC = 3e-9
-#: The same before any vertex is removed, when no arc has to be left out.
+#: The same while the shards are built, when no arc has to be left out or renamed.
 _GATHER_ALL_AN_ARC = 1e-9
 #: Arcs. A smaller graph takes a few milliseconds either way, and is left as it is.
 LEAST_GATHERED = 1 << 16
@@ -63,11 +65,9 @@ class Peeler:
 
     def run(self, shard: Adjacency, peel: Peel, levels: Levels) -> None:
         """Peel to the end. If supersteps are thin, and what is left fits one rank, finish it there."""
-        together = shard.world.size > 1
-        is_all_thin = together and _is_all_thin(shard)
-        if is_all_thin or not self._supersteps(
-            shard, peel, levels, partial(self.pause, peel, levels), together
-        ):
+        if shard.gathered:
+            self.notes["finished_on_one_rank"] = shard.world.total(shard.size)
+        if not self._supersteps(shard, peel, levels, partial(self.pause, peel, levels)):
             self._on_one_rank(shard, peel, levels)
 
     def _on_one_rank(self, shard: Adjacency, peel: Peel, levels: Levels) -> None:
@@ -80,15 +80,13 @@ class Peeler:
             hand_back()
             self.pause(peel, levels)
 
-        self._supersteps(remainder.shard, rest, levels, pause, False)
+        self._supersteps(remainder.shard, rest, levels, pause)
         hand_back()
 
-    def _supersteps(
-        self, shard: Adjacency, peel: Peel, levels: Levels, pause: Callable[[], None], together: bool
-    ) -> bool:
+    def _supersteps(self, shard: Adjacency, peel: Peel, levels: Levels, pause: Callable[[], None]) -> bool:
         """Returns True at the end of the peel, or False to ask for one rank to finish it."""
         world, control, weights, counters = shard.world, self.control, shard.weights, peel.counters
-        remaining, queue = peel.remaining, peel.queue
+        remaining, queue, together = peel.remaining, peel.queue, world.size > 1 and not shard.gathered
         counts, votes = np.zeros(world.size, np.int64), np.zeros(4, np.int64)
         leaving = np.empty((len(shard.ghosts), 2), remaining.dtype)
         arriving = np.empty((shard.size, 2), remaining.dtype)
@@ -123,19 +121,21 @@ class Peeler:
                 return False
 
 
-def _is_all_thin(shard: Adjacency) -> bool:
-    """Whether a peel's supersteps would cost more than all that sharing its work can save. Collective."""
-    world = shard.world
-    arcs, vertices = world.reduce(np.array([len(shard.neighbours), shard.size])).tolist()
+def is_all_thin(world: World, lists: Lists) -> bool:
+    """Whether a peel's supersteps would cost more than gathering the graph, for which there is room."""
+    offsets, size = lists.offsets, len(lists.offsets) - 1
+    arcs, vertices = world.reduce(np.array([len(lists.heads), size])).tolist()
     if arcs < LEAST_GATHERED or not gathering_pays(_MOST_FORESEEN, arcs, _GATHER_ALL_AN_ARC):
         return False
     # No core passes the h-index of the degrees. On real graphs the supersteps are about as many as that.
-    rows = sample_rows(shard.size, 4096)
-    degrees = np.minimum(shard.offsets[rows + 1] - shard.offsets[rows], _MOST_FORESEEN)
-    counts = np.bincount(degrees, minlength=_MOST_FORESEEN + 1) * (shard.size / max(1, len(rows)))
+    rows = sample_rows(size, 4096)
+    degrees = np.minimum(offsets[rows + 1] - offsets[rows], _MOST_FORESEEN)
+    counts = np.bincount(degrees, minlength=_MOST_FORESEEN + 1) * (size / max(1, len(rows)))
     at_least = world.reduce(counts)[::-1].cumsum()[::-1]
     supersteps = int(np.count_nonzero(at_least[1:] > np.arange(_MOST_FORESEEN)))
-    return gathering_pays(supersteps, arcs, _GATHER_ALL_AN_ARC) and Remainder.fits(shard, vertices, arcs)
+    # Rank 0 keeps the graph to the end of the command, so it must have room for all that follows too.
+    need = 2 * world.budget.whole_job(arcs / 2, vertices, 0) + 12 * arcs * (lists.weights is not None)
+    return gathering_pays(supersteps, arcs, _GATHER_ALL_AN_ARC) and world.has_room(need * world.is_root)
 
 
 class _Review:

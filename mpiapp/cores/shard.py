@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpiapp.control import Control
+from mpiapp.cores.peel import is_all_thin
 from mpiapp.errors import InputError
 from mpiapp.shards.adjacency import Adjacency
 from mpiapp.shards.build import build_adjacency
@@ -79,8 +80,12 @@ def shard_for_cores(
     weighted: bool,
     partition: str,
     consume: bool,
+    may_gather: bool = False,
 ) -> CoreShard:
-    """With `consume`, the graph gives up its records on the way, which halves the peak memory."""
+    """With `consume`, the graph gives up its records on the way, which halves the peak memory.
+
+    A command whose work is mostly one peel `may_gather` a small graph on rank 0.
+    """
     world, scale = graph.world, None
     if weighted:
         graph.require_weights()
@@ -101,7 +106,9 @@ def shard_for_cores(
         del weights
     chosen = choose_partition(world, partition, graph.vertices, [(b.tails, b.heads) for b in blocks])
     freed = sum(block.nbytes for block in blocks) * (consume and not weighted)
-    adjacency, counts = build_adjacency(world, blocks, chosen, direction, freed, control)
+    gather_if = is_all_thin if may_gather else None
+    adjacency, counts = build_adjacency(world, blocks, chosen, direction, freed, control, gather_if)
+    chosen = chosen.gathered() if adjacency.gathered else chosen
     # A degree of more bits than these would stand for more than the largest float64.
     bits = sys.float_info.max_exp - (scale.exponent if scale else 0)
     if bits <= 62 and world.any(float(adjacency.degrees().max(initial=0)) >= 2.0**bits):

@@ -74,7 +74,7 @@ def prove_layers(shard: CoreShard, core: np.ndarray, layer: np.ndarray) -> None:
     world, lists = shard.graph.world, shard.adjacency
     _require(shard, dense_ranks(world, [core, layer]) == layer - 1, "has a layer that does not fit its core")
     _require(shard, weight_from_later(lists, core, layer) <= core, "is in too early a layer")
-    layers = Partition("block", 1 + max(world.allgather(int(layer.max(initial=0)))), world.size)
+    layers = Partition("block", 1 + world.maximum(layer.max(initial=0)), world.size)
     world.reserve(48 * len(layer), "checking the layers")
     route, indices = route_to(world, layers, layer)
     world.reserve(24 * len(indices) * (world.size > 1), "checking the layers")

@@ -44,7 +44,7 @@ def minimum_cut(
     world = graph.world
     network = build_network(graph, sources, sinks, undirected, unit)
     if needs_flow := flows or paths or critical:
-        settings = replace(settings, bytes_reserved=_BYTES_A_FLOW * max(world.allgather(len(network.tails))))
+        settings = replace(settings, bytes_reserved=_BYTES_A_FLOW * world.maximum(len(network.tails)))
     try:
         solution = solve_given(world, network.problem, settings, control, flows=needs_flow)
     except Unbounded as error:

@@ -53,7 +53,7 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
     # Merge the sources into one vertex and the sinks into another, and reverse the arcs for `near-source`.
     direction = BACKWARD if settings.cut == "near-source" else FORWARD
     sides = _first_sides(world, problem, settings, saved)
-    instance = original = _prepared(world, problem, sides.partition, direction)
+    instance = original = prepare(world, problem, sides.partition, direction)
     if saved is not None:
         if flows and sides.layout is not None:
             original = laid_out(world, original, sides.layout)
@@ -92,12 +92,6 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
     )
 
 
-def _prepared(world: World, problem: FlowProblem, partition: Partition, direction: int) -> Instance:
-    if partition.name != "block" or len(problem.sources) + len(problem.sinks) > 2:
-        world.reserve(8 * len(problem.tails), "renumbering the network")
-    return prepare(problem, partition, direction)
-
-
 def _first_sides(world: World, problem: FlowProblem, settings: FlowSettings, saved: State | None) -> Sides:
     """Nothing decided, or else what a checkpoint holds."""
     vertices = int(problem.vertices)
@@ -122,7 +116,7 @@ def _renumbered(
         return laid_out(world, instance, layout)
     if plan.wants_hash:
         context.sides = replace(context.sides, partition=Partition("even", instance.vertices, world.size))
-        return _prepared(world, problem, context.sides.partition, direction)
+        return prepare(world, problem, context.sides.partition, direction)
     return instance
 
 

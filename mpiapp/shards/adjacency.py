@@ -9,12 +9,15 @@ from mpiapp.bsp import Route, World
 from mpiapp.jit import inline, kernel, prefetch, u64
 
 _GHOSTS = "the values of ghosts"
+#: Up to so many values stay in the cache, where fetching them early only costs time.
+CACHED = 1 << 18
 
 
 @inline
 def look_ahead(values: np.ndarray, neighbours: np.ndarray, arc: int) -> None:
     """In a pass over all arcs, start to fetch the value of a neighbour that will come up soon."""
-    prefetch(values, neighbours[min(u64(arc) + u64(32), u64(len(neighbours) - 1))])
+    if len(values) > CACHED:
+        prefetch(values, neighbours[min(u64(arc) + u64(32), u64(len(neighbours) - 1))])
 
 
 @dataclass
@@ -33,6 +36,8 @@ class Adjacency:
     ghosts: np.ndarray
     #: Whether u lists v exactly as v lists u.
     symmetric: bool
+    #: Whether rank 0 has all the vertices, so that the others only follow its supersteps.
+    gathered: bool = False
 
     @property
     def size(self) -> int:
@@ -61,10 +66,15 @@ class Adjacency:
     def degrees(self) -> np.ndarray:
         """The arcs that lead to each own vertex: their number as int32, or weight as int64. Collective."""
         is_plain = self.symmetric and self.weights is None
-        self.world.reserve(4 * self.size if is_plain else 8 * (self.size + self.span), "the degrees")
+        self.world.reserve(4 * self.size if is_plain else 17 * self.size + 8 * self.span, "the degrees")
         degrees = np.empty(self.size, np.int32 if self.weights is None else np.int64)
         if is_plain:
             return np.subtract(self.offsets[1:], self.offsets[:-1], out=degrees)
+        if self.symmetric and self.weights is not None:
+            filled = self.offsets[1:] > self.offsets[:-1]
+            degrees[:] = 0
+            degrees[filled] = np.add.reduceat(self.weights, self.offsets[:-1][filled])
+            return degrees
         arriving = np.zeros(self.span, np.int64)
         _add_arriving(self.neighbours, self.weights, arriving)
         degrees[:] = self.sum_at_owners(arriving)
@@ -90,11 +100,12 @@ class Adjacency:
         lists, groups = (self.offsets, self.neighbours), self.with_ghosts(groups)
         need = 4 * arcs if weights is None else 12 * arcs + 8 * self.span
         self.world.reserve(need + 8 * self.size, "a part of the graph")
-        kept = _keep_within(lists, self.weights, groups, (offsets, neighbours), weights, from_below)
+        kept_lists = offsets, neighbours
+        kept = _keep_within(lists, self.weights, groups, self.symmetric, kept_lists, weights, from_below)
         weights = None if weights is None else weights[:kept]
         inner = replace(self, offsets=offsets, neighbours=neighbours[:kept], weights=weights)
         inner._halo = self._halo
-        return inner, self.sum_at_owners(from_below)
+        return inner, from_below[: self.size] if self.symmetric else self.sum_at_owners(from_below)
 
     def induced(self, member: np.ndarray) -> "Adjacency":
         """Only the arcs between members, given a bool for each own vertex. Collective."""
@@ -114,6 +125,7 @@ def _keep_within(
     lists: tuple,
     weights: np.ndarray | None,
     groups: np.ndarray,
+    symmetric: bool,
     kept_lists: tuple,
     kept_weights: np.ndarray | None,
     from_below: np.ndarray,
@@ -122,14 +134,19 @@ def _keep_within(
     kept_offsets, kept_neighbours = kept_lists
     kept = 0
     for vertex in range(len(offsets) - 1):
-        group = groups[vertex]
-        for arc in range(offsets[vertex], offsets[vertex + 1] if group >= 0 else 0):
+        group, below = groups[vertex], 0
+        for arc in range(u64(offsets[vertex]), u64(offsets[vertex + 1] if group >= 0 else 0)):
             look_ahead(groups, neighbours, arc)
             other = neighbours[arc]
-            kept_neighbours[kept] = other
+            kept_neighbours[u64(kept)], theirs = other, groups[other]
             if weights is not None and kept_weights is not None:
-                kept_weights[kept] = weights[arc]
-                from_below[other] += weights[arc] * (groups[other] > group)
-            kept += groups[other] == group
+                kept_weights[u64(kept)] = weights[arc]
+                if symmetric:  # The arc back has the same weight, and adding it here spares a cache miss.
+                    below += weights[arc] * ((theirs < group) & (theirs >= 0))
+                else:
+                    from_below[other] += weights[arc] * (theirs > group)
+            kept += theirs == group
+        if below:
+            from_below[vertex] = below
         kept_offsets[vertex + 1] = kept
     return kept

@@ -1,24 +1,23 @@
 """From records to adjacency: send each arc to its tail's owner, sort by tail, merge repeats.
 
-The sort has two passes, so that each stays in the cache. Arcs first land in a bucket of neighbouring rows,
-at 6 bytes each. Then each bucket is sorted and compacted in place. Records can be freed as they leave, which
-keeps the peak near 12 bytes an edge.
+Until the ghosts are known, a head goes by its *slot*: the vertices of all lower ranks, plus its index on its
+owner. Records can be freed as they leave, which keeps the peak near 12 bytes an edge.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.bsp.numberset import add_member
 from mpiapp.control import Control
-from mpiapp.jit import i64, kernel, prefetch, u32, u64
-from mpiapp.shards.adjacency import Adjacency, look_ahead
+from mpiapp.jit import kernel, u32, u64
+from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.buckets import Buckets, Lists
 from mpiapp.shards.ghosts import Ghosts
 from mpiapp.shards.graph import Links
 from mpiapp.shards.grouping import counting_sort
-from mpiapp.shards.partition import Partition, locate_all
+from mpiapp.shards.partition import BLOCK, OwnerRule, Partition, locate_all
 
 #: So many records are located and sent at a time.
 _STRETCH = 1 << 16
@@ -28,6 +27,14 @@ _BUCKET_ARCS = 1 << 16
 _MOST_BUCKETS = 256
 #: Bytes. The system may give each array of each bucket this much at its first write.
 _HUGE_PAGE = 2 << 20
+#: Up to so many ranks, a pass over the arcs for each is quicker than a counting sort, whose counters would
+#: each have to wait for their last store.
+_FEW_RANKS = 4
+#: Any rank can spare a word for each of so many vertices while it merges repeats.
+_FEW_VERTICES = 1 << 18
+#: With this many arcs for each vertex of the graph, a hashed shard names most of the vertices. Taking them
+#: all for ghosts then costs little memory, and spares two passes over the arcs.
+_NAMES_MOST = 8
 
 
 class _ArcRule(NamedTuple):
@@ -55,48 +62,88 @@ def build_adjacency(
     direction: str | None,
     freed: int,
     control: Control,
+    gather_if: Callable[[World, Lists], bool] | None = None,
 ) -> tuple[Adjacency, dict[str, int]]:
     """A vertex lists those whose degree it counts in: all neighbours, or for `in` its heads, and so on.
 
     Weights, which must be int64, are kept if the blocks have them. `blocks` is emptied on the way.
-    That returns `freed` bytes to the system.
+    That returns `freed` bytes to the system. A small graph goes to rank 0 if all ranks' `gather_if` says so.
     Also returns the counts, over all ranks, of distinct edges or arcs and of the records that gave none.
     """
     weighted = blocks[0].weights is not None
     records = world.total(sum(map(len, blocks)))
-    split = 1 if direction == "total" else 0
+    arcs_a_rank, split = 2 * records // world.size, 1 if direction == "total" else 0
     rows = partition.size(0) << split
-    wanted_buckets = min(_MOST_BUCKETS, 1 + 2 * records // world.size // _BUCKET_ARCS)
+    wanted_buckets = min(_MOST_BUCKETS, 1 + arcs_a_rank // _BUCKET_ARCS)
     rule = _ArcRule(
         direction != "out", direction != "in", split, min(16, (rows // wanted_buckets).bit_length())
     )
 
     control.phase("building shards", records, "records")
     counts = np.zeros((world.size, (rows >> rule.shift) + 1), np.int64)
-    loops = sum(_count(ends, rule, counts) for ends, _ in _located(list(blocks), partition))
+    loops = sum(_count(ends, rule, counts) for ends, _ in _located(list(blocks), partition, _STRETCH))
     loops = world.total(loops)
     bucket_sizes = world.exchange(counts, np.ones(world.size, np.int64))[0].sum(axis=0)
     # The buckets fill while the records are freed, but their pages are taken ahead of need.
     filled = int(bucket_sizes.sum()) * (14 if weighted else 6)
     behind = max(0, 1 - 2 * len(bucket_sizes) * _HUGE_PAGE / max(1, filled))
     world.reserve(filled - min(filled, freed) * behind + partition.vertices // 8, "the graph")
-
-    buckets = _Buckets(bucket_sizes, weighted, partition, world.rank)
+    buckets = Buckets(bucket_sizes, rule.shift, weighted)
     _send_arcs(world, blocks, partition, rule, buckets, control)
+
+    ghosts = Ghosts(partition.vertices, *partition.starts[world.rank : world.rank + 2].tolist())
+    # Merging takes a word for each number that a head may have. Where it cannot spare one for each slot, the
+    # heads get the shard's own numbers first.
+    by_slot = partition.vertices <= max(_FEW_VERTICES, arcs_a_rank)
+    if not by_slot:
+        ghosts.close(buckets.heads).localise(buckets.heads)
+    span = partition.vertices if by_slot else ghosts.span
+    lists = buckets.merge(world, partition.size(world.rank) << split, span)
+    lists = lists._replace(offsets=np.ascontiguousarray(lists.offsets[:: 1 + split]))
     symmetric = rule.forward and rule.backward
-    adjacency = buckets.finish(world, partition, rule, symmetric)
-    edges = world.total(len(adjacency.neighbours)) // (2 if symmetric else 1)
-    return adjacency, {"edges": edges, "loops_dropped": loops, "duplicates_merged": records - loops - edges}
+    edges = world.total(len(lists.heads)) // (2 if symmetric else 1)
+    summary = {"edges": edges, "loops_dropped": loops, "duplicates_merged": records - loops - edges}
+
+    if by_slot and world.size > 1 and gather_if and gather_if(world, lists):
+        positions = partition.gathered().positions(world.rank)
+        return gather_lists(world, positions, lists, symmetric), summary
+    if by_slot:
+        names_most = partition.rule.scheme != BLOCK and arcs_a_rank >= _NAMES_MOST * partition.vertices
+        (ghosts.close_on_all() if names_most else ghosts.close(lists.heads)).localise(lists.heads)
+    world.reserve(20 * len(ghosts.named) + 4 * partition.size(world.rank), "the graph")
+    addresses = _addresses(ghosts.named.members(), partition.starts)
+    return Adjacency(world, partition.positions(world.rank), *lists, addresses, symmetric), summary
 
 
-def _located(blocks: list[Links], partition: Partition) -> Iterator[tuple[_Ends, np.ndarray | None]]:
+def gather_lists(world: World, positions: np.ndarray, lists: Lists, symmetric: bool) -> Adjacency:
+    """All ranks' rows, in rank order, as a shard of rank 0. The heads must be numbered in that order."""
+    ends = world.gatherv(lists.offsets[1:] + world.exscan(len(lists.heads)))
+    heads, weights = (None if column is None else world.gatherv(column) for column in lists[1:])
+    assert heads is not None
+    no_ghosts = np.empty((0, 2), np.uint32)
+    return Adjacency(world, positions, np.insert(ends, 0, 0), heads, weights, no_ghosts, symmetric, True)
+
+
+def _addresses(slots: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The owner and the index of each of some sorted slots."""
+    addresses, bounds = np.empty((len(slots), 2), np.uint32), np.searchsorted(slots, starts)
+    for owner in np.flatnonzero(np.diff(bounds)):
+        run = slice(*bounds[owner : owner + 2])
+        slots[run] -= starts[owner]
+        addresses[run, 0], addresses[run, 1] = owner, slots[run]
+    return addresses
+
+
+def _located(
+    blocks: list[Links], partition: Partition, step: int
+) -> Iterator[tuple[_Ends, np.ndarray | None]]:
     """Stretches of records, with their weights. Each is valid until the next. Empties `blocks`."""
-    scratch = np.empty((4, _STRETCH), np.uint32)
+    scratch = np.empty((4, step), np.uint32)
     blocks.reverse()
     while blocks:
         block = blocks.pop()
-        for start in range(0, len(block), _STRETCH):
-            stretch = block.take(slice(start, start + _STRETCH))
+        for start in range(0, len(block), step):
+            stretch = block.take(slice(start, start + step))
             ends = _Ends(*scratch[:, : len(stretch)])
             locate_all(partition.rule, stretch.tails, ends.tail_owners, ends.tail_indices)
             locate_all(partition.rule, stretch.heads, ends.head_owners, ends.head_indices)
@@ -123,169 +170,78 @@ def _send_arcs(
     blocks: list[Links],
     partition: Partition,
     rule: _ArcRule,
-    buckets: "_Buckets",
+    buckets: Buckets,
     control: Control,
 ) -> None:
-    rounds = world.maximum(sum(-(-len(block) // _STRETCH) for block in blocks))
-    stretches = _located(blocks, partition)
-    leaving, arriving = np.empty(2 * _STRETCH, np.uint64), np.empty(4 * _STRETCH, np.uint64)
-    leaving_weights = None if buckets.weights is None else np.empty(2 * _STRETCH, np.int64)
-    counts, cursors = np.zeros((2, world.size), np.int64)
+    # In one round a hub's owner may get an arc for each record of each rank.
+    step = world.budget.rows(_STRETCH, world.size * (8 if buckets.weights is None else 16))
+    rounds = world.maximum(sum(-(-len(block) // step) for block in blocks))
+    stretches, owners = _located(blocks, partition, step), np.empty(2 * step, np.uint32)
+    listed, leaving, arriving = (np.empty(length, np.uint64) for length in (2 * step, 2 * step + 1, 4 * step))
+    listed_weights, leaving_weights = (
+        None if buckets.weights is None else np.empty(2 * step + 1, np.int64) for _ in range(2)
+    )
+    # The last run is for the arcs that do not exist.
+    ends = np.zeros(world.size + 2, np.int64)
+    group = _group_by_passes if world.size <= _FEW_RANKS else counting_sort
     for done in range(rounds):
-        counts[:] = 0
+        ends[:] = 0
         if stretch := next(stretches, None):
-            ends, weights = stretch
-            _pack(ends, weights, rule, partition.starts, (counts, cursors), leaving, leaving_weights)
-        manifest = world.announce(counts)
+            count = _list_arcs(*stretch, rule, partition.rule, owners, listed, listed_weights)
+            group(owners[:count], ends[1:], listed, leaving, listed_weights, leaving_weights)
+        manifest = world.announce(ends[1:-1] - ends[:-2])
         arcs = world.deliver(leaving, manifest, arriving)
-        weights = None if leaving_weights is None else world.deliver(leaving_weights, manifest)
-        _deposit(arcs, weights, rule.shift, buckets.arrays, buckets.weights, buckets.ghosts.named.words)
-        control.advance(done * _STRETCH * world.size)
+        buckets.add(arcs, None if leaving_weights is None else world.deliver(leaving_weights, manifest))
+        control.advance(done * step * world.size)
         if done % 64 == 63 and world.any(control.wants_pause()):
             control.pause("load", None)
     blocks.clear()
 
 
 @kernel
-def _pack(
+def _list_arcs(
     ends: _Ends,
     weights: np.ndarray | None,
     rule: _ArcRule,
-    starts: np.ndarray,
-    tallies: tuple,
+    owned: OwnerRule,
+    owners: np.ndarray,
     arcs: np.ndarray,
     arc_weights: np.ndarray | None,
-) -> None:
-    """Group arcs by owner. An arc is its row there, above its head's slot: `starts[owner]` plus index."""
-    tail_owners, tail_indices, head_owners, head_indices = ends
-    counts, cursors = tallies
-    for i in range(len(tail_owners)):
-        proper = tail_indices[i] != head_indices[i] or tail_owners[i] != head_owners[i]
-        counts[tail_owners[i]] += proper and rule.forward
-        counts[head_owners[i]] += proper and rule.backward
-    total = 0
-    for owner in range(len(counts)):
-        cursors[owner] = total
-        total += counts[owner]
-    for i in range(len(tail_owners)):
-        tail_slot = starts[tail_owners[i]] + tail_indices[i]
-        head_slot = starts[head_owners[i]] + head_indices[i]
-        if rule.forward and tail_slot != head_slot:
-            at = u64(cursors[tail_owners[i]])
-            cursors[tail_owners[i]] += 1
-            arcs[at] = (i64(tail_indices[i]) << rule.split << 32) | head_slot
-            if weights is not None and arc_weights is not None:
-                arc_weights[at] = weights[i]
-        if rule.backward and tail_slot != head_slot:
-            at = u64(cursors[head_owners[i]])
-            cursors[head_owners[i]] += 1
-            arcs[at] = (((i64(head_indices[i]) << rule.split) + rule.split) << 32) | tail_slot
-            if weights is not None and arc_weights is not None:
-                arc_weights[at] = weights[i]
+) -> int:
+    """Write two arcs for each record, and return their number. An arc is its row, above its head's slot.
 
-
-@kernel
-def _deposit(
-    arcs: np.ndarray,
-    weights: np.ndarray | None,
-    shift: int,
-    buckets: tuple,
-    bucket_weights: np.ndarray | None,
-    named: np.ndarray,
-) -> None:
-    cursors, rows, heads = buckets
-    for i in range(len(arcs)):
-        prefetch(named, u32(arcs[min(i + 24, len(arcs) - 1)]) >> 6)
-        row, head = u32(arcs[i] >> u64(32)), u32(arcs[i])
-        at = u64(cursors[u32(row >> shift)])
-        cursors[u32(row >> shift)] += 1
-        prefetch(heads, at + u64(32))  # There are too many streams for the processor to follow by itself.
-        prefetch(rows, at + u64(64))
-        rows[at], heads[at] = row & ((1 << shift) - 1), head
-        if weights is not None and bucket_weights is not None:
-            bucket_weights[at] = weights[i]
-        add_member(named, head)
-
-
-class _Buckets:
-    """This rank's arcs as they arrive: the low bits of the row, the head's slot, and the weight."""
-
-    def __init__(self, sizes: np.ndarray, weighted: bool, partition: Partition, rank: int) -> None:
-        self.bounds = np.concatenate([[0], np.cumsum(sizes)])
-        total = int(self.bounds[-1])
-        self.arrays = (self.bounds[:-1].copy(), np.empty(total, np.uint16), np.empty(total, np.uint32))
-        self.weights = np.empty(total, np.int64) if weighted else None
-        #: Its numbers are slots. Arcs add theirs as they land.
-        self.ghosts = Ghosts(int(partition.starts[-1]), *partition.starts[rank : rank + 2].tolist())
-
-    def finish(self, world: World, partition: Partition, rule: _ArcRule, symmetric: bool) -> Adjacency:
-        _, rows, heads = self.arrays
-        del self.arrays
-        size, ghosts, weights = partition.size(world.rank), self.ghosts.close(), self.weights
-        widest = int(np.diff(self.bounds).max())
-        lists = widest * (4 if weights is None else 12) + (8 << rule.split) * size + 4 * ghosts.span
-        world.reserve(lists, "the graph")
-        sorted_heads, row_ends = np.empty(widest, np.uint32), np.empty(1 << rule.shift, np.int64)
-        sorted_weights = None if weights is None else np.empty(widest, np.int64)
-        offsets = np.zeros((size << rule.split) + 1, np.int64)
-        marks = np.zeros(ghosts.span, np.uint32)
-        for bucket in range(len(self.bounds) - 1):
-            part = slice(self.bounds[bucket], self.bounds[bucket + 1])
-            ghosts.localise(heads[part])
-            part_weights = None if weights is None else weights[part]
-            counting_sort(rows[part], row_ends, heads[part], sorted_heads, part_weights, sorted_weights)
-            first_row = bucket << rule.shift
-            ends = row_ends[: max(0, len(offsets) - 1 - first_row)]
-            _merge(ends, sorted_heads, sorted_weights, first_row, marks, (offsets, heads), weights)
-        del rows, marks
-        world.reserve(40 * len(ghosts.named) + (12 + 8 * rule.split) * size, "the graph")
-        slots = ghosts.named.members()
-        addresses = np.empty((len(slots), 2), np.uint32)
-        owners = np.repeat(np.arange(world.size), np.diff(np.searchsorted(slots, partition.starts)))
-        addresses[:, 0], addresses[:, 1] = owners, slots - partition.starts[owners]
-        kept = int(offsets[-1])
-        return Adjacency(
-            world,
-            partition.positions(world.rank),
-            np.ascontiguousarray(offsets[:: 1 + rule.split]),
-            heads[:kept],
-            None if weights is None else weights[:kept],
-            addresses,
-            symmetric,
-        )
-
-
-@kernel
-def _merge(
-    row_ends: np.ndarray,
-    heads: np.ndarray,
-    weights: np.ndarray | None,
-    first_row: int,
-    marks: np.ndarray,
-    lists: tuple,
-    list_weights: np.ndarray | None,
-) -> None:
-    """Append a sorted bucket to the lists, without repeats, whose weights add.
-
-    Without weights, a vertex's mark is the last row that listed it, plus one. With them, it is its place in
-    that row, which is believed only if the vertex is really there.
+    One that the rule leaves out, or a loop, gets an owner past the last rank. So the loop has no branch.
     """
-    offsets, neighbours = lists
-    kept, start = offsets[min(first_row, len(offsets) - 1)], 0
-    for row in range(len(row_ends)):
-        row_start, mark = kept, u32(first_row + row + 1)
-        for i in range(u64(start), u64(row_ends[row])):
-            look_ahead(marks, heads, i)
-            head = heads[i]
-            if weights is not None and list_weights is not None:
-                at = row_start + marks[head]
-                if at < kept and neighbours[at] == head:
-                    list_weights[at] += weights[i]
-                else:
-                    neighbours[kept], list_weights[kept], marks[head] = head, weights[i], kept - row_start
-                    kept += 1
-            else:
-                neighbours[u64(kept)] = head
-                kept += marks[head] != mark
-                marks[head] = mark
-        offsets[first_row + row + 1], start = kept, row_ends[row]
+    tail_owners, tail_indices, head_owners, head_indices = ends
+    share, extra, nobody, split = u32(owned.share), u32(owned.extra), u32(owned.ranks), u32(rule.split)
+    for i in range(len(tail_owners)):
+        tail_slot = u32(tail_owners[i] * share + min(tail_owners[i], extra) + tail_indices[i])
+        head_slot = u32(head_owners[i] * share + min(head_owners[i], extra) + head_indices[i])
+        tail_row, head_row = u32(tail_indices[i] << split), u32((head_indices[i] << split) + split)
+        owners[2 * i] = tail_owners[i] if (tail_slot != head_slot) & rule.forward else nobody
+        owners[2 * i + 1] = head_owners[i] if (tail_slot != head_slot) & rule.backward else nobody
+        arcs[2 * i] = (u64(tail_row) << u64(32)) | u64(head_slot)
+        arcs[2 * i + 1] = (u64(head_row) << u64(32)) | u64(tail_slot)
+        if weights is not None and arc_weights is not None:
+            arc_weights[2 * i] = arc_weights[2 * i + 1] = weights[i]
+    return 2 * len(tail_owners)
+
+
+@kernel
+def _group_by_passes(
+    owners: np.ndarray,
+    ends: np.ndarray,
+    arcs: np.ndarray,
+    grouped: np.ndarray,
+    weights: np.ndarray | None,
+    grouped_weights: np.ndarray | None,
+) -> None:
+    """As `counting_sort`, but it leaves out the last run, and needs a spare entry."""
+    at = u64(0)
+    for owner in range(len(ends) - 1):
+        for i in range(len(owners)):
+            grouped[at] = arcs[i]
+            if weights is not None and grouped_weights is not None:
+                grouped_weights[at] = weights[i]
+            at += u64(owners[i] == owner)
+        ends[owner] = at

@@ -22,14 +22,18 @@ def _root(parent: np.ndarray, vertex: int) -> int:
 def _join_locally(lists: tuple, member: np.ndarray, symmetric: bool, parent: np.ndarray) -> None:
     """Point each local number at the smallest in its set: an own vertex, unless the set has no arc."""
     offsets, neighbours = lists
+    sets = 0
+    for vertex in range(len(member)):
+        sets += member[vertex]
     for vertex in range(len(offsets) - 1):
-        if member[vertex]:
+        if member[vertex] and sets > 1:  # A dense core is one set after its first few lists.
             ours = _root(parent, parent[vertex])
             for arc in range(offsets[vertex], offsets[vertex + 1]):
                 other = neighbours[arc]
                 # Most arcs of a dense core lead into the same set, so this branch is predicted well.
                 if member[other] & (parent[other] != ours) & ((other > vertex) | (not symmetric)):
                     theirs = _root(parent, other)
+                    sets -= ours != theirs
                     parent[max(ours, theirs)] = ours = min(ours, theirs)
     for vertex in range(len(parent)):
         parent[vertex] = parent[parent[vertex]]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from mpiapp.bsp.numberset import NumberSet, place_of
-from mpiapp.jit import i64, kernel, u64
+from mpiapp.jit import i64, kernel, u32, u64
 
 
 class Ghosts:
@@ -20,17 +20,23 @@ class Ghosts:
     def __init__(self, bound: int, low: int, high: int, apart: tuple[int, int] = (-1, -1)) -> None:
         #: Add every number that the shard's arcs name, and then `close`.
         self.named = NumberSet(bound)
-        self._low, self._owned, self.apart = low, high - low, apart
+        self._bound, self._low, self._owned, self.apart = bound, low, high - low, apart
 
     def close(self, *columns: np.ndarray) -> "Ghosts":
         """`columns` are the last to be added."""
-        for column in columns:
+        for column in columns if self._owned < self._bound else ():
             self.named.add(column)
         self.named.discard_range(self._low, self._low + self._owned)
         for number in self.apart if min(self.apart) >= 0 else ():
             self.named.discard_range(number, number + 1)
         self.named.close()
         return self
+
+    def close_on_all(self) -> "Ghosts":
+        """Take all the other ranks' numbers for ghosts, whether or not an arc names them."""
+        self.named.words[:] = ~np.uint64(0)
+        self.named.words[-1] = (1 << self._bound % 64) - 1
+        return self.close()
 
     @cached_property
     def vertices(self) -> np.ndarray:
@@ -44,10 +50,21 @@ class Ghosts:
 
     def localise(self, *columns: np.ndarray) -> None:
         """Overwrite each number with the shard's own."""
-        if not (len(self.named) or self._low) and min(self.apart) < 0:
-            return
+        has_no_gap = self.span == self._bound or not (len(self.named) or self._low)
         for column in columns:
-            _localise(column, self._low, self._owned, self.apart, self.named.words, self.named.before)
+            if min(self.apart) >= 0 or not has_no_gap:
+                _localise(column, self._low, self._owned, self.apart, self.named.words, self.named.before)
+            elif self._low:
+                _own_first(column, self._low, self._owned)
+
+
+@kernel
+def _own_first(ends: np.ndarray, low: int, owned: int) -> None:
+    """`_localise`, where every other number is a ghost."""
+    start, stop = u32(low), u32(low + owned)
+    for i in range(len(ends)):
+        end = ends[i]
+        ends[i] = u32(end + u32(owned)) if end < start else u32(end - start) if end < stop else end
 
 
 @kernel

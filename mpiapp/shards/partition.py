@@ -9,7 +9,7 @@ import numpy as np
 
 from mpiapp.jit import i64, inline, kernel, u32, u64
 
-BLOCK, EVEN, RANDOM = range(3)
+BLOCK, EVEN, RANDOM, GATHERED = range(4)
 SCHEMES = {"block": BLOCK, "even": EVEN, "random": RANDOM}
 
 _MULTIPLIER = 0x9E3779B1
@@ -33,9 +33,12 @@ class OwnerRule(NamedTuple):
 
 @inline
 def _quotient(value: int, divisor: int, reciprocal: int) -> int:
-    """Exact for values below 2^32. A loop of these vectorises, as one of divisions cannot."""
+    """Exact for values below 2^32. A loop of these vectorises, as one of divisions cannot.
+
+    Numba widens each result to 64 bits. Cutting it back to 32 at once doubles what a vector holds.
+    """
     at_most = u32((u64(u32(value)) * u64(u32(reciprocal))) >> u64(32))
-    return i64(u32(at_most + (u32(value - at_most * divisor) >= u32(divisor))))
+    return u32(at_most + u32(u32(u32(value) - u32(at_most * u32(divisor))) >= u32(divisor)))
 
 
 @inline
@@ -44,7 +47,7 @@ def _rotation(rule: OwnerRule, run: int) -> int:
     mixed = u32(u32(run) * u32(_MULTIPLIER))
     mixed = u32(u32(mixed ^ (mixed >> u32(15))) * u32(0x2C1B3C6D))
     start = u32((u64(mixed) * u64(u32(rule.ranks))) >> u64(32))
-    return i64(start if u32(run) < u32(rule.share) else u32(0))
+    return start if u32(run) < u32(rule.share) else u32(0)
 
 
 @inline
@@ -63,21 +66,21 @@ def _shuffle(rule: OwnerRule, value: int, multiplier: int) -> int:
 def _locate_in_blocks(rule: OwnerRule, position: int) -> tuple[int, int]:
     in_long_block = _quotient(position, rule.share + 1, rule.per_long_block)
     in_short_block = _quotient(position - rule.extra, max(rule.share, 1), rule.per_short_block)
-    owner = in_long_block if in_long_block < rule.extra else in_short_block
-    return owner, position - owner * rule.share - min(owner, rule.extra)
+    owner = in_long_block if in_long_block < u32(rule.extra) else in_short_block
+    return owner, u32(u32(u32(position) - u32(owner * u32(rule.share))) - min(owner, u32(rule.extra)))
 
 
 @inline
 def _locate_evenly(rule: OwnerRule, position: int) -> tuple[int, int]:
     run = _quotient(position, rule.ranks, rule.per_ranks)
-    owner = u32(position - run * rule.ranks + _rotation(rule, run))
-    return i64(min(owner, u32(owner - rule.ranks))), run  # the difference wraps round unless it is wanted
+    owner = u32(u32(u32(position) - u32(run * u32(rule.ranks))) + _rotation(rule, run))
+    return min(owner, u32(owner - u32(rule.ranks))), run  # the difference wraps round unless it is wanted
 
 
 @inline
 def _locate_by_hash(rule: OwnerRule, position: int) -> tuple[int, int]:
     hashed = _shuffle(rule, position, _MULTIPLIER)
-    index = _quotient(hashed, rule.ranks, rule.per_ranks)
+    index = i64(_quotient(hashed, rule.ranks, rule.per_ranks))
     return hashed - index * rule.ranks, index
 
 
@@ -105,7 +108,7 @@ def _positions_of(rule: OwnerRule, owner: int, positions: np.ndarray) -> None:
         if rule.scheme == BLOCK:
             positions[index] = owner * rule.share + min(owner, rule.extra) + index
         elif rule.scheme == EVEN:
-            positions[index] = index * rule.ranks + (owner - _rotation(rule, index)) % rule.ranks
+            positions[index] = index * rule.ranks + (owner - i64(_rotation(rule, index))) % rule.ranks
         else:
             positions[index] = _shuffle(rule, index * rule.ranks + owner, _INVERSE)
 
@@ -142,3 +145,27 @@ class Partition:
         positions = np.empty(self.size(rank), np.uint32)
         _positions_of(self.rule, rank, positions)
         return positions
+
+    def gathered(self) -> "Partition":
+        """The same vertices all on rank 0, in the order of their owners here."""
+        return _Gathered(self)
+
+
+class _Gathered(Partition):
+    def __init__(self, spread: Partition) -> None:
+        self.name, self.vertices, self.ranks, self._spread = (
+            spread.name,
+            spread.vertices,
+            spread.ranks,
+            spread,
+        )
+        self.rule = spread.rule._replace(scheme=GATHERED)
+        self.starts = np.minimum(np.arange(self.ranks + 1), 1) * self.vertices
+
+    def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        owners, indices = self._spread.locate(positions)
+        return np.zeros_like(owners), indices + self._spread.starts.astype(np.uint32).take(owners)
+
+    def positions(self, rank: int) -> np.ndarray:
+        runs = [self._spread.positions(owner) for owner in range(0 if rank else self.ranks)]
+        return np.concatenate([np.empty(0, np.uint32), *runs])

@@ -8,6 +8,7 @@ import pytest
 
 import mpiapp
 from mpiapp.cores import peel
+from mpiapp.shards import build
 from tests.graphs import PARTITIONS, by_id, load, random_records, simple_graph, slow_peel, table
 
 
@@ -46,13 +47,27 @@ def test_cores_layers_and_features_match_networkx(world, seed):
 @pytest.mark.parametrize("at_once", [False, True])
 def test_a_graph_of_several_buckets_and_slices_matches_igraph(world, monkeypatch, at_once):
     monkeypatch.setattr(peel, "SLICE_ARCS", 20_000)
-    monkeypatch.setattr(peel, "_is_all_thin", lambda *arguments: at_once)
+    monkeypatch.setattr("mpiapp.cores.shard.is_all_thin", lambda *arguments: at_once)
     rng = np.random.default_rng(1)
     tails, heads = (30_000 * rng.random((2, 300_000)) ** 1.2).astype(np.int64)
     oracle = igraph.Graph(edges=np.column_stack([tails, heads]).tolist()).simplify().coreness()
     assert all(
         oracle[v] == core for v, core in by_id(mpiapp.kcore(load(world, tails, heads)), "core").items()
     )
+
+
+@pytest.mark.parametrize("few", ["_FEW_VERTICES", "_FEW_RANKS", "_NAMES_MOST"])
+@pytest.mark.parametrize("direction", [None, "total"])
+def test_each_way_to_build_shards_gives_the_same_result(world, monkeypatch, few, direction):
+    """Heads numbered before the merge; arcs grouped as for many ranks; and all vertices taken for ghosts."""
+    tails, heads = np.random.default_rng(4).integers(0, 900, (2, 500))
+    graph = load(world, tails, heads, tails % 7)
+    options = {"direction": direction, "weighted": bool(direction), "partition": "even"}
+    usual = mpiapp.kcore(graph, **options)
+    monkeypatch.setattr(build, few, 0)
+    other = mpiapp.kcore(graph, **options)
+    assert (other.summary, table(other)) == (usual.summary, table(usual))
+    assert mpiapp.verify(usual, graph)["verified"]
 
 
 @pytest.mark.parametrize("direction", ["in", "out", "total"])
@@ -156,7 +171,10 @@ def test_a_small_graph_with_many_levels_is_peeled_on_one_rank(world, monkeypatch
     spread = mpiapp.kcore(graph, **options)
     monkeypatch.setattr(peel, "LEAST_GATHERED", 0)
     gathered = mpiapp.kcore(graph, **options)
-    assert table(gathered) == table(spread)
+    for name in ("vertices", "shells", "top", "drawing"):
+        assert table(gathered, name) == table(spread, name)
+    assert gathered.summary == spread.summary
+    assert mpiapp.verify(gathered, graph)["verified"]
     if world.size > 1:
         assert gathered.run["finished_on_one_rank"] == gathered.summary["vertices"]
         assert gathered.run["supersteps"] < spread.run["supersteps"] / 2
@@ -177,8 +195,12 @@ def test_components_of_many_shuffled_rings(world):
     assert result.summary["max_core_components"] == 8
 
 
+@pytest.mark.parametrize("gathered", [False, True])
 @pytest.mark.parametrize("options", [{"onion": True}, {"weighted": True, "onion": True}])
-def test_stopping_at_every_superstep_and_resuming_on_other_ranks(world, shared_tmp, monkeypatch, options):
+def test_stopping_at_every_superstep_and_resuming_on_other_ranks(
+    world, shared_tmp, monkeypatch, options, gathered
+):
+    monkeypatch.setattr("mpiapp.cores.shard.is_all_thin", lambda *arguments: gathered)
     monkeypatch.setattr(peel, "REVIEW_EVERY", 2)
     monkeypatch.setattr("mpiapp.api.pauses.perf_counter", lambda: 0.0)
     tails, heads = np.array([*range(9), 3, 4, 5, 0]), np.array([*range(1, 10), 5, 6, 7, 4])

@@ -19,7 +19,7 @@ def build_copies(world: World, instance: Instance, copies: int) -> ResidualGraph
     blocks, is_sorter, has_copy = [instance.arcs], world.rank < parts, world.rank < copies
     if parts < world.size:
         rows = slice(0) if is_sorter else slice(None)
-        blocks.append(Arcs(*(_send(world, column[rows], world.rank % parts) for column in instance.arcs)))
+        blocks.append(Arcs(*(world.gatherv(column[rows], world.rank % parts) for column in instance.arcs)))
     if not is_sorter:
         blocks, own = blocks[1:], own._replace(high=0)
     ends, excess, bits, _ = build.count(blocks, own)
@@ -33,18 +33,11 @@ def build_copies(world: World, instance: Instance, copies: int) -> ResidualGraph
     for shift in range(1, parts):
         target, row = (world.rank + shift) % parts, starts[shift] if has_copy else None
         sent = slice(None) if is_sorter and target < copies else slice(0)
-        arrived = _send(world, own_entries[sent], target, entries[filled:].view(np.uint8))
-        _send(world, ends[sent], target, row)
-        more = _send(world, excess[sent], target)
+        arrived = world.gatherv(own_entries[sent], target, entries[filled:].view(np.uint8))
+        world.gatherv(ends[sent], target, row)
+        more = world.gatherv(excess[sent], target)
         if has_copy:
             starts[shift] += np.uint32(filled)
             others += more
             filled += len(arrived) // entries.itemsize
     return ResidualGraph(build.link(starts, entries, excess + others)) if has_copy else None
-
-
-def _send(world: World, rows: np.ndarray, rank: int, out: np.ndarray | None = None) -> np.ndarray:
-    """Each rank's rows go to the `rank` that it names. Returns those that come here."""
-    counts = np.zeros(world.size, np.int64)
-    counts[rank] = len(rows)
-    return world.exchange(rows, counts, out)[0]

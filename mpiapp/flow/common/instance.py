@@ -44,7 +44,7 @@ class Instance:
         step = max(
             1024, world.budget.rows(_BLOCK, 96) * 2 // max(2, world.size // 4)
         )  # all ranks may send theirs to one
-        for start in range(0, max(1, *world.allgather(len(self.arcs.tails))), step):
+        for start in range(0, max(1, world.maximum(len(self.arcs.tails))), step):
             yield self.arcs.take(slice(start, start + step))
 
 
@@ -60,14 +60,15 @@ def renumbered(partition: Partition, vertices: np.ndarray) -> np.ndarray:
     return partition.starts.astype(np.uint32)[owners] + indices
 
 
-def prepare(problem: FlowProblem, partition: Partition, direction: int) -> Instance:
+def prepare(world: World, problem: FlowProblem, partition: Partition, direction: int) -> Instance:
     """Renumber the problem. The first source takes the arcs of all sources, and the first sink likewise."""
+    keeps_numbers = partition.name == "block" and len(problem.sources) == len(problem.sinks) == 1
+    if not keeps_numbers:
+        world.reserve(8 * len(problem.tails), "renumbering the network")
 
     def mapped(ends: np.ndarray) -> np.ndarray:
-        if partition.name == "block" and len(problem.sources) == len(problem.sinks) == 1:
-            return np.require(
-                ends, requirements="W"
-            )  # or kernels would be compiled again for read-only arrays
+        if keeps_numbers:  # Kernels would be compiled again for read-only arrays.
+            return np.require(ends, requirements="W")
         ends = ends.copy()
         for start in range(0, len(ends), step := max(_BLOCK, len(problem.sources), len(problem.sinks))):
             block = ends[start : start + step]

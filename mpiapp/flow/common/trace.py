@@ -29,7 +29,7 @@ class Trace:
         decided = np.where(sides.side == SOURCE, np.uint32(NONE), np.uint32(0))
         label = sides.in_problem_order(sides.fill_in(label, decided))
         excess = sides.in_problem_order(sides.fill_in(excess, np.zeros(len(decided), np.int64)))
-        top = max(world.allgather(int(label.max(initial=0, where=label != NONE)))) + 1
+        top = world.maximum(label.max(initial=0, where=label != NONE)) + 1
         bins = (world.exscan(len(label)) + np.arange(len(label))) * self._bins // self._vertices
         columns = None, np.minimum(label, top), np.maximum(excess, 0)
         sums = world.reduce(np.array([np.bincount(bins, column, self._bins) for column in columns], float))

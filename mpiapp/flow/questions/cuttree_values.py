@@ -41,7 +41,7 @@ def tree_cuts(world: World, parent: np.ndarray, edges: Arcs) -> tuple[np.ndarray
     common_ancestors(parent, depth, jump, (edges.tails, edges.heads), above)
     units, scale, one = exact_units(world, edges.capacities)
     totals = np.zeros(len(parent), object)
-    for shift in range(0, max(world.allgather(int(units.max(initial=0)))).bit_length(), _DIGIT_BITS):
+    for shift in range(0, world.maximum(units.max(initial=0)).bit_length(), _DIGIT_BITS):
         digits = ((units >> shift) & ((1 << _DIGIT_BITS) - 1)).astype(np.int64)
         sums = np.zeros(len(parent), np.int64)
         for ends, times in ((edges.tails, 1), (edges.heads, 1), (above, -2)):

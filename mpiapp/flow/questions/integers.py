@@ -59,7 +59,7 @@ def as_integers(
         sums = sum(sums_at(world, vertices, ends, amounts) for ends in (arcs.tails, arcs.heads))
         if contracts:
             return max(1, world.total(np.sum(sums)))
-        return max(world.allgather(int(np.max(sums, initial=1))))
+        return world.maximum(np.max(sums, initial=1))
 
     given, infinite = arcs.capacities, is_infinite(arcs.capacities)
     infinities = world.total(np.count_nonzero(infinite))
