@@ -68,10 +68,17 @@ class Bench:
         runs = [self.once(*arguments, ranks=ranks) for _ in range(self.repeats + 1)]
         return runs[-1] | {"seconds": {k: min(run["seconds"][k] for run in runs) for k in runs[0]["seconds"]}}
 
-    def call(self, function: Callable, *arguments: Any, ranks: int = 0, timeout: float | None = None) -> Any:
+    def call(
+        self,
+        function: Callable,
+        *arguments: Any,
+        ranks: int = 0,
+        timeout: float | None = None,
+        prefix: Iterable[Any] = (),
+    ) -> Any:
         """The JSON value of a module-level function, called in a fresh process or on some ranks."""
         (self.folder / "call.pickle").write_bytes(pickle.dumps((function, arguments)))
-        line = [*launcher(ranks), sys.executable, "-m", "scripts.bench.worker", "call.pickle"]
+        line = [*prefix, *launcher(ranks), sys.executable, "-m", "scripts.bench.worker", "call.pickle"]
         return json.loads(self.launch(line, timeout)[1].splitlines()[-1])
 
     def graph(self, extension: str, family: str, **parameters: Any) -> str:

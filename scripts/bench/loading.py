@@ -6,6 +6,7 @@ import tempfile
 
 import numpy as np
 
+from scripts.bench.cores import core_graphs
 from scripts.bench.harness import Bench, Table, require_equal, seconds, timed, times
 
 
@@ -52,6 +53,32 @@ def text(bench: Bench) -> list[Table]:
         load, peak = ours["seconds"]["load"], sum(ours["run"]["peak_memory_bytes"])
         row = [*map(seconds, (plain, arrow, load)), f"{times(plain / load)}, {times(arrow / load)}"]
         table.append([f"{records:,}", f"{counts[0]:,}", *row, f"{peak / 1e6:,.0f}"])
+    return [table]
+
+
+def _write_wide_ids(small: str, wide: str, seed: int) -> None:
+    """The same records, with a random 62-bit number for each id."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    table = parquet.read_table(small)
+    ends = [column.to_numpy() for column in table.columns[:2]]
+    ids = np.random.default_rng(seed).integers(1 << 62, size=max(map(np.max, ends)) + 1)
+    for path, columns in ((small, ends), (wide, [ids[column] for column in ends])):
+        parquet.write_table(pa.table(columns, table.column_names[:2]), path)
+
+
+def wide_ids(bench: Bench) -> list[Table]:
+    table = [["Graph", "Small ids", "62-bit ids", "Time", "Peak MB, small", "62-bit", "Memory"]]
+    for name, small in core_graphs(bench, ".parquet").items():
+        bench.call(_write_wide_ids, small, "wide.parquet", bench.seed)
+        runs = [bench.best("kcore", path) for path in (small, "wide.parquet")]
+        require_equal(name, *([run[key] for key in ("vertices", "edges", "max_core_size")] for run in runs))
+        walls, peaks = zip(
+            *((r["seconds"]["wall"], sum(r["run"]["peak_memory_bytes"])) for r in runs), strict=True
+        )
+        row = [name, *map(seconds, walls), times(walls[1] / walls[0])]
+        table.append([*row, *(f"{peak / 1e6:,.0f}" for peak in peaks), times(peaks[1] / peaks[0])])
     return [table]
 
 

@@ -11,6 +11,7 @@ from scripts.bench import (
     cliffs,
     cores,
     cuts,
+    delay,
     filtering,
     findings,
     loading,
@@ -29,9 +30,9 @@ PARTS = {
         *(cuts.cuts, methods.cut_nested, methods.cut_shards, thresholds.thresholds),
         *(changes.changes, changes.detours),
         *(questions.pairs, questions.cuttree, questions.globalcut),
-        *(loading.text, filtering.filters, loading.startup, memory.memory),
+        *(loading.text, loading.wide_ids, filtering.filters, loading.startup, memory.memory),
         *(findings.commands, findings.matchings, findings.detection, cliffs.cliffs),
-        *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion),
+        *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion, delay.delay),
     )
 }
 
@@ -60,11 +61,11 @@ def _put_in_page(marker: str, text: str) -> None:
 def main(
     parts: tuple[str, ...], size: float, seed: int, repeats: int, folder: Path | None, write: bool
 ) -> None:
-    """Run the PARTS named, or all but `billion`, which needs 18 GB of memory and 10 GB of disk."""
+    """Run the PARTS named, or all but `billion` (18 GB of memory, 10 GB of disk) and `delay` (root)."""
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench((folder or Path(scratch)).resolve(), size, seed, repeats)
         bench.folder.mkdir(parents=True, exist_ok=True)
-        for name in parts or [name for name in PARTS if name != "billion"]:
+        for name in parts or [name for name in PARTS if name not in ("billion", "delay")]:
             for number, table in enumerate(PARTS[name](bench), 1):
                 print(f"{name} {number}\n\n{_markdown(table)}", flush=True)
                 if write:

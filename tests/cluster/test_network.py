@@ -23,6 +23,7 @@ from tests.cluster.support import (
 from tests.conftest import MPIEXEC
 
 UNSHARE = ("unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
+FOUR_HOSTS = Path(__file__).parents[2] / "scripts/four_hosts.sh"
 HOSTS = ["h0", "h1", "h2", "h3"]
 PARTS = "local/part-{rank}.txt"
 
@@ -54,7 +55,7 @@ def under_open_mpi(folder):
 def on_hosts(folder, under, *arguments, fault=None, **environment):
     launcher, settings = under(folder)
     program = [FAULTY, json.dumps(fault)] if fault else ["-m", "mpiapp"]
-    line = [*UNSHARE, "bash", Path(__file__).with_name("four_hosts.sh"), folder, *launcher, "-n", len(HOSTS)]
+    line = [*UNSHARE, "bash", FOUR_HOSTS, folder, *launcher, "-n", len(HOSTS)]
     line = list(map(str, [*line, sys.executable, *program, *arguments]))
     options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 240}
     return subprocess.run(line, env=os.environ | settings | environment, **options)
