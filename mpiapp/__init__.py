@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mpiapp.api.cores import densest, extract, kcore, screen  # noqa: F401
     from mpiapp.api.flows import match, mincut  # noqa: F401
     from mpiapp.api.graphs import convert, from_arrays, generate, read  # noqa: F401
+    from mpiapp.api.groups import components, truss  # noqa: F401
     from mpiapp.api.network import FlowNetwork  # noqa: F401
     from mpiapp.api.questions import cuttree, globalcut  # noqa: F401
     from mpiapp.api.verify import verify  # noqa: F401
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.graphs": ("read", "from_arrays", "convert", "generate"),
     "api.cores": ("kcore", "screen", "densest", "extract"),
+    "api.groups": ("components", "truss"),
     "api.flows": ("mincut", "match"),
     "api.network": ("FlowNetwork",),
     "api.questions": ("globalcut", "cuttree"),

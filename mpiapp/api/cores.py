@@ -35,7 +35,8 @@ def load_shard(
         require_choice("direction", direction, DIRECTIONS)
     weighted = bool(weighted)
     if kind != "verify":
-        job.expect(kind, weighted=weighted, ordered=asked.get("onion") or asked.get("order"))
+        ordered = asked.get("onion") or asked.get("order")
+        job.expect(kind, weighted=weighted, ordered=ordered, truss=asked.get("truss"))
     graph = job.load(weights=weighted or for_writing, needed="weight" if weighted else "none")
     with job.clock("load"):
         shard = shard_for_cores(
@@ -58,11 +59,11 @@ def peel(
     return decompose(shard.adjacency, shard.partition, job.control, removal_order, thresholds)
 
 
-def _finish(job: Job, shard: CoreShard, cores: Cores, answer: Answer, method: str = "peel") -> Result:
+def finish(job: Job, shard: CoreShard, answer: Answer, method: str = "peel", **notes: int) -> Result:
     lists = shard.adjacency
     sizes = {"vertices": lists.size, "arcs": len(lists.neighbours), "ghosts": len(lists.ghosts)}
     answer.tables["run/shards"] = {name: np.array([size]) for name, size in sizes.items()}
-    answer.run |= {"method": method, "partition": shard.partition.name, **cores.notes}
+    answer.run |= {"method": method, "partition": shard.partition.name, **notes}
     answer.run["records"] = sum(shard.summary.values()) - shard.summary["vertices"]
     return job.result(answer, keep_identity=True)
 
@@ -86,7 +87,7 @@ def kcore(
         job.control.phase("summarising")
         with job.clock("write"):
             answer = describe_cores(shard, cores, onion=onion, order=order)
-        return _finish(job, shard, cores, answer)
+        return finish(job, shard, answer, **cores.notes)
 
 
 def screen(
@@ -121,7 +122,7 @@ def screen(
             stream = graph_stream(shard.graph.without_weights() if unit else shard.graph, kept)
             written = write_stream(job, stream, cleaned, None)
             answer.run |= {"also_wrote": written["files"], "notes": written["notes"]}
-        return _finish(job, shard, cores, answer)
+        return finish(job, shard, answer, **cores.notes)
 
 
 def densest(graph: Any, *, output: PathLike | None = None, **options: Any) -> Result:
@@ -135,7 +136,7 @@ def densest(graph: Any, *, output: PathLike | None = None, **options: Any) -> Re
         with job.clock("solve"):
             cores = peel(job, shard)
             answer = densest_subgraph(shard, cores.core, FlowSettings(job.memory_limit), job.control)
-        return _finish(job, shard, cores, answer, "peel and cut")
+        return finish(job, shard, answer, "peel and cut", **cores.notes)
 
 
 def extract(
@@ -146,6 +147,7 @@ def extract(
     shell: float | str | None = None,
     crust: float | str | None = None,
     corona: float | str | None = None,
+    truss: int | str | None = None,
     min_degree: Mapping[str, int] | None = None,
     direction: str | None = None,
     weighted: bool = False,
@@ -159,10 +161,12 @@ def extract(
     """
     from mpiapp.analysis.extract import members_by_core, type_thresholds
 
-    parts = {"core": core, "shell": shell, "crust": crust, "corona": corona}
+    parts = {"core": core, "shell": shell, "crust": crust, "corona": corona, "truss": truss}
     levels = {part: core_level(part, level) for part, level in parts.items() if level is not None}
     if len(levels) + bool(min_degree) != 1:
-        raise InputError("give one of --core, --shell, --crust, --corona and --min-degree")
+        raise InputError("give one of --core, --shell, --crust, --corona, --truss and --min-degree")
+    if truss is not None and (weighted or direction is not None):
+        raise InputError("--truss counts triangles: it takes neither --weighted nor --direction")
     if min_degree and (weighted or not all(0 <= k < 1 << 30 and k == int(k) for k in min_degree.values())):
         raise InputError("--min-degree counts neighbours: it takes integers from 0, and no --weighted")
     job = Job(graph, options, output)
@@ -170,16 +174,22 @@ def extract(
         if output is not None:
             check_graph_output(job, output, output_format)
             job.like_parts.append(output)
-        minima = {"min_degree": sorted((min_degree or {}).items())}
-        shard = load_shard(job, "extract", direction=direction, weighted=weighted, for_writing=True, **minima)
+        asked = {"min_degree": sorted((min_degree or {}).items()), "truss": truss is not None or None}
+        shard = load_shard(job, "extract", direction=direction, weighted=weighted, for_writing=True, **asked)
+        chosen = shard.graph.without_weights() if unit else shard.graph
         with job.clock("solve"):
-            if min_degree:
-                member = peel(job, shard, thresholds=type_thresholds(shard, min_degree)).core < 0
+            if truss is not None:
+                from mpiapp.trusses.features import truss_part
+
+                chosen, member = truss_part(shard, chosen, levels["truss"], job.control)
             else:
-                member = members_by_core(shard, peel(job, shard), *levels.popitem())
+                if min_degree:
+                    member = peel(job, shard, thresholds=type_thresholds(shard, min_degree)).core < 0
+                else:
+                    member = members_by_core(shard, peel(job, shard), *levels.popitem())
+                member = shard.to_directory(member=member)["member"]
         with job.clock("write"):
-            chosen = shard.graph.without_weights() if unit else shard.graph
-            stream = graph_stream(chosen, shard.to_directory(member=member)["member"])
+            stream = graph_stream(chosen, member)
         vertices = job.world.total(np.count_nonzero(member))
         if output is None:
             if not vertices:

@@ -10,6 +10,8 @@ _PLAIN = {
     "screen": Rates(16, 88),
     "extract": Rates(32, 56),
     "densest": Rates(76, 80),
+    "components": Rates(16, 112),
+    "truss": Rates(80, 56),
     "match": Rates(40, 48),
     "mincut": Rates(64, 64),
     "pairs": Rates(176, 80),
@@ -18,6 +20,7 @@ _PLAIN = {
 }
 #: What an option adds to those, and what checking a result does.
 _MORE = {"weighted": Rates(56, 24), "ordered": Rates(0, 32), "flows": Rates(24, 40), "verify": Rates(24, 40)}
+_MORE["truss"] = Rates(56, 0)
 
 
 def rates_of(command: str, **options: object) -> Rates:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mpiapp.api.cores import load_shard, peel
+from mpiapp.api.groups import prove_groups
 from mpiapp.api.job import Job, paths_of
 from mpiapp.api.options import PathLike
 from mpiapp.api.questions import prove_question
@@ -212,3 +213,4 @@ def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
 
 _PROOFS = dict.fromkeys(("mincut", "match"), _prove_flowed)
 _PROOFS |= dict.fromkeys(("pairs", "globalcut", "cuttree"), prove_question)
+_PROOFS |= dict.fromkeys(("components", "truss"), prove_groups)

@@ -18,6 +18,7 @@ from mpiapp.views.show import DEFAULT_ROWS, one_vertex, overview
 EXPORT_FORMATS = ("csv", "tsv", "parquet", "graphml", "dimacs")
 _EXTENSIONS = {f".{name}": name for name in EXPORT_FORMATS} | {".sol": "dimacs", ".pq": "parquet"}
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_USUAL_TABLES = {"pairs": "pairs", "cuttree": "tree", "truss": "edges"}
 
 
 def show(
@@ -62,9 +63,7 @@ def export(
     form, compression = _export_format(Path(output), output_format)
     if form != "graphml" and (core is not None or files):
         raise InputError("--core and --graph are for GraphML: name an output that ends in .graphml")
-    usual = (
-        "flows" if form == "dimacs" else {"pairs": "pairs", "cuttree": "tree"}.get(stored.kind, "vertices")
-    )
+    usual = "flows" if form == "dimacs" else _USUAL_TABLES.get(stored.kind, "vertices")
     name = usual if table is None else table.strip("/")
     if table is not None and (form == "graphml" or (form == "dimacs" and name != "flows")):
         raise InputError("--table is for CSV, TSV and Parquet")

@@ -35,6 +35,7 @@ def _thresholds(context: click.Context, option: click.Parameter, given: tuple[st
 @click.option("--shell", metavar="K", help="Those of core exactly K.")
 @click.option("--crust", metavar="K", help="Those of core K or less.")
 @click.option("--corona", metavar="K", help="Those of the K-core with exactly K neighbours in it.")
+@click.option("--truss", metavar="K|max", help="The edges of truss number K or more.")
 @click.option(
     "--min-degree",
     multiple=True,
@@ -47,7 +48,7 @@ def _thresholds(context: click.Context, option: click.Parameter, given: tuple[st
 @input_options
 @run_options
 def extract(**options: Any) -> None:
-    """A core, shell, crust or corona, as a graph.
+    """A core, shell, crust, corona or truss, as a graph.
 
     \b
     Example:

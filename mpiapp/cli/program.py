@@ -8,6 +8,7 @@ from mpiapp.version import VERSION
 
 _MODULES = {
     "solvers": ("kcore", "mincut", "screen", "densest", "match", "verify"),
+    "groups": ("components", "truss"),
     "questions": ("globalcut", "cuttree"),
     "graphs": ("extract", "convert", "generate"),
     "views": ("show", "export", "report"),

@@ -56,6 +56,11 @@ _QUESTIONS: dict[str, dict[str, Callable[[Any], bool]]] = {
     "globalcut": {"undirected": lambda value: value is True, "unit": _is_flag, "largest_component": _is_flag},
     "cuttree": {"undirected": lambda value: value is True, "unit": _is_flag},
     "match": {"weighted": _is_flag},
+    "components": {
+        "max_degree": lambda value: value is None or (type(value) is int and 0 <= value < 1 << 31),
+        "weighted": lambda value: value is False,
+    },
+    "truss": {"weighted": lambda value: value is False},
 }
 
 

@@ -85,6 +85,17 @@ def sort_rows(world: World, keys: list[np.ndarray], *others: np.ndarray) -> list
     return columns
 
 
+def sort_words(world: World, words: np.ndarray) -> np.ndarray:
+    """As `sort_rows` for one column, which is changed. That is far faster, since no order is kept."""
+    words.sort()
+    if world.size > 1:
+        route = _route_by_keys(world, [words])
+        world.reserve(12 * route.received.sum(), _SORTING)
+        words = route.send(words)
+        words.sort(kind="stable")  # This merges the ranks' runs.
+    return words
+
+
 def sum_by_key(world: World, keys: list[np.ndarray], *values: np.ndarray) -> list[np.ndarray]:
     """As `sort_rows`, with rows of equal keys added up into one."""
 

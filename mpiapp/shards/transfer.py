@@ -42,13 +42,13 @@ def fetch(world: World, partition: Partition, column: Ids, positions: np.ndarray
     return id_columns.reply(route, id_columns.take(column, indices))
 
 
-def _pieces(world: World, rows: int, kept: int) -> list[slice]:
+def in_pieces(world: World, rows: int, kept: int, step: int | None = None) -> list[slice]:
     """Slices that cover the rows. Every rank gets as many, so that all take part in each exchange.
 
     The outcome will take `kept` bytes. Supersteps ask for few rows, and are spared the reservation.
     """
     # A hub's owner may get the rows of all ranks.
-    step = world.budget.rows(PIECE, 32 + 16 * world.size)
+    step = step or world.budget.rows(PIECE, 32 + 16 * world.size)
     most, most_kept = world.reduce(np.array([rows, kept]), "max").tolist()
     if most_kept > PIECE:
         world.reserve(kept, "a column for the arcs or the vertices")
@@ -58,7 +58,7 @@ def _pieces(world: World, rows: int, kept: int) -> list[slice]:
 def values_at(world: World, vertices: int, column: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """As `fetch`, in bounded memory."""
     blocks, values = Partition("block", vertices, world.size), np.empty(len(positions), column.dtype)
-    for rows in _pieces(world, len(positions), values.nbytes):
+    for rows in in_pieces(world, len(positions), values.nbytes):
         values[rows] = fetch(world, blocks, column, positions[rows])
     return values
 
@@ -67,12 +67,24 @@ def sums_at(
     world: World, vertices: int, positions: np.ndarray, amounts: np.ndarray | None = None
 ) -> np.ndarray:
     """By vertex, the sum of the int64 amounts given for it on any rank; with none, how often it is named."""
-    blocks = Partition("block", vertices, world.size)
-    sums = np.zeros(blocks.size(world.rank), np.int64)
-    for rows in _pieces(world, len(positions), sums.nbytes):
-        route, indices = route_to(world, blocks, positions[rows])
-        np.add.at(sums, indices, 1 if amounts is None else route.send(amounts[rows]))
+    sums = np.zeros(len(own_vertices(world, vertices)), np.int64)
+    combine_at(world, vertices, np.add, sums, positions, amounts)
     return sums
+
+
+def combine_at(
+    world: World,
+    vertices: int,
+    how: np.ufunc,
+    column: np.ndarray,
+    positions: np.ndarray,
+    values: np.ndarray | None,
+) -> None:
+    """Combine each value, or 1 if there are none, into the column at its position."""
+    blocks = Partition("block", vertices, world.size)
+    for rows in in_pieces(world, len(positions), column.nbytes):
+        route, indices = route_to(world, blocks, positions[rows])
+        how.at(column, indices, 1 if values is None else route.send(values[rows]))
 
 
 def to_owners(world: World, partition: Partition, table: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -41,6 +41,14 @@ _NEEDED = {
     ),
     "cuttree": "vertices edges tree_weight tree_weight_exact /tree/from /tree/to /tree/value",
     "match": "vertices edges matching_size /vertices/side /matching/from /matching/to",
+    "components": (
+        "vertices edges components largest_size lone_vertices /vertices/component /vertices/degree "
+        "/components/component /components/vertices /components/edges"
+    ),
+    "truss": (
+        "vertices edges triangles max_truss max_truss_size max_truss_edges /vertices/truss /vertices/degree "
+        "/edges/from /edges/to /edges/truss /trusses/truss /trusses/vertices /trusses/edges"
+    ),
 }
 #: The same, by table, for what only an option gives.
 _OPTIONAL = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from mpiapp.errors import InputError
 from mpiapp.results.stored import StoredResult
-from mpiapp.views import queries, questions
+from mpiapp.views import groups, queries, questions
 from mpiapp.views.queries import Record, records
 from mpiapp.views.text import (
     HIGHLIGHTS,
@@ -28,6 +28,10 @@ _TITLES = HIGHLIGHTS | {
     "tree": "Edges of the tree",
     "smaller_side": "The smaller side",
     "matching": "Matched pairs",
+    "deepest": "Top vertices, by truss number then degree",
+    "busiest": "Vertices of highest degree",
+    "edges": "Edges, deepest first",
+    "component": "Its component",
 }
 #: The summary values that count a list, where its table's rows do not.
 _COUNTED_BY = {"members": ("densest_size", "side_size"), "paths": ("paths",)}
@@ -52,6 +56,8 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
         tables["cut"] = queries.widest_arcs(stored, count)
     if stored.kind in questions.ENDS:
         tables |= questions.leading_rows(stored, count)
+    if stored.kind in ("components", "truss"):
+        tables |= groups.leading_rows(stored, count, kind)
     for name in ("core_links", "limits", "ranked", "cut/vertices", "matching"):
         if name in stored.table_names():
             tables[name] = records(stored, name, slice(count))
@@ -97,6 +103,8 @@ def one_vertex(stored: StoredResult, name: int | str, top: int | None) -> dict[s
         tables["paths"] = queries.routes(stored, dict.fromkeys(row["path"] for row in tables["paths"]))
     if stored.kind in questions.ENDS:
         tables, totals = questions.rows_naming(stored, name, top or DEFAULT_ROWS)
+    if stored.kind in ("components", "truss"):
+        tables, totals = groups.around(stored, found, top or DEFAULT_ROWS)
     if stored.kind == "match":
         left = stored.search("matching/from", name, range(stored.rows("matching")))
         rows = [] if left is None else [left]

@@ -16,6 +16,8 @@ HIGHLIGHTS = {
     "core_links": "Links in the innermost core",
     "limits": "Limit degrees",
     "ranked": "Flagged vertices, highest score first",
+    "components": "Components, largest first",
+    "trusses": "Trusses, deepest first",
     "cut": "Cut arcs",
     "cut/vertices": "Cut vertices",
     "pairs": "Pairs",

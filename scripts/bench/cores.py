@@ -76,7 +76,7 @@ def cores(bench: Bench) -> list[Table]:
     return [peels, wholes]
 
 
-def _real_graphs(bench: Bench) -> Iterator[tuple[str, tuple[np.ndarray, ...]]]:
+def real_graphs(bench: Bench) -> Iterator[tuple[str, tuple[np.ndarray, ...]]]:
     """A dense graph, and the edge lists and the roads in the folder that $MPIAPP_BENCH_REAL names."""
     random, count = np.random.default_rng(bench.seed), bench.count(4000, 2)
     shares = 1 + random.pareto(2, count)
@@ -114,7 +114,7 @@ def real_cores(bench: Bench) -> list[Table]:
         ]
     ]
     ratios = []
-    for name, edges in _real_graphs(bench):
+    for name, edges in real_graphs(bench):
         np.save(bench.folder / "edges.npy", edges)
         np.savetxt(bench.folder / "edges.txt", np.column_stack(edges), "%d")
         peer = bench.call(_networkit, "edges.txt", bench.repeats)

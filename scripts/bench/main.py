@@ -14,6 +14,7 @@ from scripts.bench import (
     delay,
     filtering,
     findings,
+    groups,
     loading,
     memory,
     methods,
@@ -27,6 +28,7 @@ PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
         *(cores.cores, cores.real_cores),
+        *(groups.trusses, groups.components),
         *(cuts.cuts, methods.cut_nested, methods.cut_shards, thresholds.thresholds),
         *(changes.changes, changes.detours),
         *(questions.pairs, questions.cuttree, questions.globalcut),

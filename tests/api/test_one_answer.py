@@ -19,6 +19,8 @@ COMMANDS = {
     "extract": [("weighted", True), ("direction", "out")],
     "screen": [],
     "densest": [],
+    "components": [],
+    "truss": [],
     "mincut": [("unit", True), ("undirected", True), ("cut", "near-source")],
     "match": [("weighted", True)],
 }

@@ -28,6 +28,8 @@ CASES = {
     "kcore weighted": ("kcore", "small", {"weighted": True, "direction": "in"}),
     "screen": ("screen", "small", {"factor": 0.5}),
     "densest": ("densest", "small", {}),
+    "components": ("components", "small", {"max_degree": 6}),
+    "truss": ("truss", "small", {}),
     "extract": ("extract", "small", {"core": "max"}),
     "extract sides": ("extract", "small", TWO_SIDES | {"min_degree": {"left": 2, "right": 2}}),
     "cut": ("mincut", "small", TERMINALS | {"method": "nested"}),

@@ -15,6 +15,8 @@ KINDS = {
     "weighted": ("kcore", {"weighted": True, "direction": "in", "link_type": ["calls", "funds"]}),
     "screen": ("screen", {}),
     "densest": ("densest", {}),
+    "components": ("components", {"max_degree": 5}),
+    "truss": ("truss", {}),
     "mincut": ("mincut", {"source": "s", "sink": "t", "flows": True}),
     "paths": ("mincut", {"source": "s", "sink": "t", "paths": True, "critical": True}),
     "vertex-cut": ("mincut", {"source": "s", "sink": "t", "vertex_cut": True}),

@@ -29,10 +29,11 @@ from mpiapp.flow.questions.edges import (
     vertex_notes,
     without_terminals,
 )
-from mpiapp.flow.questions.globalcut_contract import SCAN_BYTES, join_ends, merged, needless_edges, renumbered
+from mpiapp.flow.questions.globalcut_contract import SCAN_BYTES, merged, needless_edges, renumbered
 from mpiapp.flow.questions.globalcut_grow import Growth
 from mpiapp.flow.questions.integers import as_integers
 from mpiapp.shards.answer import Answer
+from mpiapp.shards.components import join_ends
 from mpiapp.shards.fixed_point import Scale, without_loss
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.ordering import number_members, sort_rows

@@ -13,31 +13,12 @@ from mpiapp.flow.problem import Arcs
 from mpiapp.flow.questions.edges import undirected_graph
 from mpiapp.flow.residual.arrays import NONE, ResidualArrays
 from mpiapp.jit import i64, inline, kernel
-from mpiapp.shards.ordering import distinct_rows, number_members, sum_by_key
+from mpiapp.shards.ordering import distinct_rows, sum_by_key
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import route_to, values_at
 
 #: The bytes for each of a rank's edges while it scans them, if no two share a vertex.
 SCAN_BYTES = 200
-
-
-def join_ends(world: World, vertices: int, tails: np.ndarray, heads: np.ndarray) -> tuple[np.ndarray, int]:
-    """Number the components, by their least vertex.
-
-    Returns this rank's block of the numbers, and how many.
-    """
-    blocks = Partition("block", vertices, world.size)
-    own = blocks.positions(world.rank).astype(np.uint32)
-    parent = own.copy()
-    while world.any(len(tails) > 0):
-        route, indices = route_to(world, blocks, np.maximum(tails, heads))
-        np.minimum.at(parent, indices, route.send(np.minimum(tails, heads)))
-        while world.any(((further := values_at(world, vertices, parent, parent)) != parent).any()):
-            parent = further
-        tails, heads = (values_at(world, vertices, parent, ends) for ends in (tails, heads))
-        tails, heads = distinct_rows([tails[tails != heads], heads[tails != heads]])[0]
-    numbers = values_at(world, vertices, number_members(world, parent == own), parent)
-    return numbers, world.total(np.count_nonzero(parent == own))
 
 
 def renumbered(world: World, vertices: int, edges: Arcs, numbers: np.ndarray) -> Arcs:

@@ -24,10 +24,13 @@ _ARCS = {"mincut": "cut", "globalcut": "cut", "pairs": "bottlenecks", "cuttree":
 def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) -> ExportedGraph:
     if core is not None and stored.kind not in ("kcore", "screen"):
         raise InputError(f"--core needs a kcore or screen result, and {stored.path} is from {stored.kind}")
-    if stored.kind in (*_ARCS, "match"):
+    if stored.kind in (*_ARCS, "match", "truss"):
         if graph:
             raise InputError(f"a {stored.kind} result holds its own edges: leave out --graph")
-        return _matching(stored) if stored.kind == "match" else _cut(stored)
+        return {"match": _matching, "truss": _deepest_truss}.get(stored.kind, _cut)(stored)
+    if stored.kind == "components":
+        member = np.concatenate([b["component"] == 1 for _, b in stored.blocks("vertices", "component")])
+        return _induced(stored, member, int(stored.column("components/edges", slice(1))[0]), graph)
     if stored.kind == "densest":
         part = _induced(stored, stored.column("vertices/member"), stored.summary["densest_edges"], graph)
         return replace(part, nodes=part.nodes.drop_columns("member"))
@@ -95,6 +98,15 @@ def _matching(stored: StoredResult) -> ExportedGraph:
     pairs = _table(stored, "matching")
     nodes = _named(stored, pairs["from"], pairs["to"])
     return _keep_ends(stored, nodes, _ends(nodes, pairs), np.zeros(len(nodes), np.bool_), directed=False)
+
+
+def _deepest_truss(stored: StoredResult) -> ExportedGraph:
+    def is_deepest(batch: Any) -> Any:
+        return pc.equal(batch["truss"], stored.summary["max_truss"])
+
+    edges = pa.Table.from_batches([batch.filter(is_deepest(batch)) for batch in batches(stored, "edges")])
+    nodes = _vertices(stored, is_deepest, BLOCK_ROWS)
+    return _keep_ends(stored, nodes, _ends(nodes, edges), np.zeros(len(nodes), np.bool_), directed=False)
 
 
 def _cut(stored: StoredResult) -> ExportedGraph:

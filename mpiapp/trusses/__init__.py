@@ -1,0 +1,1 @@
+"""Truss decomposition: peeling edges by the triangles that they are in."""
