@@ -59,7 +59,7 @@ def export(
     from mpiapp.views.export import tables
 
     stored = open_result(result)
-    files = [os.fspath(path) for path in ([graph] if isinstance(graph, str | os.PathLike) else graph or ())]
+    files = _files(graph)
     form, compression = _export_format(Path(output), output_format)
     if form != "graphml" and (core is not None or files):
         raise InputError("--core and --graph are for GraphML: name an output that ends in .graphml")
@@ -90,20 +90,42 @@ def export(
 
 
 def report(
-    result: StoredResult | PathLike, output: PathLike, *, trace: PathLike | None = None
+    result: StoredResult | PathLike,
+    output: PathLike,
+    *,
+    title: str | None = None,
+    top: int | None = None,
+    graph: PathLike | Sequence[PathLike] | None = None,
+    vertices: PathLike | None = None,
+    name_column: str | None = None,
+    trace: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Write one self-contained HTML page. `trace` is from `mincut --trace`; by default, the run's own."""
+    """Write one self-contained HTML page, with a section for each of the `top` leading cases.
+
+    The `graph` has their records, `vertices` the names, and `trace` is from `mincut --trace`. All three are
+    by default the run's own.
+    """
+    if top is not None and top < 1:
+        raise InputError(f"--top must be 1 or more, not {top}")
     if not all(map(find_spec, ("jinja2", "matplotlib"))):
         raise InputError('a report needs Jinja2 and Matplotlib: pip install "mpiapp[report]"')
     stored = open_result(result)
-    _protect_inputs(stored, output, [] if trace is None else [os.fspath(trace)])
+    files, table = _files(graph), next(iter(_files(vertices)), None)
+    _protect_inputs(stored, output, [*files, *_files(vertices), *_files(trace)])
 
+    from mpiapp.views.report.names import NameTable
     from mpiapp.views.report.page import render
+    from mpiapp.views.report.subject import Subject
 
-    page = render(stored, trace).encode()
+    subject = Subject(stored, NameTable(stored, table, name_column), files, top)
+    page = render(subject, title, trace).encode()
     with replacing(output) as temporary:
         temporary.write_bytes(page)
     return {"output": os.fspath(output), "bytes": len(page)}
+
+
+def _files(given: PathLike | Sequence[PathLike] | None) -> list[str]:
+    return [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given or ())]
 
 
 def _protect_inputs(stored: StoredResult, output: PathLike, given: list[str]) -> None:

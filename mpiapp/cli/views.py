@@ -96,12 +96,19 @@ def export(**options: Any) -> None:
 
 @_view
 @output("FILE.html", "The page.")
+@click.option("--title", metavar="TEXT", help="The page's heading.")
+@click.option(
+    "--top", type=int, metavar="N", help="The rings or flagged vertices that get a section. [default: 25]"
+)
+@click.option("--graph", multiple=True, metavar="FILE", help="For their records. [default: the run's files]")
+@click.option("--vertices", metavar="FILE", help="A table of ids and names. [default: the run's own]")
+@click.option("--name-column", metavar="COLUMN", help="Of that table. [default: name, label or title]")
 @click.option("--trace", metavar="FILE.json", help="From `mincut --trace`. [default: the run's own]")
 def report(**options: Any) -> None:
     """A result as one self-contained HTML page.
 
     \b
     Example:
-      mpiapp report cores.h5 -o cores.html
+      mpiapp report leads.h5 --title "Orders of March" -o leads.html
     """
     _run("report", _written, **options)

@@ -195,21 +195,23 @@ def marked_vertices(
     return [{k: v for k, v in row.items() if k != mark} for row in records(stored, "vertices", rows)]
 
 
-def count_by_kind(stored: StoredResult, mark: str) -> dict[str, tuple[int, int]]:
-    """For each kind of vertex, how many have a true/false column set, and how many there are."""
+def count_by_kind(
+    stored: StoredResult, mark: str | None = None, value: int = True
+) -> dict[str, tuple[int, int]]:
+    """For each kind of vertex, how many have this value in the column `mark`, and how many there are."""
     import pyarrow as pa
 
     if not (names := kind_column(stored)):
         return {}
     marked: Counter = Counter()
     everyone: Counter = Counter()
-    for _, block in stored.blocks("vertices", mark, *names):
+    for _, block in stored.blocks("vertices", *filter(None, [mark]), *names):
         codes = pa.array(block[names[0]]).dictionary_encode()
         kinds = [
             SIDE_NAMES[kind] if names == ("side",) else kind.decode(errors="replace")
             for kind in codes.dictionary.to_pylist()
         ]
-        for tally, weights in ((marked, block[mark]), (everyone, None)):
+        for tally, weights in ((marked, block[mark] == value if mark else None), (everyone, None)):
             counts = np.bincount(codes.indices.to_numpy(), weights).astype(np.int64).tolist()
             tally.update(dict(zip(kinds, counts, strict=True)))
     return {kind: (marked[kind], everyone[kind]) for kind in sorted(everyone)}

@@ -1,19 +1,17 @@
 """What a page is made of. The template has a macro for each kind of block, and escapes all text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mpiapp.views.queries import SIDE_NAMES, Record
-from mpiapp.views.text import spell
+from mpiapp.views.text import counted, spell
 
-BLUE, ORANGE, RED, GREY = "#2a6fbb", "#e69f00", "#d1252f", "#9aa3ad"
-#: For vertex types; distinct also to the colour-blind. Red is kept for flags.
-COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#6f4e9c", "#8c6d31")
+#: For vertex types, and for nothing else. They are distinct also to the colour-blind.
+COLOURS = ("#2a6fbb", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#6f4e9c", "#8c6d31")
+#: For what is no type: flags, the rarer types, marks in general, and what they stand out from.
+RED, GREY, PLAIN, PALE = "#d1252f", "#9aa3ad", "#4a5a6e", "#dde2e8"
 #: The most rows of a table or of bars, and the most characters of a name.
 ROWS, _CHARACTERS = 25, 120
-
-_ID_COLUMNS = ("id", "from", "to", "source", "sink")
 
 
 def short(name: Any, limit: int = _CHARACTERS) -> str:
@@ -41,9 +39,19 @@ def kind_name(kind: str) -> str:
     return short(kind, 40) or "(no type)"
 
 
-def colours_of(kinds: Iterable[str]) -> dict[str, str]:
-    """The first kinds get a colour each, and the rest none."""
-    return dict(zip(sorted(list(dict.fromkeys(kinds))[: len(COLOURS)]), COLOURS, strict=False))
+def vertices(count: int) -> str:
+    return counted(count, "vertex", "vertices")
+
+
+@dataclass
+class Cell:
+    text: str
+    #: Set beside it in grey, as an id is beside a name.
+    note: str = ""
+    #: Of a dot before it.
+    colour: str = ""
+    #: The number of the case that it leads to.
+    case: int = 0
 
 
 @dataclass
@@ -76,15 +84,23 @@ class Bars:
 class HtmlTable:
     #: Each column's heading, and whether it holds numbers.
     columns: list[tuple[str, bool]]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[Cell]]
     caption: str = ""
 
 
 @dataclass
 class Names:
-    names: list[str]
+    names: list[Cell]
     #: How many are left out.
     more: int
+    keys: list[Key] = field(default_factory=list)
+
+
+@dataclass
+class Routes:
+    #: Each path's heading, and its vertices in order.
+    routes: list[tuple[str, list[Cell]]]
+    keys: list[Key] = field(default_factory=list)
 
 
 @dataclass
@@ -103,40 +119,25 @@ class Section:
 
 
 @dataclass
+class Case:
+    """One ring, flagged vertex or component."""
+
+    title: str
+    #: Sentences on why it stands out.
+    reasons: list[str]
+    sections: list[Section]
+
+
+@dataclass
 class Findings:
     """The part of a page that depends on the result's kind."""
 
     title: str
-    headline: str
+    #: The answer in a sentence, and then what else its reader must know.
+    sentences: list[str]
     tiles: dict[str, str]
     sections: list[Section]
     warning: str = ""
-
-
-def table(rows: list[Record], total: int = 0, hidden: Sequence[str] = ()) -> list[HtmlTable]:
-    """The rows, which are the first of `total`, as no table or one."""
-
-    def cell(name: str, value: Any) -> str:
-        if name == "side":
-            return SIDE_NAMES[value]
-        if name == "anomaly_score":
-            return f"{value:.2f}"
-        return short(value) if name in _ID_COLUMNS or isinstance(value, str) else spell(value)
-
-    if not rows:
-        return []
-    names = [name for name in rows[0] if name not in hidden]
-    words = {name for name in names if isinstance(rows[0][name], str) and name != "share"}
-    columns = [(name.replace("_", " "), name not in (*words, *_ID_COLUMNS, "side")) for name in names]
-    caption = f"{len(rows):,} of {total:,} are shown." if len(rows) < total else ""
-    return [HtmlTable(columns, [[cell(name, row[name]) for name in names] for row in rows], caption)]
-
-
-def share_bars(counts: Mapping[str, tuple[int, int]], marked: Key, others: Key) -> Bars:
-    """For each of the largest groups, which share of it is marked."""
-    bars = []
-    for name, (part, whole) in sorted(counts.items(), key=lambda item: -item[1][1])[:ROWS]:
-        if whole:
-            parts = [(part / whole, marked.colour), (1 - part / whole, others.colour)]
-            bars.append((kind_name(name), parts, f"{part:,} of {whole:,} ({percent(part, whole)})"))
-    return Bars(bars, [marked, others])
+    cases: list[Case] = field(default_factory=list)
+    #: What explains the findings, and follows the cases.
+    background: list[Section] = field(default_factory=list)

@@ -7,10 +7,10 @@ from matplotlib.patheffects import withStroke
 from mpiapp.results.stored import StoredResult
 from mpiapp.views.queries import Record
 from mpiapp.views.report import charts
-from mpiapp.views.report.blocks import BLUE, RED, Chart, Key
+from mpiapp.views.report.blocks import PLAIN, RED, Chart, Key
 
 _SHELL_BINS, _CELLS = 200, 160
-_CROWDING = LinearSegmentedColormap.from_list("crowding", ["#6fa0d8", "#10233f"])
+_CROWDING = LinearSegmentedColormap.from_list("crowding", ["#93a1b3", "#10161f"])
 
 
 def shell_chart(stored: StoredResult) -> Chart:
@@ -24,7 +24,7 @@ def shell_chart(stored: StoredResult) -> Chart:
     bins = np.flatnonzero(counts)
     made, (axes,) = charts.figure(charts.HALF, 4.2)
     middles = bins * float(width) + (width - integer) / 2
-    axes.bar(middles, counts[bins], width * (0.8 if bins[-1] < 60 else 1.0), color=BLUE, linewidth=0)
+    axes.bar(middles, counts[bins], width * (0.8 if bins[-1] < 60 else 1.0), color=PLAIN, linewidth=0)
     charts.log_from_zero(axes, "y", 1, counts.max())
     if integer:
         charts.integer_ticks(axes.xaxis)

@@ -4,14 +4,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mpiapp.results.stored import StoredResult
 from mpiapp.views.queries import Record, kind_of, records
-from mpiapp.views.report.blocks import BLUE, GREY, ORANGE, Key, kind_name, short
+from mpiapp.views.report.blocks import PLAIN, RED, Key, Section, short, vertices
+from mpiapp.views.report.subject import Subject, Vertex, vertex_in
 from mpiapp.views.text import spell
 
-_MOST_VERTICES, _MOST_EDGES = 150, 3000
+MOST_VERTICES, MOST_EDGES = 150, 3000
 _WIDTH, _HEIGHT, _MARGIN = 540, 440, 26
 _LABELS, _LABEL_CHARACTERS = 40, 18
+#: Past so many vertices and so many edges for each, lines can no longer be told apart, and a grid is drawn.
+_FEW_VERTICES, _FEW_EDGES_EACH = 24, 3
+#: The most rows and columns of a grid, the side of a square, and the room for names.
+_GRID, _SQUARE, _GRID_NAMES = 26, 15, 136
 
 
 @dataclass
@@ -26,6 +30,8 @@ class Node:
     #: Where the label lies: above (middle), to the right (start) or to the left (end).
     anchor: str = "middle"
     flagged: bool = False
+    #: Whether the label runs upwards, as over a column.
+    upright: bool = False
 
 
 @dataclass
@@ -37,20 +43,32 @@ class Drawing:
     #: SVG paths, each with its width, its opacity and a tip.
     paths: list[tuple[str, float, float, str]]
     keys: list[Key] = field(default_factory=list)
+    #: SVG paths that are filled, each with its colour.
+    areas: list[tuple[str, str]] = field(default_factory=list)
 
 
-def drawn_part(stored: StoredResult) -> tuple[list[Record], np.ndarray]:
-    """The vertices that /drawing names, and its edges as pairs of indices into them."""
-    edges = records(stored, "drawing", slice(_MOST_EDGES)) if "drawing" in stored.tables else []
-    ends = [(edge.get(f"{end}_side", 0), edge[end]) for edge in edges for end in ("from", "to")]
+#: Rows of /vertices, and the edges among them as pairs of indices.
+Part = tuple[list[Record], np.ndarray]
+
+
+def part_of(subject: Subject, edges: list[Record]) -> Part:
+    """The first vertices that these rows name in `from` and `to`, and the rows among those."""
+    ends = [vertex_in(edge, end) for edge in edges for end in ("from", "to")]
     # A table that is full has cut its last vertex's edges short, so that vertex is left out.
-    complete = -1 if len(edges) == _MOST_EDGES else _MOST_VERTICES
-    spaces, names = stored.id_spaces(), sorted(list(dict.fromkeys(ends))[:complete][:_MOST_VERTICES])
-    rows = {name: stored.search("vertices/id", name[1], spaces[name[0]]) for name in names}
-    found = {name: row for name, row in rows.items() if row is not None}
-    places = {name: place for place, name in enumerate(found)}
+    complete = -1 if len(edges) == MOST_EDGES else MOST_VERTICES
+    found = subject.look_up(list(dict.fromkeys(ends))[:complete][:MOST_VERTICES])
+    ordered = sorted(found, key=lambda vertex: (vertex[0], found[vertex]["id"]))
+    places = {vertex: place for place, vertex in enumerate(ordered)}
     pairs = np.array([places.get(end, -1) for end in ends], np.int64).reshape(-1, 2)
-    return records(stored, "vertices", list(found.values())), pairs[(pairs >= 0).all(axis=1)]
+    return [found[vertex] for vertex in ordered], pairs[(pairs >= 0).all(axis=1)]
+
+
+def drawn_part(subject: Subject) -> Part:
+    """What /drawing holds."""
+    stored = subject.stored
+    return part_of(
+        subject, records(stored, "drawing", slice(MOST_EDGES)) if "drawing" in stored.tables else []
+    )
 
 
 def _layout(count: int, pairs: np.ndarray) -> np.ndarray:
@@ -97,45 +115,117 @@ def _label_where_free(nodes: list[Node], names: list[str]) -> None:
             taken.append((node.x, y, half))
 
 
-def network(vertices: list[Record], pairs: np.ndarray, colours: dict[str, str], description: str) -> Drawing:
+def _nodes(
+    subject: Subject, rows: list[Record], points: list, radii: list[float]
+) -> tuple[list[Node], list[str]]:
+    """Dots without labels, and what their labels would be."""
+    names, nodes = subject.names(list(map(vertex_in, rows))), []
+    for row, name, (x, y), radius in zip(rows, names, points, radii, strict=True):
+        facts = [f"{fact} {spell(row[fact])}" for fact in ("core", "truss", "degree") if fact in row]
+        called = map(short, dict.fromkeys([name, str(row["id"])]))
+        tip = ", ".join(filter(None, [*called, short(kind_of(row)), *facts]))
+        nodes.append(Node(x, y, radius, subject.colour(kind_of(row)), tip, flagged=row.get("flagged", False)))
+    return nodes, [short(name, _LABEL_CHARACTERS) for name in names]
+
+
+def _keys(subject: Subject, rows: list[Record]) -> list[Key]:
+    return subject.keys(rows) + [Key("flagged", RED, "ring")] * any(row.get("flagged") for row in rows)
+
+
+def _network(subject: Subject, rows: list[Record], pairs: np.ndarray, description: str) -> Drawing:
     """A vertex's size shows its degree in the whole graph."""
     inset = np.array([_MARGIN + 36, _MARGIN])
-    degrees = np.array([vertex.get("degree", 1) for vertex in vertices])
-    radii = (3.5 + 6.5 * np.sqrt(degrees / (degrees.max() or 1))) * (1 if len(vertices) <= _LABELS else 0.8)
-    placed = inset + _layout(len(vertices), pairs) * ([_WIDTH, _HEIGHT] - 2 * inset)
-    points, nodes = _spread(placed, radii).round(1).tolist(), []
-    for vertex, (x, y), radius in zip(vertices, points, radii.round(1).tolist(), strict=True):
-        facts = [f"{name} {spell(vertex[name])}" for name in ("core", "degree") if name in vertex]
-        tip = ", ".join(filter(None, [short(vertex["id"]), short(kind_of(vertex)), *facts]))
-        colour = colours.get(kind_of(vertex), GREY)
-        nodes.append(Node(x, y, radius, colour, tip, flagged=vertex.get("flagged", False)))
-    _label_where_free(nodes, [short(vertex["id"], _LABEL_CHARACTERS) for vertex in vertices])
+    degrees = np.array([row.get("degree", 1) for row in rows])
+    radii = (3.5 + 6.5 * np.sqrt(degrees / (degrees.max() or 1))) * (1 if len(rows) <= _LABELS else 0.8)
+    height = _HEIGHT if len(rows) > 6 else _HEIGHT // 2
+    placed = inset + _layout(len(rows), pairs) * ([_WIDTH, height] - 2 * inset)
+    points = _spread(placed, radii).round(1).tolist()
+    nodes, labels = _nodes(subject, rows, points, radii.round(1).tolist())
+    _label_where_free(nodes, labels)
     lines = ["M{} {}L{} {}".format(*points[tail], *points[head]) for tail, head in pairs.tolist()]
     opacity = round(min(0.7, 7 / len(lines) ** 0.5), 2)
-    kinds = set(map(kind_of, vertices))
-    keys = [
-        Key(kind_name(kind), colour) for kind, colour in colours.items() if kind in kinds and kinds != {""}
+    return Drawing(
+        description, _WIDTH, height, nodes, [("".join(lines), 0.9, opacity, "")], _keys(subject, rows)
+    )
+
+
+def _grid(subject: Subject, rows: list[Record], pairs: np.ndarray, description: str) -> tuple[Drawing, str]:
+    """A square for each edge between the vertices that have most, and a sentence on which those are."""
+    kinds, inner = np.array([kind_of(row) for row in rows]), np.bincount(pairs.ravel(), minlength=len(rows))
+    busiest = np.argsort(-inner, kind="stable")
+    # If no edge joins two of the commonest type, as with buyers, that type alone has the rows.
+    is_common = kinds == max(sorted(set(kinds)), key=kinds.tolist().count)
+    has_sides = not is_common[pairs].all(axis=1).any()
+    axes = [busiest[is_common[busiest] == side] if has_sides else busiest for side in (True, False)]
+    down, across = (axis[:_GRID][np.argsort(kinds[axis[:_GRID]], kind="stable")] for axis in axes)
+    joined = np.zeros((len(down), len(across)), np.bool_)
+    for one, other in pairs.T, pairs.T[::-1]:
+        shown = np.isin(one, down) & np.isin(other, across)
+        joined[(one[shown, None] == down).argmax(axis=1), (other[shown, None] == across).argmax(axis=1)] = (
+            True
+        )
+
+    left = _GRID_NAMES + (_GRID - len(across)) * _SQUARE // 2
+    top, half = _GRID_NAMES - 10, _SQUARE // 2
+    points = [(left - 9, top + _SQUARE * at + half) for at in range(len(down))]
+    points += [(left + _SQUARE * at + half, top - 9) for at in range(len(across))]
+    shown = [rows[at] for at in (*down, *across)]
+    nodes, labels = _nodes(subject, shown, points, [4.5] * len(points))
+    for at, (node, label) in enumerate(zip(nodes, labels, strict=True)):
+        node.label, node.upright, node.anchor = label, at >= len(down), "end" if at < len(down) else "start"
+    areas = [
+        (
+            "".join(f"M{left + _SQUARE * x} {top + _SQUARE * y}h14v14h-14z" for y, x in np.argwhere(marked)),
+            colour,
+        )
+        for marked, colour in ((joined, PLAIN), (~joined, "#f0f2f5"))
     ]
-    keys += [Key("other types", GREY)] * bool(kinds - set(colours))
-    return Drawing(description, _WIDTH, _HEIGHT, nodes, [("".join(lines), 0.9, opacity, "")], keys)
+    drawing = Drawing(description, _WIDTH, top + _SQUARE * len(down), nodes, [], _keys(subject, shown), areas)
+    count = len(down) + len(across) * has_sides
+    return drawing, f"{count:,} vertices" * (count < len(rows))
 
 
-def crossing(arcs: list[Record]) -> Drawing:
-    """Cut arcs, from a column of their tails to one of their heads, each as wide as its capacity."""
-    ends = {end: list(dict.fromkeys(arc[end] for arc in arcs)) for end in ("from", "to")}
-    height = max(120, 26 * max(map(len, ends.values())))
+def group_section(subject: Subject, title: str, part: Part, size: int) -> Section:
+    """A drawing of a group of `size` vertices, of which the part has some or all."""
+    rows, pairs = part
+    if not len(pairs):
+        cause = "No edge joins its vertices of highest degree" if size > MOST_VERTICES else "It has no edge"
+        return Section(title, f"{cause}, so there is nothing to draw.", half=True)
+    if len(rows) > MOST_VERTICES or (len(rows) > _FEW_VERTICES and len(pairs) > _FEW_EDGES_EACH * len(rows)):
+        drawing, some = _grid(subject, rows, pairs, title)
+        some = some or f"{len(rows):,} vertices" * (len(rows) < size)
+        which = f"The {some} with most edges inside, of {size:,}." if some else f"All {vertices(size)}."
+        return Section(
+            title, f"{which} A dark square is an edge between its row and its column.", [drawing], True
+        )
+    text = f"All {vertices(size)}."
+    if len(rows) < size:
+        text = f"{len(rows):,} of its {vertices(size)}, and the edges among them."
+    text += " A larger dot has a higher degree; point at one for its name."
+    return Section(title, text, [_network(subject, rows, pairs, title)], half=True)
+
+
+def crossing(subject: Subject, arcs: list[Record], amount: str, description: str) -> Drawing:
+    """Arcs, from a column of their tails to one of their heads, each as wide as its `amount`."""
+    ends = [[vertex_in(arc, end) for arc in arcs] for end in ("from", "to")]
+    found = subject.look_up([*ends[0], *ends[1]])
+    height = max(120, 26 * max(len(set(column)) for column in ends))
     left, right = 160, _WIDTH - 160
-    nodes = {}
-    for end, x, colour, anchor in (("from", left, BLUE, "end"), ("to", right, ORANGE, "start")):
-        for place, name in enumerate(ends[end]):
-            y = round(height * (place + 0.5) / len(ends[end]), 1)
-            nodes[end, name] = Node(x, y, 6, colour, short(name), short(name, 20), anchor)
-    widest, middle = max(arc["capacity"] for arc in arcs) or 1, _WIDTH // 2
+    columns: list[dict[Vertex, Node]] = []
+    for column, x, anchor in zip(ends, (left, right), ("end", "start"), strict=True):
+        distinct = list(dict.fromkeys(column))
+        points = [(x, round(height * (at + 0.5) / len(distinct), 1)) for at in range(len(distinct))]
+        rows = [found.get(vertex, {"id": vertex[1]}) for vertex in distinct]
+        nodes, labels = _nodes(subject, rows, points, [6] * len(rows))
+        for node, label in zip(nodes, labels, strict=True):
+            node.label, node.anchor = label, anchor
+        columns.append(dict(zip(distinct, nodes, strict=True)))
+    widest, middle = max(arc[amount] for arc in arcs) or 1, _WIDTH // 2
     paths = []
-    for arc in arcs:
-        tail, head = nodes["from", arc["from"]], nodes["to", arc["to"]]
+    for arc, one, other in zip(arcs, *ends, strict=True):
+        tail, head = columns[0][one], columns[1][other]
         curve = f"M{left} {tail.y}C{middle} {tail.y} {middle} {head.y} {right} {head.y}"
-        tip = f"{tail.tip} to {head.tip}: {spell(arc['capacity'])}"
-        paths.append((curve, round(0.8 + 9 * (arc["capacity"] / widest), 1), 0.5, tip))
-    keys = [Key("source side", BLUE), Key("sink side", ORANGE)]
-    return Drawing("The widest cut arcs", _WIDTH, height, list(nodes.values()), paths, keys)
+        tip = f"{tail.label} to {head.label}: {spell(arc[amount])}"
+        paths.append((curve, round(0.8 + 9 * (arc[amount] / widest), 1), 0.5, tip))
+    nodes = [node for column in columns for node in column.values()]
+    return Drawing(description, _WIDTH, height, nodes, paths, subject.keys(found.values()))

@@ -5,11 +5,11 @@ import os
 import jinja2
 import matplotlib.style
 
-from mpiapp.results.stored import StoredResult
 from mpiapp.version import VERSION
-from mpiapp.views.report import charts, cores, flows, questions
+from mpiapp.views.report import charts, cores, flows, groups, questions
 from mpiapp.views.report.blocks import short
 from mpiapp.views.report.run import details, run_sections
+from mpiapp.views.report.subject import Subject
 from mpiapp.views.report.trace import trace_sections
 from mpiapp.views.text import reading_lines
 
@@ -17,6 +17,8 @@ _FINDINGS = {
     "kcore": cores.kcore,
     "screen": cores.screen,
     "densest": cores.densest,
+    "components": groups.components,
+    "truss": groups.truss,
     "mincut": flows.mincut,
     "pairs": questions.pairs,
     "globalcut": questions.globalcut,
@@ -25,10 +27,11 @@ _FINDINGS = {
 }
 
 
-def render(stored: StoredResult, trace: str | os.PathLike[str] | None) -> str:
+def render(subject: Subject, title: str | None, trace: str | os.PathLike[str] | None) -> str:
+    stored = subject.stored
     with matplotlib.style.context(["default", charts.STYLE]):
         traced = trace_sections(stored, trace)
-        findings = _FINDINGS[stored.kind](stored)
+        findings = _FINDINGS[stored.kind](subject)
         solve = [*flows.nested_subgraphs(stored), *traced, *run_sections(stored)]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mpiapp.views"),
@@ -38,9 +41,10 @@ def render(stored: StoredResult, trace: str | os.PathLike[str] | None) -> str:
         lstrip_blocks=True,
     )
     return templates.get_template("report.html").render(
+        title=short(title, 200) if title else "",
         findings=findings,
         solve=solve,
-        reading=[short(line, 300) for line in reading_lines(stored.run)],
+        notes=[short(line, 300) for line in (*reading_lines(stored.run), *subject.notes)],
         details=details(stored),
         graph=short(os.path.basename(os.path.normpath(stored.run.get("graph", "a graph")))),
         result=short(os.path.basename(stored.path)),

@@ -9,9 +9,8 @@ from mpiapp.results.stored import StoredResult
 from mpiapp.views.queries import summary_in_order
 from mpiapp.views.report import charts
 from mpiapp.views.report.blocks import (
-    BLUE,
     GREY,
-    ORANGE,
+    PLAIN,
     Bars,
     Chart,
     Facts,
@@ -54,7 +53,7 @@ def _phases(stored: StoredResult) -> Section:
     phases["other"] = total - sum(phases.values())
     bars = []
     for name, spent in phases.items():
-        parts = [(spent / (total or 1), GREY if name == "other" else BLUE)]
+        parts = [(spent / (total or 1), GREY if name == "other" else PLAIN)]
         bars.append((name, parts, f"{_seconds(spent)} ({percent(spent, total)})"))
     text = f"{_seconds(total)} in all, on {counted(stored.run.get('ranks', 1), 'rank')}."
     if stored.run.get("resumed"):
@@ -75,8 +74,8 @@ def _traffic(stored: StoredResult) -> Section:
     if total := stored.run.get("bytes_sent", sent.sum()):
         text = f"{size(total)} passed between ranks in {steps}."
     if sent.any():
-        panels.insert(0, ("bytes sent", "B", [(sent, BLUE), (heaviest, ORANGE)]))
-        keys = [Key("all ranks", BLUE), Key("the rank that sent most", ORANGE)]
+        panels.insert(0, ("bytes sent", "B", [(sent, PLAIN), (heaviest, GREY)]))
+        keys = [Key("all ranks", PLAIN), Key("the rank that sent most", GREY)]
     text += f" A step of the chart adds up {width:,} of them." * (width > 1)
     made, grid = charts.figure(charts.WHOLE, 2.6, len(panels))
     edges = np.minimum(np.arange(len(sent) + 1) * width, count) + 0.5
@@ -101,7 +100,7 @@ def _balance(stored: StoredResult) -> Section:
         (name, unit), (values, width) = _SHARES[dataset], _binned(stored, dataset, _RANKS, np.maximum)
         mean = _binned(stored, dataset, 1, np.add)[0][0] / stored.lengths[dataset]
         middles = np.arange(len(values)) * width + (width - 1) / 2
-        axes.bar(middles, values, width * (0.8 if len(values) < 40 else 1.0), color=BLUE, linewidth=0)
+        axes.bar(middles, values, width * (0.8 if len(values) < 40 else 1.0), color=PLAIN, linewidth=0)
         axes.axhline(mean, color=charts.INK, linestyle="--", linewidth=1)
         title = f"{name}\nmost: {values.max() / mean:.2f} × mean" if mean else f"{name}\nnone"
         axes.set(title=title, xlabel="rank", ylim=(0, 1.05 * values.max() or 5))
