@@ -59,11 +59,11 @@ def peel(
     return decompose(shard.adjacency, shard.partition, job.control, removal_order, thresholds)
 
 
-def finish(job: Job, shard: CoreShard, answer: Answer, method: str = "peel", **notes: int) -> Result:
+def finish(job: Job, shard: CoreShard, answer: Answer, **notes: int | str) -> Result:
     lists = shard.adjacency
     sizes = {"vertices": lists.size, "arcs": len(lists.neighbours), "ghosts": len(lists.ghosts)}
     answer.tables["run/shards"] = {name: np.array([size]) for name, size in sizes.items()}
-    answer.run |= {"method": method, "partition": shard.partition.name, **notes}
+    answer.run |= {"method": "peel", "partition": shard.partition.name, **notes}
     answer.run["records"] = sum(shard.summary.values()) - shard.summary["vertices"]
     return job.result(answer, keep_identity=True)
 
@@ -136,7 +136,7 @@ def densest(graph: Any, *, output: PathLike | None = None, **options: Any) -> Re
         with job.clock("solve"):
             cores = peel(job, shard)
             answer = densest_subgraph(shard, cores.core, FlowSettings(job.memory_limit), job.control)
-        return finish(job, shard, answer, "peel and cut", **cores.notes)
+        return finish(job, shard, answer, method="peel and cut", **cores.notes)
 
 
 def extract(

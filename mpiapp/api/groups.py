@@ -34,7 +34,7 @@ def components(
         shard = load_shard(job, "components", max_degree=max_degree)
         with job.clock("solve"):
             answer = find_components(shard, max_degree, job.control)
-        return finish(job, shard, answer, "union-find")
+        return finish(job, shard, answer, method="union-find")
 
 
 def truss(graph: Any, *, output: PathLike | None = None, **options: Any) -> Result:
@@ -53,7 +53,7 @@ def truss(graph: Any, *, output: PathLike | None = None, **options: Any) -> Resu
         job.control.phase("summarising")
         with job.clock("write"):
             answer = describe_trusses(shard, edges, removals.trusses(), removals.triangles or 0)
-        return finish(job, shard, answer, method)
+        return finish(job, shard, answer, method=method)
 
 
 def prove_groups(job: Any) -> tuple[Graph, Answer]:

@@ -115,7 +115,7 @@ def test_the_proof_does_not_trust_the_solver(world, monkeypatch, change, complai
 
     def wrong(edges, control, right=decompose.decompose):
         removals, method = right(edges, control)
-        removals.times[edges.ends == (3 << 32 | 4)] += change
+        removals.times += change
         return removals, method
 
     monkeypatch.setattr(decompose, "decompose", wrong)

@@ -42,4 +42,4 @@ def test_export_and_report_have_them(routes, tmp_path):
     )
     mpiapp.report(routes, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
-    assert "0 -&gt; 50 -&gt; 99" in page and "as 1 of the 15 are" in page
+    assert "Path 1 carries 2.5" in page and "<bdi>50</bdi>" in page and "as 1 of the 15 are" in page

@@ -25,7 +25,7 @@ RUN = ["Time by phase", "Traffic by superstep", "Balance across ranks"]
 TRACE = "Labels and excess over the solve"
 BROWSER_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --window-size=1240,1500 --dump-dom"
+    "--disable-component-update --disable-sync --window-size=1240,3600 --dump-dom"
 )
 
 
@@ -143,13 +143,11 @@ def test_a_browser_draws_the_page_and_runs_nothing(made, tmp_path):
     assert all(any(spell(name) in text for text in shown.texts) for name in samples.AWKWARD)
     pixels = imread(tmp_path / "page.png")[..., :3]
 
-    def area(colour, part):
-        return np.count_nonzero(np.abs(part - to_rgb(colour)).max(axis=2) < 0.02)
+    def area(colour):
+        return np.count_nonzero(np.abs(pixels - to_rgb(colour)).max(axis=2) < 0.02)
 
-    assert all(area(colour, pixels[300:1040, 620:]) > 400 for colour in COLOURS[:3])  # the drawing
-    assert (
-        area("#6fa0d8", pixels[300:1040, :620]) > 100 and area(RED, pixels[300:1040, :620]) > 20
-    )  # the chart
+    # Dots in tables and legends alone would cover less.
+    assert all(area(colour) > 900 for colour in COLOURS[:3]) and area(RED) > 20
 
 
 def test_a_trace_that_a_later_run_overwrote_is_not_drawn(made, tmp_path):

@@ -133,7 +133,8 @@ def densest(subject: Subject) -> Findings:
     density, overall = number(summary["density"]), number(summary["edges"] / summary["vertices"])
     sentences = [
         f"The densest group has {vertices(size)}{made_of} and {counted(edges, 'edge')}.",
-        f"That is {density} edges a vertex, against {overall} in the whole graph. No set of vertices is denser.",
+        f"That is {density} edges a vertex, against {overall} in the whole graph.",
+        "No set of vertices is denser.",
     ]
     tiles = subject.sizes() | {"members": spell(size), "edges a member": density}
     return Findings("Densest subgraph", sentences, tiles, sections)

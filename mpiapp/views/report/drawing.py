@@ -169,8 +169,8 @@ def _grid(subject: Subject, rows: list[Record], pairs: np.ndarray, description: 
     top, half = _GRID_NAMES - 10, _SQUARE // 2
     points = [(left - 9, top + _SQUARE * at + half) for at in range(len(down))]
     points += [(left + _SQUARE * at + half, top - 9) for at in range(len(across))]
-    shown = [rows[at] for at in (*down, *across)]
-    nodes, labels = _nodes(subject, shown, points, [4.5] * len(points))
+    named = [rows[at] for at in (*down, *across)]
+    nodes, labels = _nodes(subject, named, points, [4.5] * len(points))
     for at, (node, label) in enumerate(zip(nodes, labels, strict=True)):
         node.label, node.upright, node.anchor = label, at >= len(down), "end" if at < len(down) else "start"
     areas = [
@@ -180,7 +180,7 @@ def _grid(subject: Subject, rows: list[Record], pairs: np.ndarray, description: 
         )
         for marked, colour in ((joined, PLAIN), (~joined, "#f0f2f5"))
     ]
-    drawing = Drawing(description, _WIDTH, top + _SQUARE * len(down), nodes, [], _keys(subject, shown), areas)
+    drawing = Drawing(description, _WIDTH, top + _SQUARE * len(down), nodes, [], _keys(subject, named), areas)
     count = len(down) + len(across) * has_sides
     return drawing, f"{count:,} vertices" * (count < len(rows))
 

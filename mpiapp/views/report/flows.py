@@ -57,10 +57,9 @@ def _bottleneck(subject: Subject) -> tuple[list[str], list[Section]]:
         sections.append(Section("Cut vertices", text, [subject.chips(rows, total)]))
     if arcs := queries.widest_arcs(stored, _ARCS):
         rows = [arc | {"share": percent(arc["capacity"], value)} for arc in arcs]
-        sentences.append(
-            f"The cut's widest arc runs {call_arc(subject, arcs[0])}, and carries {rows[0]['share']} of the flow."
-        )
-        text = "Every path from source (left) to sink (right) crosses the cut, and the flow fills each of its arcs."
+        widest = call_arc(subject, arcs[0])
+        sentences.append(f"The cut's widest arc runs {widest}, and carries {rows[0]['share']} of the flow.")
+        text = "Every path from source (left) to sink (right) crosses the cut, and the flow fills its arcs."
         carried = percent(sum(arc["capacity"] for arc in arcs), value)
         order = "Widest first." + f" These {len(arcs)} carry {carried} of the flow." * (len(arcs) < count)
         sections += [
@@ -81,8 +80,9 @@ def _critical(subject: Subject) -> tuple[list[str], list[Section]]:
             first = (
                 f"the one {call_arc(subject, rows[0])}" if one == "arc" else subject.call(vertex_in(rows[0]))
             )
+            first = "first, " * (every > 1) + first
             sentences.append(
-                f"More capacity raises the flow at {counted(every, one, what)}: {'first, ' * (every > 1)}{first}."
+                f"More capacity raises the flow at {counted(every, one, what)}: {first}."
                 if every
                 else f"No single {one} raises the flow if it is given more capacity."
             )

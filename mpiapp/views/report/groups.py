@@ -81,7 +81,7 @@ def _deepest_part(subject: Subject) -> Part:
         stored, "vertices", np.sort(queries.largest_rows(stored, "vertices", ("truss", "degree"), most))
     )
     places = {(row.get("side", 0), stored.stored_id(row["id"])): place for place, row in enumerate(rows)}
-    ids, pairs = [name for _, name in places], []
+    ids, pairs = np.array([name for _, name in places]), []
     for _, block in stored.blocks("edges"):
         inside = np.flatnonzero(block["truss"] == top)
         inside = inside[np.isin(block["from"][inside], ids) & np.isin(block["to"][inside], ids)]

@@ -41,7 +41,8 @@ class NameTable:
 
     def find(self, vertices: list[tuple[int, str]]) -> dict[tuple[int, str], str]:
         """The names of those vertices, each a side and an id, that have one."""
-        wanted, found = pa.array([name for _, name in vertices], pa.large_string()), {}
+        wanted = pa.array([name for _, name in vertices], pa.large_string())
+        found: dict[tuple[int, str], str] = {}
         for side, ids, names in self._parts if vertices else ():
             rows = np.flatnonzero(pc.is_in(ids, wanted))
             for vertex, name in zip(ids.take(rows).to_pylist(), names.take(rows).to_pylist(), strict=True):

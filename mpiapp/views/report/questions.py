@@ -38,7 +38,7 @@ def pairs(subject: Subject) -> Findings:
         f"The weakest of {counted(len(flows), 'pair')} is {source} to {sink}, with a flow of {least}."
     ]
     sentences.append("All pairs have that flow." if least == most else f"The strongest has {most}.")
-    if apart := np.count_nonzero(flows == 0):
+    if apart := int(np.count_nonzero(flows == 0)):
         sentences.append(f"Nothing can flow for {counted(apart, 'pair')}.")
     sections = [
         Section("The weakest pairs", "Least flow first.", subject.table(worst, len(flows)), half=True),
@@ -77,7 +77,7 @@ def globalcut(subject: Subject) -> Findings:
     sentences = [f"The graph falls apart as it is: no edge joins {side} to the rest."]
     if edges := queries.widest_arcs(stored, _ROWS):
         sentences = [
-            f"The weakest point is {counted(count, 'edge')}, with a capacity of {value}{' in all' * (count > 1)}.",
+            f"The weakest point is {counted(count, 'edge')}, with a total capacity of {value}.",
             f"Losing {'them' if count > 1 else 'it'} cuts off {side}. No cut has less capacity.",
             f"{'The widest' if count > 1 else 'It'} runs {call_arc(subject, edges[0], directed=False)}.",
         ]

@@ -34,7 +34,7 @@ _ROUNDED = ("anomaly_score", "score", "density", "lift")
 
 def vertex_in(row: Record, column: str = "id", side: int = 0) -> Vertex:
     """The vertex that a column names. `side` is its id space if the row does not say."""
-    return row.get(f"{column}_side", row.get("side", side)), str(row[column])
+    return int(row.get(f"{column}_side", row.get("side", side)) or 0), str(row[column])
 
 
 def isolated(text: str) -> str:
