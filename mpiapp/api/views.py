@@ -1,7 +1,8 @@
 """The commands that read a result. They need no MPI library and are not collective: call them on one rank."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -49,11 +50,15 @@ def export(
     *,
     table: str | None = None,
     output_format: str | None = None,
+    records: bool = False,
     raw: bool = False,
     core: float | str | None = None,
     graph: PathLike | Sequence[PathLike] | None = None,
 ) -> dict[str, Any]:
-    """Write a table, a subgraph or the flows, as the output's extension says. Returns what was written."""
+    """Write a table, a subgraph or the flows, as the output's extension says. Returns what was written.
+
+    With `records`, the table is the input's own rows behind the result's findings.
+    """
     import pyarrow as pa
 
     from mpiapp.views.export import tables
@@ -61,8 +66,13 @@ def export(
     stored = open_result(result)
     files = _files(graph)
     form, compression = _export_format(Path(output), output_format)
-    if form != "graphml" and (core is not None or files):
-        raise InputError("--core and --graph are for GraphML: name an output that ends in .graphml")
+    if records and form in ("graphml", "dimacs"):
+        raise InputError("--records writes a table: name an output that ends in .csv, .tsv or .parquet")
+    if form != "graphml" and not records and (core is not None or files):
+        raise InputError(
+            "--core and --graph are for GraphML, whose output ends in .graphml, and for --records"
+        )
+    level = core if core in (None, "max") else core_level("core", core)
     usual = "flows" if form == "dimacs" else _USUAL_TABLES.get(stored.kind, "vertices")
     name = usual if table is None else table.strip("/")
     if table is not None and (form == "graphml" or (form == "dimacs" and name != "flows")):
@@ -77,15 +87,25 @@ def export(
             from mpiapp.views.export.graphml import write_graphml
             from mpiapp.views.export.parts import subgraph_of
 
-            part = subgraph_of(stored, None if core in (None, "max") else core_level("core", core), files)
+            part = subgraph_of(stored, None if isinstance(level, str) else level, files)
             write_graphml(part, sink)
             return {"output": os.fspath(output), "vertices": len(part.nodes), "edges": len(part.edges)}
+        write: Callable[..., None] = tables.write_parquet
+        if form != "parquet":
+            write = partial(
+                tables.write_delimited, delimiter="," if form == "csv" else "\t", raw=raw, amounts=records
+            )
+        if records:
+            from mpiapp.views.export.findings import findings_of
+            from mpiapp.views.export.records import spooled
+
+            with spooled(stored, findings_of(stored, table and name, level), files) as spool:
+                write(spool.schema, spool.batches(), sink)
+            return {"output": os.fspath(output), "records": spool.rows, "column": spool.schema.names[-1]}
         if form == "dimacs":
             tables.write_solution(stored, sink)
-        elif form == "parquet":
-            tables.write_parquet(stored, name, sink)
         else:
-            tables.write_delimited(stored, name, sink, "," if form == "csv" else "\t", raw)
+            write(next(tables.batches(stored, name, size=1)).schema, tables.batches(stored, name), sink)
     return {"output": os.fspath(output), "table": name, "rows": stored.rows(name)}
 
 

@@ -44,6 +44,8 @@ def _run(
 def _written(facts: dict[str, Any]) -> str:
     if "table" in facts:
         contents = f"{counted(facts['rows'], 'row')} of /{facts['table']}"
+    elif "records" in facts:
+        contents = f"{counted(facts['records'], 'record')}, with the column {spell(facts['column'])} added"
     elif "edges" in facts:
         contents = f"{counted(facts['vertices'], 'vertex', 'vertices')} and {counted(facts['edges'], 'edge')}"
     else:
@@ -75,20 +77,22 @@ def show(**options: Any) -> None:
 @click.option(
     "--output-format", metavar="FORMAT", help="csv, tsv, parquet, graphml or dimacs, for other names."
 )
+@click.option("--records", is_flag=True, help="The input's own rows behind the findings, with all columns.")
 @click.option("--raw", is_flag=True, help="In CSV and TSV, put no ' before text that looks like a formula.")
-@click.option("--core", metavar="K|max", help="The core to write as GraphML. [default: max]")
+@click.option("--core", metavar="K|max", help="The core for GraphML or --records. [default: max]")
 @click.option(
     "--graph",
     multiple=True,
     metavar="FILE",
-    help="The graph, for the edges of a core or densest set. Repeatable. [default: the run's files]",
+    help="The input, for --records or a core's edges. Repeatable. [default: the run's files]",
 )
 def export(**options: Any) -> None:
-    """A table of a result, or its subgraph, for other programs.
+    """A result's table, records or subgraph, for other programs.
 
     \b
     Example:
       mpiapp export leads.h5 --table ranked -o leads.csv
+      mpiapp export rings.h5 --records -o orders.csv
       mpiapp export cores.h5 --core 10 -o core.graphml
     """
     _run("export", _written, **options)

@@ -48,6 +48,8 @@ class EdgeChunk:
     simple: bool = False
     #: With `ReadOptions.records`, an Arrow record batch of each record's row in its table, with all columns.
     records: Any = None
+    #: With those, where a row gives several links: the number of each one's row within its batch.
+    row_numbers: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.tails)

@@ -103,8 +103,9 @@ class ChunkMaker:
     def edges(self, rows: Rows, columns: EdgeColumns) -> EdgeChunk:
         """All tables pass through here, so this is where their rows are filtered."""
         rows = self._selection.of_rows(_with_constants(rows, columns.constants), columns)
+        numbers = None
         if columns.kinds:
-            rows, tails, heads, types = self._links(rows, columns)
+            rows, tails, heads, types, numbers = self._links(rows, columns)
         else:
             tails, heads = self._ids(rows, columns.tail, columns), self._ids(rows, columns.head, columns)
             types = None if columns.link_type is None else rows.read(columns.link_type, to_text)
@@ -116,7 +117,7 @@ class ChunkMaker:
             if self.options.weights and at is not None:
                 self._add_amounts(chunk, name, rows, at, columns)
         if columns.whole:
-            chunk.records = _records(rows, columns)
+            chunk.records, chunk.row_numbers = _records(rows, columns), numbers
         return chunk
 
     def _ids(self, rows: Rows, at: int, columns: EdgeColumns) -> Ids:
@@ -125,8 +126,8 @@ class ChunkMaker:
         except RowError as error:
             raise rows.error(error.row, error.cause + _gap_at(rows, at, error.row, columns, False)) from None
 
-    def _links(self, rows: Rows, columns: EdgeColumns) -> tuple[Rows, Ids, Ids, Any]:
-        """For rows with several heads: each link's row, its ends and its type."""
+    def _links(self, rows: Rows, columns: EdgeColumns) -> tuple[Rows, Ids, Ids, Any, np.ndarray]:
+        """For rows with several heads: each link's row, its ends, its type and its row's number."""
         import pyarrow as pa
 
         def ids(at: int, kind: str, some: Rows) -> Ids:
@@ -142,7 +143,7 @@ class ChunkMaker:
         rest = (
             rows if columns.whole else rows.only(*columns.roles - {columns.tail, *places} or [columns.tail])
         )
-        return rest.take(every), tails, pa.concat_arrays(heads), types
+        return rest.take(every), tails, pa.concat_arrays(heads), types, every
 
     def _add_amounts(self, chunk: Chunk, name: str, rows: Rows, at: int, columns: Any) -> None:
         """Fill the chunk's field `name`, and give the reason if it cannot be used."""

@@ -1,6 +1,6 @@
 """The part of the graph that a result is about: a core, the densest set, the matched pairs or the cut."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,14 @@ from mpiapp.errors import InputError
 from mpiapp.results.origin import named_files
 from mpiapp.results.stored import BLOCK_ROWS, StoredResult
 from mpiapp.views.export.graphml import ExportedGraph
-from mpiapp.views.export.tables import batches
+from mpiapp.views.export.lookup import (
+    chosen_core,
+    cut_with_ends,
+    deepest_truss,
+    ends_in,
+    rows_where,
+    whole_table,
+)
 from mpiapp.views.text import spell
 
 #: How Arrow combines the attributes of repeated records.
@@ -22,8 +29,8 @@ _ARCS = {"mincut": "cut", "globalcut": "cut", "pairs": "bottlenecks", "cuttree":
 
 
 def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) -> ExportedGraph:
-    if core is not None and stored.kind not in ("kcore", "screen"):
-        raise InputError(f"--core needs a kcore or screen result, and {stored.path} is from {stored.kind}")
+    if core is not None:
+        chosen_core(stored, core)
     if stored.kind in (*_ARCS, "match", "truss"):
         if graph:
             raise InputError(f"a {stored.kind} result holds its own edges: leave out --graph")
@@ -34,51 +41,10 @@ def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) 
     if stored.kind == "densest":
         part = _induced(stored, stored.column("vertices/member"), stored.summary["densest_edges"], graph)
         return replace(part, nodes=part.nodes.drop_columns("member"))
-    level = stored.summary["max_core"] if core is None else core
-    if level > stored.summary["max_core"]:
-        raise InputError(f"there is no {level}-core: the innermost is {spell(stored.summary['max_core'])}")
+    level = chosen_core(stored, core)
     member = np.concatenate([block["core"] >= level for _, block in stored.blocks("vertices", "core")])
     edges = sum(int(b["edges"][b["core"] >= level].sum()) for _, b in stored.blocks("shells"))
     return _induced(stored, member, edges, graph)
-
-
-def _vertices(stored: StoredResult, test: Callable[[Any], Any], size: int) -> Any:
-    kept = [batch.filter(test(batch)) for batch in batches(stored, "vertices", size=size)]
-    return pa.Table.from_batches(kept).combine_chunks()
-
-
-def _named(stored: StoredResult, *ids: Any) -> Any:
-    """The vertices with these ids, in either id space."""
-    wanted = pc.unique(pa.chunked_array([chunk for column in ids for chunk in column.chunks], ids[0].type))
-    # The set is hashed anew for each block, so a block is at least as large.
-    size = max(BLOCK_ROWS, len(wanted))
-    return _vertices(stored, lambda batch: pc.is_in(batch["id"], wanted), size)
-
-
-def _table(stored: StoredResult, name: str) -> Any:
-    return pa.Table.from_batches(batches(stored, name))
-
-
-def _rows(nodes: Any, ids: Any, sides: Any) -> np.ndarray:
-    """The row of `nodes` that has each id, or -1. `sides` counts only where there are two id spaces."""
-    split = len(nodes) - (pc.sum(nodes["side"]).as_py() or 0) if "side" in nodes.column_names else None
-
-    def within(start: int, stop: int | None) -> np.ndarray:
-        found = pc.index_in(ids, nodes["id"][start:stop].combine_chunks())
-        return np.asarray(pc.add(found.cast(pa.int64()), start).fill_null(-1))
-
-    if split is None or not np.any(sides):
-        return within(0, split)
-    return within(split, None) if np.all(sides) else np.where(sides, within(split, None), within(0, split))
-
-
-def _ends(nodes: Any, arcs: Any) -> dict[str, np.ndarray]:
-    """Arcs go from the first id space to the second, unless the table says otherwise."""
-    has_sides = "from_side" in arcs.column_names
-    return {
-        "tail": _rows(nodes, arcs["from"], np.asarray(arcs["from_side"]) if has_sides else False),
-        "head": _rows(nodes, arcs["to"], np.asarray(arcs["to_side"]) if has_sides else True),
-    }
 
 
 def _keep_ends(
@@ -95,45 +61,39 @@ def _keep_ends(
 
 
 def _matching(stored: StoredResult) -> ExportedGraph:
-    pairs = _table(stored, "matching")
-    nodes = _named(stored, pairs["from"], pairs["to"])
-    return _keep_ends(stored, nodes, _ends(nodes, pairs), np.zeros(len(nodes), np.bool_), directed=False)
+    pairs, nodes, none = cut_with_ends(stored, "matching")
+    return _keep_ends(stored, nodes, ends_in(nodes, pairs), none, directed=False)
 
 
 def _deepest_truss(stored: StoredResult) -> ExportedGraph:
-    def is_deepest(batch: Any) -> Any:
-        return pc.equal(batch["truss"], stored.summary["max_truss"])
-
-    edges = pa.Table.from_batches([batch.filter(is_deepest(batch)) for batch in batches(stored, "edges")])
-    nodes = _vertices(stored, is_deepest, BLOCK_ROWS)
-    return _keep_ends(stored, nodes, _ends(nodes, edges), np.zeros(len(nodes), np.bool_), directed=False)
+    edges, nodes = deepest_truss(stored)
+    return _keep_ends(stored, nodes, ends_in(nodes, edges), np.zeros(len(nodes), np.bool_), directed=False)
 
 
 def _cut(stored: StoredResult) -> ExportedGraph:
     """The cut arcs with their ends, and the cut vertices."""
-    arcs = _table(stored, _ARCS[stored.kind])
-    severed = _table(stored, "cut/vertices")["id"] if "cut/vertices" in stored.lengths else arcs["from"][:0]
-    nodes = _named(stored, arcs["from"], arcs["to"], severed)
-    is_cut = np.zeros(len(nodes), np.bool_)
+    arcs, nodes, is_cut = cut_with_ends(stored, _ARCS[stored.kind])
     if "cut/vertices" in stored.lengths:
-        sides = stored.column("cut/vertices_side") if "cut/vertices_side" in stored.lengths else 0
-        is_cut[_rows(nodes, severed, sides)] = True
         nodes = nodes.append_column("cut_vertex", pa.array(is_cut))
     amounts = {name: arcs[name] for name in ("capacity", "pairs", "value") if name in arcs.column_names}
     directed = stored.kind in ("mincut", "pairs")
-    return _keep_ends(stored, nodes, _ends(nodes, arcs) | amounts, is_cut, directed)
+    return _keep_ends(stored, nodes, ends_in(nodes, arcs) | amounts, is_cut, directed)
 
 
 def _induced(stored: StoredResult, member: np.ndarray, count: int, graph: Sequence[str]) -> ExportedGraph:
     """The `count` edges among the members: from the graph's files, or from /drawing if that has them all."""
     directed = bool(stored.input.get("direction"))
     masks = iter(np.split(member, range(BLOCK_ROWS, len(member), BLOCK_ROWS)))
-    nodes = _vertices(stored, lambda batch: next(masks), BLOCK_ROWS)
+    nodes = rows_where(stored, "vertices", lambda batch: next(masks), BLOCK_ROWS)
     if files := list(graph) or named_files(stored, "files"):
         from mpiapp.views.export.reread import records_among
 
         return ExportedGraph(nodes, _merged(records_among(stored, files, member), directed), directed)
-    drawn = [_ends(nodes, _table(stored, "drawing"))] if "drawing" in stored.tables and not directed else []
+    drawn = (
+        [ends_in(nodes, whole_table(stored, "drawing"))]
+        if "drawing" in stored.tables and not directed
+        else []
+    )
     edges = _merged(map(pa.table, drawn), directed)
     if len(edges) != count:
         raise InputError(

@@ -1,6 +1,7 @@
 """Loading a result's graph again, in one process and with no MPI library. This loads Numba."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -8,71 +9,149 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mpiapp.bsp import World
 from mpiapp.bsp.alone import world_without_mpi
 from mpiapp.bsp.machine import default_memory_limit
 from mpiapp.control import Control
 from mpiapp.cores.shard import shard_for_cores
-from mpiapp.edges.chunks import EdgeChunk, VertexChunk, some_rows
+from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
 from mpiapp.errors import InputError
-from mpiapp.results.origin import earlier_options, misread
+from mpiapp.results.origin import earlier_options, misread, named_files
 from mpiapp.results.stored import StoredResult
-from mpiapp.shards.fingerprint import simple_fingerprint
+from mpiapp.shards.fingerprint import arc_fingerprint, simple_fingerprint
 from mpiapp.shards.graph import Graph, Links
 from mpiapp.shards.hashing import hash_ids
 from mpiapp.shards.ids import as_text
 from mpiapp.shards.load import load_graph
 from mpiapp.views.export.tables import batches
+from mpiapp.views.text import spell
 
 #: A generous bound on the bytes that a record takes while it is loaded and its shard is built.
 _BYTES_A_RECORD = 64
+#: The kinds of result whose fingerprint is of every arc. That of the others is of the simple graph.
+_FLOWS = ("mincut", "match", "pairs", "globalcut", "cuttree")
 
 
 def records_among(stored: StoredResult, files: Sequence[str], member: np.ndarray) -> list[Any]:
     """The records between the members, as Arrow tables, if the files hold the result's graph.
 
     `member` has a row for each of /vertices. A record's `tail` and `head` count the members before its ends.
+    """
+    places, weighted = np.cumsum(member) - 1, bool(stored.input.get("weighted"))
+    inside: list[Any] = []
+
+    def keep(graph: Graph) -> None:
+        inside.extend(_as_table(block, member, places, graph, weighted) for block in graph.blocks)
+
+    read_again(stored, files, loaded=keep)
+    return inside
+
+
+def read_again(
+    stored: StoredResult,
+    graph: Sequence[str],
+    *,
+    look_at: Callable[[EdgeChunk], None] | None = None,
+    loaded: Callable[[Graph], None] | None = None,
+) -> None:
+    """Read the `graph`, or else the run's own files, as the run did. Refuses any but the result's graph.
+
+    `look_at` gets each chunk once, with its rows. `loaded` gets graphs that together hold each record once.
 
     A graph that is too large to hold is read several times, each for another share of the pairs of vertices.
     A fingerprint is a sum over those pairs, and so is a degree, so the shares' add up to the graph's.
     """
-    world, weighted = world_without_mpi(), bool(stored.input.get("weighted"))
-    limit, places = default_memory_limit(world), np.cumsum(member) - 1
-    options, direction = earlier_options(stored, files), stored.input.get("direction")
+    if not (files := list(graph) or named_files(stored, "files")):
+        name = spell(stored.run.get("graph", "unnamed"))
+        raise InputError(
+            f"the graph of {stored.path} ({name}) is not at hand; name its files with --graph FILE"
+        )
+    world, is_flow = world_without_mpi(), stored.kind in _FLOWS
+    options = earlier_options(stored, files)
     options["bipartite"] = len(stored.id_spaces()) > 1
-    # A fingerprint has the weights as integers, and not their unit. The weighted degrees show that.
-    degrees = stored.column("vertices/degree") if weighted else np.zeros(0, np.int64)
-    # The unit of floats depends on all of them, so they are read in one share.
-    shares = 1 if degrees.dtype.kind == "f" else 1 + _BYTES_A_RECORD * stored.run.get("records", 0) // limit
-    inside, fingerprints = [], []
+    # A fingerprint of cores has the weights as integers, and not their unit. The weighted degrees show that.
+    weighted = bool(stored.input.get("weighted")) and not is_flow
+    degrees = stored.column("vertices/degree") if weighted and stored.kind == "kcore" else None
+    size = stored.run.get("records") or stored.summary.get("arcs") or stored.summary.get("edges", 0)
+    shares = 1 + _BYTES_A_RECORD * size // default_memory_limit(world)
+    if weighted and (degrees is None or degrees.dtype.kind == "f"):
+        shares = 1  # The unit of floats depends on all of them.
+    sums, records = np.zeros(2, np.uint64), 0
     for share in range(shares):
-        stream = open_graph(world, files, ReadOptions(**options, weights=weighted))
-        # The vertices come from the result, so a vertex table is not needed again.
-        records = (_share_of(c, share, shares) for c in stream.chunks if isinstance(c, EdgeChunk))
-        text = isinstance(stored.stored_id(0), bytes)
-        stream = replace(stream, chunks=chain(records, _vertices(stored)), text_ids=text)
-        graph = load_graph(world, stream)
-        if graph.vertices != len(member):
-            raise _another_graph(stored, graph)
-        inside += [_as_table(block, member, places, graph, weighted) for block in graph.blocks]
+        looker = None if share else look_at
+        reading = ReadOptions(**options, weights=weighted or is_flow or bool(looker), records=bool(looker))
+        part = _load_share(world, stored, open_graph(world, files, reading), share, shares, looker)
+        if part.vertices != stored.rows():
+            raise _another_graph(stored, part)
+        if loaded:
+            loaded(part)
+        if is_flow:
+            sums += _sums_of_arcs(stored, part)
+            continue
         shard = shard_for_cores(
-            graph,
+            part,
             Control(),
-            direction=direction,
+            direction=stored.input.get("direction"),
             weighted=weighted,
             partition="block",
             consume=True,
         )
-        fingerprints.append(simple_fingerprint(graph.directory, shard.adjacency))
-        if weighted:
+        sums += _of_pairs(simple_fingerprint(part.directory, shard.adjacency))
+        records += sum(shard.summary.values()) - shard.summary["vertices"]
+        if degrees is not None:
             degrees = degrees - shard.as_given(shard.adjacency.degrees())
         del shard
-    # The first half of a fingerprint is of the vertices, and the second of the pairs.
-    pairs = sum(int(fingerprint[16:], 16) for fingerprint in fingerprints) % 2**64
-    if f"{fingerprints[0][:16]}{pairs:016x}" != stored.input.get("fingerprint") or degrees.any():
-        raise _another_graph(stored, graph)
-    return inside
+    if _of_pairs(stored.input.get("fingerprint", "")) not in sums or np.any(degrees):
+        raise _another_graph(stored, part)
+    if look_at and not graph and not is_flow and records != size:
+        raise InputError(
+            f"{part.name} has changed since {stored.path} was made: it has {records:,} records, and had "
+            f"{size:,}. Its edges are the same; to take it as it is, name it with --graph"
+        )
+
+
+def _of_pairs(fingerprint: str) -> np.uint64:
+    """The second half of a fingerprint. The first is of the vertices, which come from the result here."""
+    return np.uint64(int(fingerprint[16:], 16) if re.fullmatch("[0-9a-f]{32}", fingerprint) else 0)
+
+
+def _sums_of_arcs(stored: StoredResult, graph: Graph) -> np.ndarray:
+    """Two candidates. A vertex cut's arcs are unbounded: as integers, or as floats if its costs were."""
+    asked = stored.input
+    weighted = asked["weighted"] if stored.kind == "match" else not asked["unit"]
+    graphs = [graph if stored.kind == "match" else graph.for_cuts()]
+    if asked.get("vertex_cut"):
+        graphs = [
+            replace(graph, blocks=[replace(b, weights=np.full(len(b), endless)) for b in graph.blocks])
+            for endless in (INFINITE, np.inf)
+        ]
+    undirected = bool(asked.get("undirected"))
+    return np.array([_of_pairs(arc_fingerprint(g, weighted=weighted, undirected=undirected)) for g in graphs])
+
+
+def _load_share(
+    world: World,
+    stored: StoredResult,
+    stream: EdgeStream,
+    share: int,
+    shares: int,
+    look_at: Callable[[EdgeChunk], None] | None,
+) -> Graph:
+    """The vertices come from the result, so a vertex table is not needed again."""
+
+    def own(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        for chunk in chunks:
+            if isinstance(chunk, EdgeChunk):
+                if look_at and len(chunk):
+                    look_at(chunk)
+                yield _share_of(replace(chunk, records=None), share, shares)
+
+    chunks, text = chain(own(stream.chunks), _vertices(stored)), isinstance(stored.stored_id(0), bytes)
+    shared = replace(stream, chunks=chunks, text_ids=text, finish=lambda: list(own(stream.finish())))
+    return load_graph(world, shared)
 
 
 def _share_of(chunk: EdgeChunk, share: int, shares: int) -> EdgeChunk:

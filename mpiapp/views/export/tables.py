@@ -1,6 +1,9 @@
 """A table as CSV, TSV or Parquet, and flows as a DIMACS solution, a block at a time."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,7 @@ from mpiapp.results.stored import StoredResult, as_column
 #: Text that already has the guarding apostrophe gets another, so that distinct ids stay distinct.
 _FORMULA = r"^'*[=+\-@\t\r\n＝＋－＠]"
 _NEGATIVE_INTEGER = r"^-[0-9]+$"
+_NEGATIVE_NUMBER = r"^-[0-9]*[.,]?[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?$"
 #: A spreadsheet may split at any of these, whichever the file's own delimiter is.
 _NEEDS_QUOTES = np.isin(np.arange(256), list(b'",;\t\r\n'))
 
@@ -24,12 +28,27 @@ def batches(stored: StoredResult, table: str, *names: str, size: int | None = No
         yield pa.record_batch({name: as_column(column, stored.path) for name, column in block.items()})
 
 
-def _defused(text: Any) -> Any:
+def as_cells(column: Any) -> Any:
+    """Any Arrow column as text. Lists and structures become JSON, and bytes that are no text hexadecimal."""
+    with suppress(pa.ArrowException):
+        return column.cast(pa.large_string())
+
+    def plain(value: Any) -> str:
+        return value.hex() if isinstance(value, bytes) else str(value)
+
+    def spelled(value: Any) -> str:
+        is_nested = isinstance(value, list | dict)
+        return json.dumps(value, ensure_ascii=False, default=plain) if is_nested else plain(value)
+
+    return pa.array([None if v is None else spelled(v) for v in column.to_pylist()], pa.large_string())
+
+
+def _defused(text: Any, harmless: str) -> Any:
     """An apostrophe makes a spreadsheet take a cell as text."""
     risky = pc.match_substring_regex(text, _FORMULA)
     if not pc.any(risky).as_py():
         return text
-    risky = pc.and_not(risky, pc.match_substring_regex(text, _NEGATIVE_INTEGER))
+    risky = pc.and_not(risky, pc.match_substring_regex(text, harmless))
     return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
 
 
@@ -37,14 +56,22 @@ def _needs_quotes(text: Any) -> bool:
     return bool(_NEEDS_QUOTES[np.frombuffer(text.buffers()[2] or b"", np.uint8)].any())
 
 
-def write_delimited(stored: StoredResult, table: str, sink: Any, delimiter: str, raw: bool) -> None:
-    sink.write(f"{delimiter.join(stored.datasets(table))}\n".encode())
-    for batch in batches(stored, table):
-        texts = [place for place, field in enumerate(batch.schema) if field.type == pa.large_string()]
-        quoting = "needed" if any(_needs_quotes(batch[place]) for place in texts) else "none"
+def write_delimited(
+    schema: Any, rows: Iterable[Any], sink: Any, delimiter: str, raw: bool, amounts: bool = False
+) -> None:
+    """With `amounts`, text may be the spelling of a number, as in the input's own rows."""
+    header = pa.record_batch([pa.array([name], pa.large_string()) for name in schema.names], schema.names)
+    for batch in chain([header], rows):
+        columns = [c if _is_number(c.type) else as_cells(c) for c in batch.columns]
+        texts = [place for place, column in enumerate(columns) if not _is_number(column.type)]
+        quoting = "needed" if any(_needs_quotes(columns[place]) for place in texts) else "none"
         for place in () if raw else texts:
-            batch = batch.set_column(place, batch.field(place), _defused(batch[place]))
-        _write_rows(batch, sink, delimiter, quoting)
+            columns[place] = _defused(columns[place], _NEGATIVE_NUMBER if amounts else _NEGATIVE_INTEGER)
+        _write_rows(pa.record_batch(columns, schema.names), sink, delimiter, quoting)
+
+
+def _is_number(kind: Any) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_boolean(kind) or kind in (pa.float32(), pa.float64())
 
 
 def _write_rows(batch: Any, sink: Any, delimiter: str, quoting: str) -> None:
@@ -54,13 +81,12 @@ def _write_rows(batch: Any, sink: Any, delimiter: str, quoting: str) -> None:
     csv.write_csv(batch, sink, options)
 
 
-def write_parquet(stored: StoredResult, table: str, sink: Any) -> None:
+def write_parquet(schema: Any, rows: Iterable[Any], sink: Any) -> None:
     import pyarrow.parquet as pq
 
-    schema = next(batches(stored, table, size=1)).schema
     repetitive = [name for name in schema.names if name not in ("id", "from", "to", "order")]
     with pq.ParquetWriter(sink, schema, compression="zstd", use_dictionary=repetitive) as file:
-        for batch in batches(stored, table):
+        for batch in rows:
             file.write_batch(batch)
 
 
