@@ -1,19 +1,13 @@
 """Two hosts with a slow link between them, against the projections' model of latency.
 
-The hosts are network namespaces, so this needs root. A thread holds each frame back, since not every kernel
-has netem.
+The hosts are network namespaces, so this needs root. VDE's wirefilter holds each frame back, since not every
+kernel has netem. Debian has it in vde-switch and vde-wirefilter.
 """
 
-import fcntl
 import json
 import os
-import select
-import struct
 import subprocess
 import sys
-import threading
-import time
-from collections import deque
 
 from scripts.bench.harness import ROOT, Bench, Table, launcher, require_equal, seconds, times
 
@@ -22,39 +16,29 @@ _DELAYS = (0, 0.001, 0.004)
 #: The model: a superstep waits for its counts, its rows and its vote.
 _WAITS_A_SUPERSTEP = 3
 _UNSHARE = ("unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
-#: From linux/if_tun.h. With the offloads a frame has up to 64 KiB, so Python can keep up.
-_TUNSETIFF, _TUNSETOFFLOAD, _TAP_WITH_OFFLOAD_HEADER, _CHECKSUMS_AND_TSO = 0x400454CA, 0x400454D0, 0x5002, 3
-
-
-def _tap(name: str, bridge: str) -> int:
-    tap = os.open("/dev/net/tun", os.O_RDWR)
-    fcntl.ioctl(tap, _TUNSETIFF, struct.pack("16sH22x", name.encode(), _TAP_WITH_OFFLOAD_HEADER))
-    fcntl.ioctl(tap, _TUNSETOFFLOAD, _CHECKSUMS_AND_TSO)
-    subprocess.run(["ip", "link", "set", name, "master", bridge, "up"], check=True)
-    return tap
-
-
-def _relay(one: int, other: int, delay: float) -> None:
-    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))  # The ranks spin, and would keep it waiting.
-    held: deque[tuple[float, int, bytes]] = deque()
-    while True:
-        wait = max(0, held[0][0] - time.perf_counter()) if held else None
-        for tap in select.select([one, other], [], [], wait)[0]:
-            held.append((time.perf_counter() + delay, one + other - tap, os.read(tap, 1 << 17)))
-        while held and held[0][0] <= time.perf_counter():
-            os.write(*held.popleft()[1:])
+#: Moves h1 to a bridge of its own, and joins that to the switch through a wire with $1 ms of delay.
+_SLOW_WIRE = """
+ip link add far type bridge
+ip link set far up
+ip link set port1 master far
+ip tuntap add far-end mode tap
+ip tuntap add near-end mode tap
+ip link set far-end master far up
+ip link set near-end master switch up
+vde_switch --daemon --hub --tap far-end --sock /run/wire
+setsid -f sh -c "sleep infinity | wirefilter -v /run/wire:tap://near-end -d $1"
+"""
 
 
 def _across_the_link(delay: float, arguments: list[str], repeats: int) -> dict:
-    """The summary of the quickest run on h0 and h1, with h1 moved behind the relay."""
-    for change in ("add far type bridge", "set far up", "set port1 master far"):
-        subprocess.run(["ip", "link", *change.split()], check=True)
-    ends = _tap("near-end", "switch"), _tap("far-end", "far")
-    threading.Thread(target=_relay, args=(*ends, delay), daemon=True).start()
+    """The summary of the quickest run on h0 and h1. The wire ends with this process's namespaces."""
+    with open("wire.log", "w") as log:
+        wire = ["bash", "-ec", _SLOW_WIRE, "wire", f"{1e3 * delay:g}"]
+        subprocess.run(wire, check=True, stdout=log, stderr=log)
     hosts = ["-launcher", "rsh", "-launcher-exec", os.path.abspath("rsh"), "-hosts", "h0,h1"]
     line = [*launcher(2), *hosts, sys.executable, "-m", "mpiapp", *arguments, "-o", "r.h5", "--json"]
     over_tcp = os.environ | {"UCX_TLS": "tcp,self", "FI_PROVIDER": "tcp"}
-    runs = [json.loads(subprocess.check_output(line, env=over_tcp)) for _ in range(repeats)]
+    runs = [json.loads(subprocess.check_output(line, env=over_tcp, timeout=120)) for _ in range(repeats)]
     return min(runs, key=lambda summary: summary["run"]["seconds"]["total"])
 
 
