@@ -25,6 +25,12 @@ def graph_of(capacities, is_arc):
     return ResidualGraph.changeable(Arcs(tails, heads, capacities[is_arc]), len(capacities))
 
 
+def set_terminals(graph, sources, sinks):
+    """They get more excess and deficit than all arcs can carry."""
+    graph.set_direction(FORWARD)
+    graph.set_boundary_excess(np.repeat([2**56, -(2**56)], [len(sources), len(sinks)]), np.r_[sources, sinks])
+
+
 def expected(capacities, sources, sinks):
     tails, heads = np.nonzero(capacities)
     return answer(problem_of(tails, heads, capacities[tails, heads], sources, sinks, len(capacities))).sides[
@@ -56,7 +62,7 @@ def test_any_series_of_changes_gives_the_cut_of_a_fresh_solve(seed):
             ]
             if rng.random() < 0.3:
                 graph.reset()
-            graph.set_terminals(sources, sinks)
+            set_terminals(graph, sources, sinks)
         else:
             tails, heads = rng.permutation(known)[:4].T
             capacities[tails, heads] = rng.integers(0, 6, len(tails)) << [40, 0, 28, 0][seed % 4]
@@ -81,7 +87,7 @@ def test_a_reset_restores_the_capacities_and_walks_only_along_the_flow(algorithm
     capacities = np.diag(np.r_[9, 4, 6, 0, np.full(size - 5, 7)], 1)
     graph = graph_of(capacities, np.eye(size, k=1, dtype=bool))
     fresh = graph.arrays.arcs.copy()
-    graph.set_terminals(np.array([0]), np.array([3]))
+    set_terminals(graph, [0], [3])
     side_of(graph, algorithm)
     graph.arrays.arcs["residual"][-1] += 1  # a full pass would put this right as well
     graph.reset()
@@ -95,7 +101,7 @@ def test_contraction_by_any_labelling_keeps_the_cuts_of_the_merged_graph(seed):
     capacities, is_arc = random_capacities(rng, 30)
     number, size = np.r_[8, 9, rng.integers(0, 10, 28)].astype(np.uint32), 8
     graph = graph_of(capacities, is_arc)
-    graph.set_terminals(np.array([0]), np.array([1]))
+    set_terminals(graph, [0], [1])
     graph.set_direction(rng.choice([FORWARD, BACKWARD]))
     deque(islice(graph.solve([Attempt(NAMES[seed % len(NAMES)])], 5), seed), 0)
     merged = np.zeros((10, 10), np.int64)
@@ -113,17 +119,12 @@ def test_changes_that_no_graph_can_hold_are_refused():
     ):
         with pytest.raises(ValueError):
             graph.set_capacities(*map(np.array, (tails, heads, capacities)))
-    for sources, sinks in (([0], [0]), ([0], [3]), ([-1], [2])):
-        with pytest.raises(ValueError):
-            graph.set_terminals(np.array(sources), np.array(sinks))
 
 
-def test_terminals_outlast_a_contraction_and_boundary_flow_is_reset():
+def test_boundary_flow_is_reset():
     graph = graph_of(np.diag([5, 3], 1), np.eye(3, k=1, dtype=bool))
     fresh = graph.arrays.arcs.copy()
     graph.set_boundary_excess(np.array([9, 0, -9]))
     side_of(graph, "fifo")
     graph.reset()
     assert np.array_equal(graph.arrays.arcs, fresh)
-    graph.set_terminals(np.array([0]), np.array([2]))
-    assert side_of(graph.contract(np.arange(3, dtype=np.uint32), 3), "fifo").tolist() == [True, True, False]

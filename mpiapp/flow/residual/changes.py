@@ -39,19 +39,6 @@ def weigh(graph: ResidualArrays) -> tuple[int, int, int, int, int]:
 
 
 @kernel
-def find_terminal_excess(
-    graph: ResidualArrays, vertices: np.ndarray, sources: int, amounts: np.ndarray
-) -> None:
-    """What to add so that a source keeps an excess, and a sink a deficit, even with all its arcs full."""
-    first, arcs, excess = graph
-    for i in range(len(vertices)):
-        v, room = vertices[i], 1
-        for a in range(first[v], first[v + 1]):
-            room += arcs[a].residual if i < sources else arcs[a].reverse
-        amounts[i] = (room if i < sources else -room) - excess[v]
-
-
-@kernel
 def _search_lists(
     graph: ResidualArrays, tails: np.ndarray, heads: np.ndarray, found: np.ndarray, spans: np.ndarray
 ) -> None:

@@ -60,7 +60,6 @@ class ResidualGraph:
         self.algorithm, self.label = "", np.zeros(len(arrays.excess), np.uint32)
         #: The vertices with an excess that is no part of the problem, and its amounts.
         self._boundary: tuple[np.ndarray | slice, np.ndarray] = _NO_VERTICES, _NO_VERTICES
-        self._terminals = _NO_VERTICES, _NO_VERTICES
         #: What brings the residual capacities up to date while an algorithm keeps some of them to itself.
         self._flush: Callable[[], None] | None = None
         #: Only if the graph is `changeable`: each arc's capacity, their total, and the vertices at which flow
@@ -165,28 +164,12 @@ class ResidualGraph:
         self._stop_algorithm()
         self.arrays.excess[self._boundary[0]] -= self._boundary[1]
         self.arrays.excess[vertices] += amounts
-        self._boundary, self._terminals = (vertices, amounts), (_NO_VERTICES, _NO_VERTICES)
+        self._boundary = vertices, amounts
         if len(self._capacities):
             self._origins.append(np.arange(self.owned)[vertices] if isinstance(vertices, slice) else vertices)
 
     def clear_boundary_excess(self) -> None:
         self.set_boundary_excess(_NO_VERTICES, _NO_VERTICES)
-
-    def set_terminals(self, sources: np.ndarray, sinks: np.ndarray) -> None:
-        """Make these vertices the terminals, in place of any earlier ones or boundary excess.
-
-        The flow stays.
-        """
-        sources, sinks = np.unique(sources).astype(np.int64), np.unique(sinks).astype(np.int64)
-        vertices = self._checked(np.concatenate([sources, sinks]))
-        if len(np.unique(vertices)) < len(vertices):
-            raise ValueError("a vertex is both a source and a sink")
-        self.set_direction(FORWARD)
-        self.clear_boundary_excess()
-        amounts = np.empty(len(vertices), np.int64)
-        changes.find_terminal_excess(self.arrays, vertices, len(sources), amounts)
-        self.set_boundary_excess(amounts, vertices)
-        self._terminals = sources, sinks
 
     def set_capacities(self, tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray) -> None:
         """Flow that no longer fits on an arc becomes an excess at its tail and a deficit at its head.
@@ -210,11 +193,9 @@ class ResidualGraph:
         self._origins += tails.copy(), heads.copy()
         if len(self._origins) > 1024:
             self._origins = [np.unique(np.concatenate(self._origins, dtype=np.int64))]
-        if any(map(len, self._terminals)):
-            self.set_terminals(*self._terminals)
 
     def reset(self) -> None:
-        """Take away the terminals and the flow, in the time that it takes to walk along that flow.
+        """Take away the boundary excess and the flow, in the time that it takes to walk along that flow.
 
         Flow that has come apart from all the rest is not found and stays; it changes no cut. A graph that was
         left facing BACKWARD also takes a pass to turn round.
@@ -234,14 +215,11 @@ class ResidualGraph:
     # Contracting
 
     def contract(self, number: np.ndarray, size: int) -> "ResidualGraph":
-        """The graph in which each vertex v has become `number[v]`, with the flow and the terminals kept.
+        """The graph in which each vertex v has become `number[v]`, with the flow kept.
 
         The numbers `size` and `size + 1` stand for the source and the sink. The new graph is not changeable.
         """
-        graph = ResidualGraph.from_arcs([self.residual_arcs(number, size)], size)
-        if any(map(len, self._terminals)):
-            graph.set_terminals(*(number[own][number[own] < size] for own in self._terminals))
-        return graph
+        return ResidualGraph.from_arcs([self.residual_arcs(number, size)], size)
 
     def listed_bytes(self) -> int:
         """The most that `residual_arcs` takes, with the numbers that it is given."""
