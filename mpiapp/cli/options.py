@@ -50,7 +50,13 @@ core_options = _together(
 )
 
 input_options = _together(
-    click.option("--format", type=click.Choice(FORMATS), help="By default the content decides."),
+    click.option(
+        "--format",
+        type=click.Choice(FORMATS),
+        metavar="FORMAT",
+        help=f"By default the content decides. One of {', '.join(FORMATS)}.",
+    ),
+    click.option("--member", metavar="NAME", help="Which file of an archive, or sheet of a workbook."),
     click.option("--encoding", metavar="NAME", help="Of text files. [default: UTF-8]"),
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
     click.option(

@@ -131,7 +131,7 @@ def _cannot_write(path: Path, error: OSError) -> InputError:
 
 def extension(path: str) -> str:
     """`.csv` for Edges.CSV.gz."""
-    return os.path.splitext(re.sub(r"\.(gz|gzip|bz2|zst|zstd)$", "", path.lower()))[1]
+    return os.path.splitext(re.sub(r"\.(gz|gzip|bz2|xz|zst|zstd)$", "", path.lower()))[1]
 
 
 def is_hidden(name: str) -> bool:

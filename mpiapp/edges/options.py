@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 from mpiapp.errors import InputError
 
-FORMATS = ("edgelist", "konect", "csv", "tsv", "parquet", "mtx", "metis", "dimacs", "h5")
+#: The formats that one rank parses whole.
+WHOLE_FORMATS = ("graphml", "gexf", "gml", "pajek", "adjlist", "sif", "tntp", "matrix")
+_STREAMED = ("edgelist", "konect", "csv", "tsv", "parquet", "mtx", "metis", "dimacs", "h5", "jsonl")
+FORMATS = (*_STREAMED, "xlsx", *WHOLE_FORMATS)
 ID_KINDS = ("auto", "integer", "text")
 LOADS = ("auto", "master", "parallel")
 NEEDS = ("none", "weight", "capacity")
@@ -18,6 +21,8 @@ _DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semic
 class ReadOptions:
     #: One of FORMATS; None means that each file's content decides.
     format: str | None = None
+    #: Which is meant of an archive's files, a workbook's sheets or a Pajek project's networks.
+    member: str | None = None
     encoding: str = "utf-8"
     header: bool | None = None
     delimiter: str | None = None
@@ -65,6 +70,8 @@ class ReadOptions:
                     f"--delimiter must be 'tab', or text without quotes or line ends, not {self.delimiter!r}"
                 )
             object.__setattr__(self, "delimiter", delimiter)
+        if self.member is not None:
+            object.__setattr__(self, "member", str(self.member))
         wanted = (self.link_type,) if isinstance(self.link_type, str) else self.link_type or ()
         object.__setattr__(self, "link_type", tuple(str(name).strip() for name in wanted))
         if isinstance(heads := self.to_column, list | tuple):

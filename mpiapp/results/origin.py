@@ -10,7 +10,7 @@ from mpiapp.edges.options import ReadOptions
 from mpiapp.results.stored import StoredResult
 
 #: Input options that say how a file is laid out, and not which graph is meant.
-_LAYOUT = "format encoding header delimiter from_column to_column weight_column type_column"
+_LAYOUT = "format member encoding header delimiter from_column to_column weight_column type_column"
 #: Input options that leave a file's meaning as it is, or that name another file. /input holds none of them.
 _NOT_STORED = "load parts records vertices weights"
 #: Files with these extensions have no columns, so they can only be copies that were filtered already.

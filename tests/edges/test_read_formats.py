@@ -139,7 +139,7 @@ def test_archives_whole_joined_and_cut(tmp_path, compress):
 def test_a_tar_archive_is_not_taken_for_text(tmp_path):
     with tarfile.open(tmp_path / "g.tar.gz", "w:gz") as archive:
         archive.addfile(tarfile.TarInfo("g.txt"), io.BytesIO())
-    with pytest.raises(InputError, match="tar archive"):
+    with pytest.raises(InputError, match="holds no file with anything in it"):
         read(str(tmp_path / "g.tar.gz"))
 
 

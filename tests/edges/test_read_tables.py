@@ -121,7 +121,6 @@ def test_tables_as_people_save_them(tmp_path, text, edges):
         ("<?xml version='1.0'?>\n<graphml>\n", "XML"),
         ("(0, 0) (0, 1)\n", "tuples"),
         ("New York Rio {}\n", "line 1: an id holds a space"),
-        ("#make.py\n# GMT Sat Jan 2\n# \n1 2\n2 3\n", "adjacency list"),
         ("0 1 1 0\n1 0 1 0\n1 1 0 1\n0 0 1 0\n", "adjacency matrix"),
         ("from,to,note\na,b,\n,,\n,,x\n", "line 4: an id is empty"),
         (b"PK\x03\x04....", "zip"),

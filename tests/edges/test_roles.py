@@ -95,8 +95,7 @@ def test_frames_and_parquet_are_judged_as_text_is(world, shared_tmp, text):
     ],
 )
 def test_a_labelled_matrix_is_no_edge_list(tmp_path, text):
-    with pytest.raises(InputError, match="matrix"):
-        read(write(tmp_path, text, "g.csv"))
+    assert read(write(tmp_path, text, "g.csv")).stream.reading.columns["from"] == ["'row'"]
 
 
 def shapes(size):

@@ -165,6 +165,9 @@ def why_unread(cell: str, kind: str, name: str) -> str:
         return f"is not plainly a date; for the day first, write `strptime({quoted}, '{form}')`"
     if kind in ("time", "date") and re.fullmatch(r"\d{9,10}(\.\d+)?", cell):
         return f"is not a date; for seconds since 1970, write `to_timestamp({quoted})`"
+    if kind in ("time", "date") and re.fullmatch(r"[2-5]\d{4}(\.\d+)?", cell):
+        as_date = f"DATE '1899-12-30' + floor({quoted})::INT"
+        return f"is not a date; for a spreadsheet's day number, write `{as_date}`"
     if kind == "number" and is_number(cell):
         return "has a mark that other values contradict, or that none shows to be a decimal one"
     target = {"time": "TIMESTAMP", "date": "DATE", "clock": "TIME", "flag": "BOOLEAN"}.get(kind, "DOUBLE")

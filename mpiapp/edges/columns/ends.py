@@ -74,7 +74,7 @@ def _doubts(
     tail, head = ends
     others = [c for c in possible if c not in ends and c.values and not c.is_constant]
     if not given and _is_matrix(table):
-        yield "it looks like an adjacency matrix, which must be saved as an edge list", ()
+        yield "it looks like an adjacency matrix, which is read only if its rows and columns have labels", ()
     yield from (("another pair could be meant", pair) for pair in named if pair != ends)
     yield from ((f"{end} does not look like ids", ()) for end in ends if end not in possible)
     for end, kept in (ends, ends[::-1]):
@@ -145,7 +145,10 @@ def _refusal(table: Table, cause: str, likeliest: list[Column]) -> InputError:
     rows = filter(None, [table.names, *zip(*(cells[:3] for cells in table.sample), strict=False)])
     begins = "".join(f"  {' '.join(map(shown, row[:8]))}{' ...' * (len(row) > 8)}\n" for row in rows)
     tail, head, *_ = map(spelled, {column.at: column for column in likeliest}.values())
+    first, *rest = table.columns
+    is_grid = len(rest) > 2 and len(first.values) == len(first.cells) and all(c.numbers for c in rest)
+    otherwise = "If it is a labelled matrix, give --format matrix. " * bool(is_grid and table.names)
     return InputError(
         f"cannot tell which columns are the ends: {cause}. The table begins\n{begins}"
-        f"If the likeliest reading is right, give --from-column {tail} --to-column {head}"
+        f"{otherwise}If the likeliest reading is right, give --from-column {tail} --to-column {head}"
     )

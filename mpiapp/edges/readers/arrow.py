@@ -17,6 +17,7 @@ from mpiapp.edges.columns.table import FIRST_ROWS, MORE_ROWS, Sample
 from mpiapp.edges.columns.text import RowError, to_arrow, to_numbers, to_text
 from mpiapp.edges.columns.weights import DecimalMark, mark_shown_by
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.readers.held import HeldFile
 from mpiapp.edges.readers.layout import FileLayout, Piece
 from mpiapp.edges.readers.sources import InputFile
 from mpiapp.errors import InputError
@@ -120,7 +121,7 @@ class ParquetTable(FileLayout):
 def read_parquet_footer(source: InputFile, options: ReadOptions, vertices: bool) -> ParquetTable:
     if source.size is None or source.compression:
         raise InputError(
-            f"{source.name}: Parquet cannot be read from a pipe or an archive; save it as a file"
+            f"{source.name}: Parquet cannot be read from a pipe or compressed; save it as a file"
         )
     import pyarrow as pa
 
@@ -152,7 +153,12 @@ def _opened(source: InputFile) -> Iterator[Any]:
 
     try:
         settings = {"pre_buffer": False, "buffer_size": 1 << 20, "page_checksum_verification": True}
-        with pa.OSFile(os.fsencode(source.path)) as stored, parquet.ParquetFile(stored, **settings) as file:
+        stored = (
+            pa.BufferReader(source.content)
+            if isinstance(source, HeldFile)
+            else pa.OSFile(os.fsencode(source.path))
+        )
+        with stored, parquet.ParquetFile(stored, **settings) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeError) as error:
         problem = " ".join(str(error).split())

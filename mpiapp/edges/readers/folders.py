@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from mpiapp.disk.files import extension, is_hidden
+from mpiapp.disk.files import is_hidden
 from mpiapp.edges.readers.sources import InputFile, cannot_read
 from mpiapp.errors import InputError
 
@@ -18,6 +18,11 @@ _NO_PART = re.compile(
 )
 #: What a file manager or a person adds to the name of a copy.
 _COPY = re.compile(r"(?i)^ copy of |( \(\d+\)|[ ._(-]+(copy( \d+)?|bak|backup|old|orig)\)?)+$")
+#: A format's extension, an archive's, and that of a compression.
+_ENDINGS = re.compile(
+    r"(?i)(\.(csv|tsv|txt|parquet|mtx|max|h5|xls[xm]|jsonl|ndjson|graphml|gexf|gml|net|adjlist|sif|tntp))?"
+    r"(\.(zip|tar|tgz))?(\.(gz|gzip|bz2|xz|zst|zstd))?$"
+)
 #: These table formats leave files in place when they delete or rewrite rows. Only a log says which count.
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json*": "Iceberg"}
 
@@ -91,17 +96,17 @@ def _refuse_logged_table(folder: Path, given: str) -> None:
 
 
 def _refuse_copies(parts: list[InputFile]) -> None:
-    """As `a copy.csv`, `a.csv.gz`, `a.parquet` or `backup/a.csv` beside `a.csv`."""
+    """As `a copy.csv`, `a.csv.gz`, `a.xlsx`, `a.zip` or `backup/a.csv` beside `a.csv`."""
     seen: dict[tuple[str, ...], str] = {}
     for part in parts:
         *folders, name = Path(part.path).parts
-        ending = (
-            extension(name) if re.fullmatch(r"\.(csv|tsv|txt|parquet|mtx|max|h5)", extension(name)) else ""
-        )
-        bare = re.sub(rf"(?i){re.escape(ending)}(\.(gz|gzip|bz2|zst|zstd))?$", "", name, count=1)
-        original = tuple(filter(None, (_COPY.sub("", f" {step}").strip() for step in (*folders, bare))))
+        steps = (*folders, _ENDINGS.sub("", name, count=1))
+        original = tuple(filter(None, (_COPY.sub("", f" {step}").strip() for step in steps)))
         if (twin := seen.setdefault(original, part.path)) != part.path:
-            raise InputError(
-                f"{twin} and {part.path} look like two copies of one part; "
-                "move one away, or name the files to read"
-            )
+            raise two_copies(twin, part.path)
+
+
+def two_copies(one: str, other: str) -> InputError:
+    return InputError(
+        f"{one} and {other} look like two copies of one part; move one away, or name the files to read"
+    )

@@ -11,6 +11,7 @@ from mpiapp.edges.columns import ChunkMaker, EdgeColumns, VertexColumns
 from mpiapp.edges.columns.table import FIRST_ROWS
 from mpiapp.edges.readers.blocks import LINE_LIMIT, TextBlock, next_line_start, read_blocks
 from mpiapp.edges.readers.comments import Comment
+from mpiapp.edges.readers.held import HeldFile
 from mpiapp.edges.readers.sources import InputFile
 from mpiapp.errors import InputError
 
@@ -105,6 +106,11 @@ class FileLayout:
     @property
     def splittable(self) -> bool:
         return self.source.seekable
+
+    @property
+    def is_held(self) -> bool:
+        """Whether only the rank that made this layout has the records."""
+        return isinstance(self.source, HeldFile)
 
     def survey(self, piece: Piece) -> Any:
         """What the readers of later pieces must know about this one."""

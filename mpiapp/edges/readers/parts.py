@@ -1,10 +1,13 @@
 """What the parts of one graph must agree on, and how they were read, taken together."""
 
 from dataclasses import replace
+from pathlib import PurePath
 
 from mpiapp.edges.columns import EdgeColumns
 from mpiapp.edges.columns.names import AMOUNTS, DESCRIBING, ends_in
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.readers.folders import two_copies
+from mpiapp.edges.readers.held import HeldFile
 from mpiapp.edges.readers.layout import FileLayout
 from mpiapp.edges.reading import Reading, reading_of
 from mpiapp.errors import InputError
@@ -12,6 +15,15 @@ from mpiapp.errors import InputError
 
 def _edge_parts(layouts: list[FileLayout]) -> dict[str, EdgeColumns]:
     return {part.source.name: part.columns for part in layouts if isinstance(part.columns, EdgeColumns)}
+
+
+def refuse_unpacked_copies(layouts: list[FileLayout]) -> None:
+    """An archive that was unpacked where it lies would count twice."""
+    sources = [layout.source for layout in layouts]
+    plain = {(PurePath(one.path).name, one.size): one for one in sources if not isinstance(one, HeldFile)}
+    for member in (source for source in sources if isinstance(source, HeldFile)):
+        if twin := plain.get((PurePath(member.member).name, member.size)):
+            raise two_copies(twin.name, member.name)
 
 
 def has_two_id_spaces(layouts: list[FileLayout], options: ReadOptions) -> bool:

@@ -6,52 +6,34 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from mpiapp.budget import Budget
 from mpiapp.edges.columns import EdgeColumns, Table, VertexColumns
 from mpiapp.edges.columns.roles import edge_roles, vertex_roles
 from mpiapp.edges.columns.sample import is_number
-from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.options import WHOLE_FORMATS, ReadOptions
+from mpiapp.edges.readers.archives import unpacked
 from mpiapp.edges.readers.arrow import read_parquet_footer
 from mpiapp.edges.readers.attributes import has_attributes, read_attribute_names
 from mpiapp.edges.readers.delimited import Dialect
 from mpiapp.edges.readers.dialect import BLANKS, find_delimiter, is_csv
 from mpiapp.edges.readers.dimacs import is_dimacs, read_dimacs_header
 from mpiapp.edges.readers.header import Shape, find_shape
+from mpiapp.edges.readers.jsonlines import read_keys
 from mpiapp.edges.readers.layout import FileLayout, Head
 from mpiapp.edges.readers.matrix import banner, is_matrix, read_matrix_header
+from mpiapp.edges.readers.members import SeveralMembers
 from mpiapp.edges.readers.metis import is_metis, read_metis_header
 from mpiapp.edges.readers.samples import more_samples
+from mpiapp.edges.readers.signatures import announced_format, first_bytes, is_json, refuse_unreadable
 from mpiapp.edges.readers.sources import InputFile
 from mpiapp.edges.readers.tables import DelimitedTable, SpacedTable
 from mpiapp.edges.readers.tokenizer import MOST_FIELDS
+from mpiapp.edges.readers.whole import read_whole
+from mpiapp.edges.readers.whole.grid import is_grid
+from mpiapp.edges.readers.whole.lists import is_adjacency_list, is_sif
+from mpiapp.edges.readers.workbooks import Sheet
 from mpiapp.errors import InputError
 
-_UNREADABLE = {
-    rb"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
-    rb"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
-    rb"\xfd7zXZ": "compressed with xz; unpack it, or pipe it in from xzcat",
-    rb"(?s).{257}ustar": "a tar archive; unpack it",
-    rb"PAR1\x15|\x89HDF": "Parquet or HDF5 inside an archive; unpack it",
-    rb"ARROW1\x00": "an Arrow or Feather file; save the table as Parquet",
-    rb"\x93NUMPY": "a NumPy array; save it with savetxt, or pass its columns to mpiapp.from_arrays",
-    rb"MATLAB \d": "a MATLAB file; load it with scipy.io.loadmat, and pass the matrix to mpiapp.read",
-    rb"SQLite format 3": "an SQLite database; save the table as CSV",
-    rb"\x80[\x02-\x05]": "a Python pickle; pass the object to mpiapp.read, or save it as CSV",
-    rb"RD[AX]\d\n|X\n\x00\x00": "an R data file; save the table with write.csv",
-    rb"ORC[\x00-\x1f]|Obj\x01": "ORC or Avro; save the table as Parquet",
-    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": "a 7z, RAR or LZ4 archive; unpack it",
-    rb"%PDF-|\x89PNG|\xff\xd8\xff": "a document or a picture, and no graph",
-    rb"\xff\xfe|\xfe\xff": "not UTF-8; give its --encoding, probably utf-16",
-    rb"(?s)\x00?([^\x00]\x00{1,3}){2}": "not UTF-8 text; give its --encoding, such as utf-16-le",
-    rb"(?s).*\x00": "binary data in a format that is not read, or text that needs its --encoding",
-    rb"(?i)\s*<(\?xml|!doctype|html|graphml|gexf)": "XML or HTML; save the graph as an edge list or CSV",
-    rb"(?i)\s*(\*(vertices|network)\s|(creator .*\s+)?graph\s*\[)": (
-        "Pajek or GML; save the graph as an edge list or CSV"
-    ),
-    rb"(?i)\s*(/\*.*\*/\s*)?(strict )?(di)?graph\b.*\{\s": "DOT; save the graph as an edge list or CSV",
-    rb"#.*\n# GMT .*\n#": "a NetworkX adjacency list; save the graph with write_edgelist",
-    rb"\(('.*'|-?\d+), .*\)( \{.*\})?\r?\n": "made of Python tuples; save the graph as CSV",
-    rb"\s*(\[\s*[\[{]|\{\s*\")": "JSON; save the graph as an edge list or CSV",
-}
 _NUMBERED = {
     "mtx": (is_matrix, read_matrix_header),
     "dimacs": (is_dimacs, read_dimacs_header),
@@ -63,13 +45,24 @@ def is_native(source: InputFile, options: ReadOptions) -> bool:
     return options.format == "h5" or source.signature.startswith(b"\x89HDF\r\n\x1a\n")
 
 
-def recognise_edges(source: InputFile, options: ReadOptions, others: Sequence[InputFile]) -> FileLayout:
+def recognise_edges(
+    source: InputFile, options: ReadOptions, others: Sequence[InputFile], budget: Budget
+) -> FileLayout:
+    source, member = unpacked(source, options.member, budget)
+    options = _for_sheet(source, replace(options, member=member))
     if _is_parquet(source, options):
         layout = read_parquet_footer(source, options, vertices=False)
         assert isinstance(layout.columns, EdgeColumns)
         return replace(layout, bipartite=layout.columns.bipartite, symmetric=layout.columns.symmetric)
-    head = _text_head(source)
-    form = options.format or _format_of(head)
+    start = first_bytes(source)
+    if (form := options.format or announced_format(start, source.suffix)) in WHOLE_FORMATS:
+        return read_whole(source, form, options, budget)
+    refuse_unreadable(source, start, by_name=form is None)
+    head = Head(source)
+    if form == "jsonl" or is_json(start):
+        return read_keys(head, options)
+    if (form := form or _format_of(head, options)) in WHOLE_FORMATS:
+        return read_whole(source, form, options, budget)
     if form in (None, "edgelist") and options.delimiter in (None, " ") and has_attributes(head):
         return read_attribute_names(head, options)
     if form not in _NUMBERED:
@@ -82,21 +75,53 @@ def recognise_edges(source: InputFile, options: ReadOptions, others: Sequence[In
     return _NUMBERED[form][1](head, options)
 
 
-def _format_of(head: Head) -> str | None:
+def _for_sheet(source: InputFile, options: ReadOptions) -> ReadOptions:
+    """A sheet has become CSV, whatever its cells hold."""
+    if options.format == "xlsx" and not isinstance(source, Sheet):
+        raise InputError(f"{source.name} is no .xlsx workbook")
+    if not isinstance(source, Sheet):
+        return options
+    form = None if options.format == "xlsx" else options.format
+    return replace(options, format=form, delimiter="," if source.has_columns else options.delimiter)
+
+
+def _format_of(head: Head, options: ReadOptions) -> str | None:
     """None for a plain table."""
     if not head.records:
         return "mtx" if banner(head) else None
-    numbered = (name for name, (fits, _) in _NUMBERED.items() if fits(head))
-    return "konect" if _konect_words(head) else next(numbered, None)
+    if _konect_words(head):
+        return "konect"
+    # An option that names an end says that the file has columns.
+    is_table = options.from_column or options.to_column
+    suffix = head.source.suffix
+    if suffix == ".sif" and is_sif(head):
+        return "sif"
+    numbered = next((name for name, (fits, _) in _NUMBERED.items() if fits(head)), None)
+    is_listed = suffix == ".adjlist" or (suffix in (".adj", ".adjacency") and not numbered)
+    if is_listed and not is_table and is_adjacency_list(head):
+        return "adjlist"
+    if numbered:
+        return numbered
+    may_be_grid = not is_table and options.header is not False and not has_attributes(head)
+    return "matrix" if may_be_grid and is_grid(head, find_delimiter(head, options)) else None
 
 
-def recognise_vertices(source: InputFile, options: ReadOptions) -> FileLayout:
+def recognise_vertices(source: InputFile, options: ReadOptions, budget: Budget | None = None) -> FileLayout:
     """The options that describe the edges' layout do not describe this file's."""
     kept = "encoding", "weights", "vertex_id_column", "vertex_type_column"
-    own = ReadOptions(**{name: getattr(options, name) for name in kept})
+    try:
+        source, _ = unpacked(source, None, budget or Budget())
+    except SeveralMembers as error:
+        raise InputError(f"{error.problem}. Save the vertex table as a file of its own") from None
+    own = _for_sheet(source, ReadOptions(**{name: getattr(options, name) for name in kept}))
     if _is_parquet(source, own):
         return read_parquet_footer(source, own, vertices=True)
-    head = _text_head(source)
+    if form := announced_format(start := first_bytes(source), ""):
+        raise InputError(f"{source.name} is a graph in {form} format, and no table of vertices")
+    refuse_unreadable(source, start, by_name=False)
+    head = Head(source)
+    if is_json(start):
+        return read_keys(head, own, vertices=True)
     if not head.records:
         raise InputError(f"{source.name}: the vertex table is empty")
     is_long = len(options.delimiter or "") > 1 and str(options.delimiter) in head.records[0].text
@@ -112,16 +137,6 @@ def recognise_vertices(source: InputFile, options: ReadOptions) -> FileLayout:
 def _is_parquet(source: InputFile, options: ReadOptions) -> bool:
     magic = source.signature.startswith((b"PAR1\x15", b"PAR1\x00")) or source.signature == b"PAR1"
     return options.format == "parquet" or (options.format is None and magic)
-
-
-def _text_head(source: InputFile) -> Head:
-    start = bytearray(512)
-    with source.open() as stream:
-        del start[stream.readinto(memoryview(start)) :]
-    for pattern, what in _UNREADABLE.items():
-        if re.match(pattern, start.removeprefix(b"\xef\xbb\xbf")):
-            raise InputError(f"{source.name} is {what}")
-    return Head(source)
 
 
 def _konect_words(head: Head) -> list[str]:

@@ -4,12 +4,14 @@ import bz2
 import codecs
 import gzip
 import io
+import lzma
 import os
 import re
 import zlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from mpiapp.disk.files import extension
@@ -21,7 +23,10 @@ _CODECS = {
     rb"\x1f\x8b": "gzip",
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": "bz2",
     rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": "zstd",
+    rb"\xfd7zXZ\x00": "xz",
 }
+#: An xz stream may ask for 1.5 GiB. `xz -9` needs 65 MiB.
+_XZ_BYTES = 1 << 27
 _SIGNATURE_BYTES = 16
 
 
@@ -52,19 +57,25 @@ class _Replay(io.RawIOBase):
         return count
 
 
-class _Bzip2(io.RawIOBase):
-    """Arrow fails on an empty member, and `bz2.open` takes a damaged later one for the end of the file."""
+class _Members(io.RawIOBase):
+    """Compressed streams, one after another, with any `padding` between them.
 
-    def __init__(self, file: Any) -> None:
-        self._file, self._member = file, bz2.BZ2Decompressor()
+    Arrow fails on an empty member, and `bz2.open` and `lzma.open` take a damaged later one for the end.
+    """
+
+    def __init__(self, file: Any, decompressor: Callable[[], Any], padding: bytes = b"") -> None:
+        self._file, self._decompressor, self._padding = file, decompressor, padding
+        self._member = decompressor()
 
     def readinto(self, buffer: Any) -> int:
         while True:
             packed = b""
             if self._member.eof:
-                if not (packed := self._member.unused_data or self._file.read(1 << 16)):
-                    return 0
-                self._member = bz2.BZ2Decompressor()
+                packed = self._member.unused_data
+                while not (packed := packed.lstrip(self._padding)):
+                    if not (packed := self._file.read(1 << 16)):
+                        return 0
+                self._member = self._decompressor()
             elif self._member.needs_input and not (packed := self._file.read(1 << 16)):
                 raise EOFError("it ends inside a member")
             if text := self._member.decompress(packed, len(buffer)):
@@ -73,8 +84,12 @@ class _Bzip2(io.RawIOBase):
 
 
 def _unpacked(file: Any, codec: str) -> Any:
-    if codec != "zstd":
-        return gzip.GzipFile(fileobj=file) if codec == "gzip" else _Bzip2(file)
+    if codec == "gzip":
+        return gzip.GzipFile(fileobj=file)
+    if codec == "bz2":
+        return _Members(file, bz2.BZ2Decompressor)
+    if codec == "xz":
+        return _Members(file, partial(lzma.LZMADecompressor, memlimit=_XZ_BYTES), b"\0")
     import pyarrow as pa
 
     return pa.CompressedInputStream(file, codec)
@@ -161,25 +176,33 @@ class InputFile:
         """The stored bytes that come before the next read; 0 for a pipe, or if the file is not open."""
         return 0 if self.size is None or self._file is None or self._file.closed else self._file.tell()
 
+    def release(self) -> None:
+        """Let go of content that is held in memory. A stored file has none."""
+
     def read_once_more(self) -> None:
         """Say that the next `open` is the last, so that a pipe need not keep its bytes."""
         if self._pipe:
             self._pipe.recording = False
 
+    def _opened(self) -> Any:
+        if self.size is None:
+            self._pipe = self._pipe or _Pipe(self.path)
+        return _Replay(self._pipe) if self._pipe else open(self.path, "rb", buffering=0)
+
     @contextmanager
     def _stored(self) -> Iterator[Any]:
         try:
-            if self.size is None:
-                self._pipe = self._pipe or _Pipe(self.path)
-            with _Replay(self._pipe) if self._pipe else open(self.path, "rb", buffering=0) as file:
+            with self._opened() as file:
                 self._file = file
                 yield file
-        except (OSError, EOFError, zlib.error) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             if isinstance(error, OSError) and error.errno:
                 raise cannot_read(self.name, error) from None
             problem = f"the {self.compression} archive is truncated or damaged ({str(error).strip()})"
             if "too much memory" in problem:
                 problem = "zstd windows past 128 MiB are not read; unpack it with `zstd -d --long=31`"
+            elif "usage limit" in problem:
+                problem = "xz dictionaries from 128 MiB up are not read; unpack it first"
             raise InputError(f"{self.name}: {problem}") from None
 
     @contextmanager
@@ -200,13 +223,13 @@ class InputFile:
         check()
 
     @contextmanager
-    def open(self, start: int = 0) -> Iterator[Any]:
-        """A stream with `readinto`, decompressed and in UTF-8, from offset `start`."""
+    def open(self, start: int = 0, *, raw: bool = False) -> Iterator[Any]:
+        """A stream with `readinto` from offset `start`: decompressed and, unless `raw`, in UTF-8."""
         with ExitStack() as stack:
             stream = stack.enter_context(self._stored())
             if self.compression:
                 stream = stack.enter_context(_unpacked(stream, self.compression))
-            if not self._is_utf8:
+            if not (self._is_utf8 or raw):
                 stream = _Recoded(stream, self)
             if self.seekable:
                 stream.seek(start)

@@ -13,7 +13,12 @@ from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.comments import Comment, marked_ids, records_among
 from mpiapp.edges.readers.layout import FileLayout, Piece
 from mpiapp.edges.readers.numbered import check_declared
-from mpiapp.edges.readers.parts import has_two_id_spaces, joint_reading, lacking_weights
+from mpiapp.edges.readers.parts import (
+    has_two_id_spaces,
+    joint_reading,
+    lacking_weights,
+    refuse_unpacked_copies,
+)
 from mpiapp.edges.readers.recognise import is_native, recognise_edges, recognise_vertices
 from mpiapp.edges.readers.shares import Input, divide, find_inputs
 from mpiapp.edges.readers.tables import TextTable
@@ -27,6 +32,7 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     name = inputs[0].source.name if paths == ["-"] else paths[0] + " and the other files" * (len(paths) > 1)
     files = tuple(os.path.abspath(entry.source.path) for entry in inputs if entry.source.path != "-")
     layouts = _recognise(world, inputs, options)
+    refuse_unpacked_copies(layouts)
     native = _open_native(world, inputs, layouts, options)
     bipartite = native.bipartite if native else has_two_id_spaces(layouts, options)
     reading = native.reading if native else joint_reading(layouts)
@@ -113,7 +119,10 @@ class _Native(FileLayout):
 
 
 def _recognise(world: World, inputs: list[Input], options: ReadOptions) -> list[FileLayout]:
-    """Each file is looked at by one rank. All keep their own `InputFile`, which may hold an open pipe."""
+    """Each file is looked at by one rank, which becomes its reader if it holds the content.
+
+    For other files, all ranks keep their own `InputFile`, which may hold an open pipe.
+    """
     others = [
         entry.source for entry in inputs if entry.reader in (None, world.rank) and not entry.is_vertex_table
     ]
@@ -124,14 +133,21 @@ def _recognise(world: World, inputs: list[Input], options: ReadOptions) -> list[
                 with source.unchanged():
                     source.look()
                     if is_vertex_table:
-                        own[index] = recognise_vertices(source, options)
+                        own[index] = recognise_vertices(source, options, world.budget)
                     elif is_native(source, options):
                         own[index] = _Native(source=source)
                     else:
-                        own[index] = recognise_edges(source, options, others)
-    layouts = {index: layout for found in world.allgather(own) for index, layout in found.items()}
-    for index, entry in enumerate(inputs):
-        entry.source.signature, layouts[index].source = layouts[index].source.signature, entry.source
+                        own[index] = recognise_edges(source, options, others, world.budget)
+                if len(own) > 1:
+                    own[index].source.release()
+    layouts = {}
+    for rank, found in enumerate(world.allgather(own)):
+        for index, layout in found.items():
+            entry, layouts[index] = inputs[index], own.get(index, layout)
+            if layout.is_held:
+                inputs[index] = entry._replace(reader=rank)
+            else:
+                entry.source.signature, layouts[index].source = layout.source.signature, entry.source
     return [layouts[index] for index in range(len(inputs))]
 
 

@@ -166,6 +166,8 @@ class SpacedTable(TextTable):
             if self.konect and self.dialect.width > 2:
                 least = max(self.columns.ids) + 1
                 fitting, expected = tokens.counts >= least, f"{least} or more"
+            elif not self.names and len(np.unique(tokens.counts)) > 2:
+                expected += ". If each line lists a vertex's neighbours, give --format adjlist"
             short = tokens.counts < self.columns.least_fields
             if self.columns.skips:
                 fitting |= short
