@@ -103,7 +103,7 @@ class Budget:
         """`held` are bytes that the rank has already and that count, such as those of a loaded graph."""
         self.limit = limit
         self._idle = _data_bytes() - held
-        #: What the command takes, and so what the whole job is foreseen to. That never refuses a job. It only
+        #: What the command takes, and so what the whole job is foreseen to. That never refuses a job. It
         #: lets a refusal name a limit that will do for later steps too.
         self.rates, self.foreseen = Rates(), 0
 

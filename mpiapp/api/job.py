@@ -91,7 +91,7 @@ class Job:
         started = time.perf_counter()
         with self._traffic.measuring() if phase == "solve" else nullcontext():
             yield
-        self.seconds[phase] += max(self.world.allgather(time.perf_counter() - started))
+        self.seconds[phase] += self.world.float_maximum(time.perf_counter() - started)
 
     def expect(self, command: str, **options: object) -> None:
         """Say, before loading, what is to be done with the graph. Not collective."""

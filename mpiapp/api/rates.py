@@ -1,6 +1,7 @@
 """About what each command takes on a rank, so that an early refusal can name a limit for the whole job.
 
-No job is refused by these numbers. They are peaks on stars and on random graphs, rounded up.
+No job is refused by these numbers, though they also say whether a small graph may be gathered. They are
+peaks on stars and on random graphs, rounded up.
 """
 
 from mpiapp.budget import Rates

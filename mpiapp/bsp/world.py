@@ -193,6 +193,9 @@ class World:
         """The largest of the ranks' values, which fit an int64."""
         return self.reduce(np.array([value], np.int64), "max").item()
 
+    def float_maximum(self, value: float | np.floating) -> float:
+        return self.reduce(np.array([value], np.float64), "max").item()
+
     def exscan(self, count: int | np.integer) -> int:
         """The sum over the lower ranks, which fits an int64."""
         below = np.zeros(1, np.int64)

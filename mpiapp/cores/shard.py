@@ -66,7 +66,7 @@ def _integer_weights(graph: Graph, weights: np.ndarray) -> tuple[np.ndarray, Sca
         raise InputError(f"{name}: the weights add up to 2^61 or more, which weighted cores cannot hold")
     # A rough rounding, to 31 bits of the largest weight, bounds the total.
     world.reserve(16 * len(weights), "the graph's weights")
-    rough = math.frexp(max(world.allgather(float(weights.max(initial=0)))))[1] - 31
+    rough = math.frexp(world.float_maximum(weights.max(initial=0)))[1] - 31
     total = integer_sum(world, rounded(weights, rough, np.ceil))
     exponent = rough + 1 - (_WEIGHT_BUDGET // 2 // total).bit_length()
     return rounded(weights, exponent, np.rint), Scale(exponent=exponent)

@@ -74,7 +74,7 @@ def _copy_rows(text: tuple, rows: np.ndarray, starts: np.ndarray, copy: np.ndarr
 
 
 def take(ids: Ids, rows: np.ndarray, reserve: Callable[[int], None] = lambda size: None) -> Ids:
-    """`reserve` is told of each allocation first.
+    """Rows of text are not checked, so they must exist. `reserve` is told of each allocation first.
 
     Arrow's own `take` would cost a slow import, and holds the text twice when it guesses its size too low.
     """

@@ -37,7 +37,7 @@ def load_graph(world: World, stream: EdgeStream, control: Control | None = None)
     try:
         _take_in_step(world, chunks, intake, control)
     except OverBudget as refusal:
-        share = max(world.allgather(stream.share_taken()))
+        share = world.float_maximum(stream.share_taken())
         part = f"to judge by its first {math.ceil(100 * share)}%, " if 0 < share < 1 else ""
         whole = intake.foresee(share or 1)
         refuse_unless_fits(refusal.need, world.budget.limit, f"{part}reading {stream.name}", foreseen=whole)

@@ -159,6 +159,7 @@ class _Gathered(Partition):
             spread.ranks,
             spread,
         )
+        # This only tells it from other partitions. No kernel can locate a vertex by it.
         self.rule = spread.rule._replace(scheme=GATHERED)
         self.starts = np.minimum(np.arange(self.ranks + 1), 1) * self.vertices
 

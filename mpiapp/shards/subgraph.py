@@ -72,7 +72,7 @@ def _chunk_rows(graph: Graph, ids: Ids) -> int:
 def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
     """The whole graph, or the subgraph on the members. Collective."""
     world, directory = graph.world, graph.directory
-    pieces = graph.pieces(min(world.allgather(_chunk_rows(graph, directory.ids))))
+    pieces = graph.pieces(-world.maximum(-_chunk_rows(graph, directory.ids)))
     parts = partial(iter, pieces) if member is None else _within(graph, pieces, member)
     named = ends_of(graph, parts()).close()
     # One rank has all the ids already. Others fetch those that their records name.

@@ -24,7 +24,7 @@ def exact_units(world: World, capacities: np.ndarray) -> tuple[np.ndarray, Scale
     if (exact := without_loss(world, capacities)) is not None:
         return exact[0], exact[1], Fraction(1, 10 ** (exact[1].places or 0))
     fractions, exponents = np.frexp(capacities)
-    least = min(world.allgather(int(exponents.min(initial=0))))
+    least = -world.maximum(-int(exponents.min(initial=0)))
     units = np.ldexp(fractions, 53).astype(np.int64).astype(object) << (exponents - least).astype(object)
     return units, Scale(exponent=least - 53), Fraction(2) ** (least - 53)
 
@@ -41,7 +41,7 @@ def tree_cuts(world: World, parent: np.ndarray, edges: Arcs) -> tuple[np.ndarray
     common_ancestors(parent, depth, jump, (edges.tails, edges.heads), above)
     units, scale, one = exact_units(world, edges.capacities)
     totals = np.zeros(len(parent), object)
-    for shift in range(0, world.maximum(units.max(initial=0)).bit_length(), _DIGIT_BITS):
+    for shift in range(0, world.maximum(int(units.max(initial=0)).bit_length()), _DIGIT_BITS):
         digits = ((units >> shift) & ((1 << _DIGIT_BITS) - 1)).astype(np.int64)
         sums = np.zeros(len(parent), np.int64)
         for ends, times in ((edges.tails, 1), (edges.heads, 1), (above, -2)):

@@ -72,12 +72,12 @@ def as_integers(
             ceiling = finite + 1
         else:
             return Integers(capacities, scale)
-        if max(world.allgather(capacities.max(initial=0))) <= ceiling:
+        if world.maximum(capacities.max(initial=0)) <= ceiling:
             return Integers(capacities, scale)
         return Integers(np.minimum(capacities, ceiling), scale, ceiling)
 
     # All capacities are clipped at 2^top, which becomes as large an integer as the heaviest vertex allows.
-    widest = max(world.allgather(float(given[~infinite].max(initial=0))))
+    widest = world.float_maximum(given[~infinite].max(initial=0))
     top = math.frexp(min(widest, 2 * bound))[1] + _INFINITE_BITS * bool(infinities)
     coarse = np.minimum(rounded(given, top - _COARSE_BITS, np.ceil), 1 << _COARSE_BITS)
     bits = CAPACITY_BUDGET.bit_length() - 2 - max(0, heaviest(coarse).bit_length() - _COARSE_BITS)
