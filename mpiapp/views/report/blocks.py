@@ -29,6 +29,10 @@ def percent(part: float, whole: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{round(share * 100, 1):g}%"
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:,.{int(ratio < 10)}f} times"
+
+
 def size(count: float) -> str:
     """Bytes."""
     power = sum(count >= 1000**p for p in range(1, 5))
@@ -94,6 +98,7 @@ class Names:
     #: How many are left out.
     more: int
     keys: list[Key] = field(default_factory=list)
+    title: str = ""
 
 
 @dataclass
@@ -116,6 +121,8 @@ class Section:
     blocks: Sequence[Any] = ()
     #: Takes half of the page's width, where there is room.
     half: bool = False
+    #: Shows only its title until it is opened.
+    folded: bool = False
 
 
 @dataclass

@@ -1,44 +1,25 @@
-"""The findings of `kcore`, `screen` and `densest`."""
+"""The findings of `kcore` and `densest`."""
 
 from mpiapp.results.stored import StoredResult
 from mpiapp.views import queries
-from mpiapp.views.queries import Record, records
-from mpiapp.views.report.blocks import GREY, RED, ROWS, Findings, Key, Section, kind_name, number, vertices
+from mpiapp.views.queries import records
+from mpiapp.views.report.blocks import GREY, ROWS, Findings, Key, Section, number, vertices
 from mpiapp.views.report.core_charts import degree_chart, shell_chart
 from mpiapp.views.report.drawing import drawn_part, group_section
 from mpiapp.views.report.subject import Subject, vertex_in
-from mpiapp.views.text import LEAD_NOT_VERDICT, counted, spell
+from mpiapp.views.text import counted, spell
 
-_TOP_ROWS, _MARKED_TYPES, _NUMBERED = 15, 4, 10
-
-
-def _limits(stored: StoredResult) -> list[Record]:
-    """The types with most flags first."""
-    if stored.kind != "screen":
-        return []
-    return records(stored, "limits", queries.largest_rows(stored, "limits", ("flagged", "core"), ROWS))
+DEGREE_AGAINST_CORE = (
+    "A vertex far above the others of its core has many neighbours, few of whom are well connected."
+)
+_TOP_ROWS = 15
 
 
-def _degree_section(subject: Subject) -> Section:
-    stored, limits = subject.stored, _limits(subject.stored)
-    text = "A vertex far above the others of its core has many neighbours, few of whom are well connected."
-    if stored.kind == "kcore":
-        limit = queries.top_vertices(stored, 1)[0]["degree"]
-        lines = [
-            (limit, Key(f"limit degree {spell(limit)}: the largest in the innermost core", GREY, "dashes"))
-        ]
-        return Section("Degree against core", text, [degree_chart(stored, lines, [])], half=True)
-    factor, lines = stored.input.get("factor", 2.0), []
-    for row in limits[:_MARKED_TYPES]:
-        limit, owner = row["limit_degree"], f"{kind_name(row['type'])}: " if "type" in row else ""
-        colour = subject.colour(row["type"]) if "type" in row else RED
-        lines.append((limit, Key(f"{owner}limit {limit:,}", colour, "dashes")))
-        threshold = factor * max(limit, 1)
-        if row["flagged"] or len(limits) == 1:
-            lines.append((threshold, Key(f"{owner}flagged above {spell(threshold)}", colour, "line")))
-    ranked = records(stored, "ranked", slice(_NUMBERED))
-    text += " Numbers are places in the ranked list." * bool(ranked)
-    return Section("Degree against core", text, [degree_chart(stored, lines, ranked)], half=True)
+def _degree_section(stored: StoredResult) -> Section:
+    limit = queries.top_vertices(stored, 1)[0]["degree"]
+    key = Key(f"limit degree {spell(limit)}: the largest in the innermost core", GREY, "dashes")
+    chart = degree_chart(stored, [(limit, key)], [])
+    return Section("Degree against core", DEGREE_AGAINST_CORE, [chart], half=True)
 
 
 def _top_section(subject: Subject) -> Section:
@@ -66,7 +47,9 @@ def kcore(subject: Subject) -> Findings:
         sections.append(
             Section("Links in the innermost core", text, subject.table(rows, stored.rows("core_links")))
         )
-    background = [Section("Shell sizes", shells, [shell_chart(stored)], half=True), _degree_section(subject)]
+    background = [Section("Shell sizes", shells, [shell_chart(stored)], half=True)]
+    if stored.kind == "kcore":
+        background.append(_degree_section(stored))
 
     counts = queries.count_by_kind(stored, "core", summary["max_core"])
     made_of = subject.made_of({kind: inside for kind, (inside, _) in counts.items()})
@@ -87,29 +70,6 @@ def kcore(subject: Subject) -> Findings:
     )
     tiles = subject.sizes() | {"largest core number": level, "vertices in that core": spell(size)}
     return Findings("Cores", sentences, tiles, sections, background=background)
-
-
-def screen(subject: Subject) -> Findings:
-    stored, cores, flagged = subject.stored, kcore(subject), subject.summary["flagged"]
-    factor, typed = spell(stored.input.get("factor", 2.0)), "type" in stored.tables["limits"]
-    ranked = [{"place": i} | row for i, row in enumerate(records(stored, "ranked", slice(ROWS)), 1)]
-    order = "Highest anomaly score first. It grows as a vertex ranks higher by degree than by core."
-    rule = (
-        "The limit is the largest degree in the innermost core"
-        f"{' that holds the type' * typed}. "
-        f"A vertex is flagged if its degree is over {factor} times its limit."
-    )
-    sections = [
-        Section("Ranked list", order if ranked else "No vertex is flagged.", subject.table(ranked, flagged))
-    ]
-    limits = subject.table(_limits(stored), stored.rows("limits")) if typed else []
-    background = [*cores.background[::-1], *cores.sections, Section("Limit degrees", rule, limits, half=True)]
-    headline = (
-        f"{vertices(flagged) if flagged else 'No vertex'} {'have' if flagged > 1 else 'has'} "
-        f"a degree of more than {factor} times the limit{' for the type' * typed}."
-    )
-    tiles = subject.sizes() | {"flagged": spell(flagged)}
-    return Findings("Screening", [headline], tiles, sections, LEAD_NOT_VERDICT, background=background)
 
 
 def densest(subject: Subject) -> Findings:

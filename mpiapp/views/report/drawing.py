@@ -1,12 +1,13 @@
 """Small graphs, laid out for the template to draw. Their names stay text, which the browser sets."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from mpiapp.views.queries import Record, kind_of, records
 from mpiapp.views.report.blocks import PLAIN, RED, Key, Section, short, vertices
-from mpiapp.views.report.subject import Subject, Vertex, vertex_in
+from mpiapp.views.report.subject import Subject, Vertex, isolated, vertex_in
 from mpiapp.views.text import spell
 
 MOST_VERTICES, MOST_EDGES = 150, 3000
@@ -16,6 +17,8 @@ _LABELS, _LABEL_CHARACTERS = 40, 18
 _FEW_VERTICES, _FEW_EDGES_EACH = 24, 3
 #: The most rows and columns of a grid, the side of a square, and the room for names.
 _GRID, _SQUARE, _GRID_NAMES = 26, 15, 136
+#: The height of a row of a fan, and the room for its names.
+_FAN_ROW, _FAN_NAMES = 18, 165
 
 
 @dataclass
@@ -229,3 +232,24 @@ def crossing(subject: Subject, arcs: list[Record], amount: str, description: str
         paths.append((curve, round(0.8 + 9 * (arc[amount] / widest), 1), 0.5, tip))
     nodes = [node for column in columns for node in column.values()]
     return Drawing(description, _WIDTH, height, nodes, paths, subject.keys(found.values()))
+
+
+def fan(
+    subject: Subject, centre: Record, left: list[Record], right: list[Record], description: str
+) -> Drawing:
+    """A vertex between two columns of its neighbours. A dot's size shows its degree."""
+    height, middle = max(120, _FAN_ROW * max(len(left), len(right))), _WIDTH // 2
+    points = [(middle, height / 2)]
+    for column, x in (left, _FAN_NAMES), (right, _WIDTH - _FAN_NAMES):
+        points += [(x, round(height * (at + 0.5) / len(column), 1)) for at in range(len(column))]
+    rows = [centre, *left, *right]
+    radii = [10, *(round(min(8, 2.5 + math.log2(1 + row["degree"])), 1) for row in rows[1:])]
+    nodes, labels = _nodes(subject, rows, points, radii)
+    nodes[0].label = labels[0]
+    for node, label, row in zip(nodes[1:], labels[1:], rows[1:], strict=True):
+        node.label, node.anchor = (
+            f"{isolated(label)} · {row['degree']:,}",
+            "end" if node.x < middle else "start",
+        )
+    lines = "".join(f"M{middle} {height / 2}L{x} {y}" for x, y in points[1:])
+    return Drawing(description, _WIDTH, height, nodes, [(lines, 0.9, 0.5, "")], _keys(subject, rows))

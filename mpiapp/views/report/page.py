@@ -6,7 +6,7 @@ import jinja2
 import matplotlib.style
 
 from mpiapp.version import VERSION
-from mpiapp.views.report import charts, cores, flows, groups, questions
+from mpiapp.views.report import charts, cores, flows, groups, leads, questions, rings
 from mpiapp.views.report.blocks import short
 from mpiapp.views.report.run import details, run_sections
 from mpiapp.views.report.subject import Subject
@@ -15,7 +15,8 @@ from mpiapp.views.text import reading_lines
 
 _FINDINGS = {
     "kcore": cores.kcore,
-    "screen": cores.screen,
+    "screen": leads.screen,
+    "rings": rings.rings,
     "densest": cores.densest,
     "components": groups.components,
     "truss": groups.truss,
