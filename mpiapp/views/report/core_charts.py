@@ -76,7 +76,7 @@ def degree_chart(stored: StoredResult, limits: list[tuple[float, Key]], ranked: 
         # The dashes of the lines are out of step, so that equal limits all show.
         style = (2 * place, (4, 3)) if key.shape == "dashes" else "-"
         axes.axhline(degree, color=key.colour, linestyle=style, linewidth=1.2)
-    highest = max(top_degree, *(min(degree, 10 * top_degree) for degree, _ in limits))
+    highest = max([top_degree, *(min(degree, 10 * top_degree) for degree, _ in limits)])
     charts.log_from_zero(axes, "x", unit, top_core)
     charts.log_from_zero(axes, "y", unit, highest)
     axes.set(xlabel="core number", ylabel="summed weight" if stored.input.get("weighted") else "degree")

@@ -76,6 +76,10 @@ def drawn_part(subject: Subject) -> Part:
 
 def _layout(count: int, pairs: np.ndarray) -> np.ndarray:
     """Points in the unit square whose distances are near those in the graph, by stress majorisation."""
+    if 4 * len(pairs) > count * (count - 1):
+        # Where most pairs are joined, only a circle keeps every line clear of the dots between its ends.
+        angles = 2 * np.pi * (np.arange(count) + 0.5) / count
+        return 0.5 + np.column_stack([np.sin(angles), -np.cos(angles)]) / 2
     distance = np.full((count, count), np.inf)
     distance[pairs[:, 0], pairs[:, 1]] = distance[pairs[:, 1], pairs[:, 0]] = 1
     np.fill_diagonal(distance, 0)

@@ -40,7 +40,7 @@ class Evidence:
         caption = f"The first {len(rows)} are shown" if len(rows) < self.records else "All are shown"
         caption += f", in {len(names)} of {rows.num_columns:,} columns" * (len(names) < rows.num_columns)
         table = HtmlTable([(short(name, 40), False) for name in names], cells, f"{caption}.")
-        return Section("Records", f"{text} mpiapp export --records writes them.", [table])
+        return Section("Records", text, [table])
 
 
 def read_evidence(subject: Subject, findings: Findings) -> dict[int, Evidence]:

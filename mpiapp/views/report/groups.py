@@ -26,7 +26,7 @@ def _size_bars(subject: Subject) -> Bars:
             (
                 f"{bounds[at]:,} to {bounds[at + 1] - 1:,}" if at else "1",
                 [(held[at] / held.max(), PLAIN)],
-                f"{counted(counts[at], 'component')}, {percent(held[at], held.sum())} of the vertices",
+                f"{counted(counts[at], 'component')}, {percent(held[at], held.sum())}",
             )
             for at in np.flatnonzero(counts)
         ]
@@ -43,13 +43,14 @@ def components(subject: Subject) -> Findings:
             f"The largest has {vertices(largest)}, which is {percent(largest, summary['vertices'])} of all.",
             f"{count - lone:,} of them {'has' if count - lone == 1 else 'have'} more than one vertex.",
         ]
-    listed = subject.table(records(stored, "components", slice(_COMPONENTS)), count)
+    listed = subject.table(records(stored, "components", slice(min(_COMPONENTS, max(1, count - lone)))), count)
     sections = [
         Section(
             "The largest components", "A path leads from any vertex of one to any other.", listed, half=True
         ),
-        Section("Sizes", "By the vertices in a component.", [_size_bars(subject)], half=True),
+        Section("Sizes", "Components by their vertices, and their share of all vertices.", [_size_bars(subject)], half=True),
     ]
+    after = []
     if hubs := summary.get("hubs"):
         rows = records(
             stored, "vertices", queries.largest_rows(stored, "vertices", ("degree",), min(hubs, _ROWS))
@@ -59,7 +60,7 @@ def components(subject: Subject) -> Findings:
             f"{subject.call_some(list(map(vertex_in, rows)), hubs)}."
         )
         hidden = ["component"]
-        sections.append(Section("Hubs", "Each is a component of its own.", subject.table(rows, hubs, hidden)))
+        after.append(Section("Hubs", "Each is a component of its own.", subject.table(rows, hubs, hidden)))
     for row in records(stored, "components", slice(min(count - lone, _COMPONENTS, subject.cases))):
         number, size = row["component"], row["vertices"]
         members = records(
@@ -70,7 +71,7 @@ def components(subject: Subject) -> Findings:
         text = f"{vertices(size)}{made_of} and {counted(row['edges'], 'edge')}."
         sections.append(Section(f"Component {number}", text, [subject.chips(members, size)], half=True))
     tiles = subject.sizes("vertices", "edges", "components") | {"vertices in the largest": spell(largest)}
-    return Findings("Components", sentences, tiles, sections)
+    return Findings("Components", sentences, tiles, sections + after)
 
 
 def _deepest_part(subject: Subject) -> Part:

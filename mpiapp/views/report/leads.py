@@ -55,8 +55,8 @@ def screen(subject: Subject) -> Findings:
     for place, (row, cell) in enumerate(zip(rows, subject.cells(list(map(vertex_in, ranked))), strict=True)):
         row["id"] = replace(cell, case=place + 1) if place < len(leads) else cell
     hidden = ["side"] * ("type" in stored.tables["ranked"])
-    text = (_BY_NEIGHBOURS if by_neighbours else _BY_LIMIT) if flagged else "No vertex is flagged."
-    sections = [Section("Ranked list", text, subject.table(rows[:flagged], flagged, hidden))]
+    text = _BY_NEIGHBOURS if by_neighbours else _BY_LIMIT
+    sections = [Section("Ranked list", text, subject.table(rows[:flagged], flagged, hidden))] * bool(flagged)
     if others := subject.table(rows[flagged : flagged + _NUMBERED], hidden=hidden):
         text = "These come next, and are not flagged. " + _BY_NEIGHBOURS * (not flagged)
         sections.append(Section("Next in line", text, others, folded=bool(flagged)))
@@ -68,12 +68,13 @@ def screen(subject: Subject) -> Findings:
         else "No vertex"
     )
     if by_neighbours:
-        why, limits = "far more neighbours with few other dealings than is usual", []
+        why, limits = "far more neighbours than is usual who deal with few others, as throwaway accounts do", []
     else:
         limits = records(stored, "limits", queries.largest_rows(stored, "limits", ("flagged", "core"), ROWS))
         why = f"a degree of more than {spell(_factor(subject))} times the limit"
         why += " for the type" * ("type" in limits[0])
-    sentences = [f"{who} {'have' if flagged > 1 else 'has'} {why}."]
+    sentences = [f"{who} {'are' if flagged > 1 else 'is'} flagged."]
+    sentences.append(f"{'Each' if flagged > 1 else 'It' if flagged else 'None'} has {why}.")
     if leads:
         first = "The clearest are" if len(leads) > 1 else "The clearest is" if flagged > 1 else "It is"
         sentences.append(f"{first} {subject.call_some(list(map(vertex_in, leads[:3])))}.")

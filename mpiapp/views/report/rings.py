@@ -42,7 +42,7 @@ def rings(subject: Subject) -> Findings:
     ]
     text = (
         "Best evidence first. Density is edges a member. Lift is how many times more the members deal with "
-        "each other than their degrees predict; honest groups are near 1."
+        "each other than their degrees predict; 1 would be no more."
     )
     sentences = [
         f"{counted(count, 'ring')} {'were' if count > 1 else 'was'} found, "
@@ -73,14 +73,14 @@ def _part(evidence: Evidence) -> Part:
 def _case(subject: Subject, ring: Record, members: Any, evidence: Evidence | None) -> Case:
     size, edges, rows = ring["vertices"], ring["edges"], members.take(_busiest(members)).to_pylist()
     subject.names(list(map(vertex_in, rows)))
-    inside = f"weigh {spell(ring['weight'])}" if "weight" in ring else f"number {edges:,}"
+    inside = f"a weight of {spell(ring['weight'])}" if "weight" in ring else counted(edges, "edge")
     expected = ring.get("weight", edges) / ring["lift"]
     reasons = [
-        f"The edges among its members {inside}, where their degrees predict {number(expected)}. "
-        f"That is {times(ring['lift'])} as much.",
+        f"Its members have {inside} among them: {times(ring['lift'])} the {number(expected)} "
+        "that their degrees predict.",
         f"A member has on average {2 * edges / size:,.1f} neighbours in the ring, which are "
         f"{percent(2 * edges, np.asarray(members['degree']).sum())} of the members' neighbours.",
-        f"Most edges inside have {subject.call_some(list(map(vertex_in, rows[:3])))}.",
+        f"The busiest inside it are {subject.call_some(list(map(vertex_in, rows[:3])))}.",
     ]
     listed = [
         {name: row[name] for name in ("id", "side", "type") if name in row}
@@ -94,7 +94,7 @@ def _case(subject: Subject, ring: Record, members: Any, evidence: Evidence | Non
         sections = [drawing, *sections, evidence.section("inside this ring")]
     if size > _ROWS:
         everyone = Section(
-            "All members", "mpiapp export writes each one's ring.", [subject.chips(rows, size)]
+            "All members", "Most neighbours inside first.", [subject.chips(rows, size)]
         )
         sections.append(replace(everyone, folded=True))
     return Case(f"Ring {ring['ring']}: {vertices(size)}{_made_of(subject, members)}", reasons, sections)

@@ -160,10 +160,10 @@ class Subject:
         return Bars(bars)
 
     def made_of(self, counts: Mapping[str, int]) -> str:
-        """As in " (40 of type user and 6 of type shop)", to follow a count of vertices; nothing without
-        types.
-        """
+        """As in " (40 of type user and 6 of type shop)", to follow a count of vertices."""
         largest = sorted((kind for kind in counts if counts[kind]), key=lambda kind: -counts[kind])
+        if self.kinds and len(largest) == 1:
+            return f" of type {isolated(kind_name(largest[0]))}"
         parts = [f"{counts[kind]:,} of type {isolated(kind_name(kind))}" for kind in largest[:4]]
         parts += [f"{sum(counts[kind] for kind in largest[4:]):,} others"] * (len(largest) > 4)
         return f" ({listed(parts)})" if self.kinds and parts else ""
