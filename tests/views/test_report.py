@@ -53,7 +53,9 @@ def page_of(result):
 
 def check_self_contained(page):
     assert not page.all("script") and not page.all("link")
-    assert not [name for _, attributes in page.tags for name in attributes if name.startswith(("on", "href"))]
+    assert not [name for _, attributes in page.tags for name in attributes if name.startswith("on")]
+    places = {f"#{article['id']}" for article in page.all("article")}
+    assert {attributes["href"] for _, attributes in page.tags if "href" in attributes} == places
     for image in page.all("img"):
         kind, _, data = image["src"].partition(",")
         assert kind == "data:image/svg+xml;base64" and image["alt"]
@@ -89,7 +91,7 @@ def test_a_page_is_whole_small_and_self_contained(made, name, texts):
 
 
 def test_the_drawing_is_the_innermost_core_by_type(made):
-    page, types = page_of(made / "screen.h5"), samples.vertex_types()
+    page, types = page_of(made / "typed.h5"), samples.vertex_types()
     colours = [COLOURS[sorted(samples.TYPES).index(types[name])] for name in sorted(samples.AWKWARD)]
     assert [dot["fill"] for dot in page.all("circle")] == colours
     assert page.all("path")[0]["d"].count("L") == len(colours) * (len(colours) - 1) // 2

@@ -43,12 +43,19 @@ def components(subject: Subject) -> Findings:
             f"The largest has {vertices(largest)}, which is {percent(largest, summary['vertices'])} of all.",
             f"{count - lone:,} of them {'has' if count - lone == 1 else 'have'} more than one vertex.",
         ]
-    listed = subject.table(records(stored, "components", slice(min(_COMPONENTS, max(1, count - lone)))), count)
+    listed = subject.table(
+        records(stored, "components", slice(min(_COMPONENTS, max(1, count - lone)))), count
+    )
     sections = [
         Section(
             "The largest components", "A path leads from any vertex of one to any other.", listed, half=True
         ),
-        Section("Sizes", "Components by their vertices, and their share of all vertices.", [_size_bars(subject)], half=True),
+        Section(
+            "Sizes",
+            "Components by their vertices, and their share of all vertices.",
+            [_size_bars(subject)],
+            half=True,
+        ),
     ]
     after = []
     if hubs := summary.get("hubs"):

@@ -19,6 +19,7 @@ from mpiapp.views.report.blocks import (
     Case,
     Findings,
     Key,
+    Names,
     Section,
     kind_name,
     percent,
@@ -34,8 +35,8 @@ from mpiapp.views.text import LEAD_NOT_VERDICT, counted, spell
 #: The types whose limits are on the chart, the vertices that are numbered on it, and a drawing's neighbours.
 _MARKED_TYPES, _NUMBERED, _NEIGHBOURS = 4, 10, 24
 _BY_NEIGHBOURS = (
-    "Highest score first; 1 or more is a flag. A neighbour is thin if its core number is low: it has few "
-    "other dealings, like a throwaway account. Usual is how many a vertex of this kind and size would have."
+    "Highest score first; 1 or more is a flag. An early neighbour has few other dealings, like a throwaway "
+    "account. Usual is how many of those a vertex of this kind and size would have."
 )
 _BY_LIMIT = "Highest anomaly score first. It grows as a vertex ranks higher by degree than by core."
 
@@ -68,7 +69,10 @@ def screen(subject: Subject) -> Findings:
         else "No vertex"
     )
     if by_neighbours:
-        why, limits = "far more neighbours than is usual who deal with few others, as throwaway accounts do", []
+        why, limits = (
+            "far more neighbours than is usual who deal with few others, as throwaway accounts do",
+            [],
+        )
     else:
         limits = records(stored, "limits", queries.largest_rows(stored, "limits", ("flagged", "core"), ROWS))
         why = f"a degree of more than {spell(_factor(subject))} times the limit"
@@ -95,7 +99,7 @@ def _factor(subject: Subject) -> float:
 
 def _plainly(row: Record) -> Record:
     named = {name: row[name] for name in ("id", "side", "type", "score") if name in row}
-    return named | {"neighbours": row["degree"], "thin": row["early"], "usual": round(row["expected"])}
+    return named | {"neighbours": row["degree"], "early": row["early"], "usual": round(row["expected"])}
 
 
 def _degree_section(subject: Subject, limits: list[Record], numbered: list[Record]) -> Section:
@@ -123,55 +127,68 @@ def _evidence(subject: Subject, leads: list[Record]) -> list[Evidence | None]:
 
 
 def _case(subject: Subject, place: int, lead: Record, evidence: Evidence | None) -> Case:
-    degree, sections = lead["degree"], []
+    degree = lead["degree"]
     if "early" in lead:
-        early, expected, cut = lead["early"], lead["expected"], lead["early_core"]
-        meaning = "have a core number of " + (
-            "1, so they deal with few others" if cut == 1 else f"{cut} or less"
-        )
+        early, expected = lead["early"], lead["expected"]
         reasons = [
-            f"{early:,} of its {degree:,} neighbours ({percent(early, degree)}) are thin: they {meaning}.",
+            f"{early:,} of its {degree:,} neighbours ({percent(early, degree)}) have few other dealings.",
             f"For a vertex of its kind and size, {percent(expected, degree)} is usual.",
             f"If the surplus are throwaway accounts, they are about {lead['excess']:.0%} of its neighbours.",
         ]
         bars = [
-            (name, [(thin / degree, colour), (1 - thin / degree, PALE)], percent(thin, degree))
-            for name, thin, colour in (("this one", early, RED), ("usual", expected, GREY))
+            (name, [(count / degree, colour), (1 - count / degree, PALE)], percent(count, degree))
+            for name, count, colour in (("this one", early, RED), ("usual", expected, GREY))
         ]
-        title, text = "Thin neighbours", f"The share of core number {cut} or less."
+        title, text = "Early neighbours", f"The share that have {_early_means(lead['early_cut'])}."
     else:
-        limit, cut = lead.get("limit_degree", subject.summary["limit_degree"]), None
+        limit = lead.get("limit_degree", subject.summary["limit_degree"])
         reasons = [
             f"It has {counted(degree, 'neighbour')}: {times(degree / max(limit, 1))} the limit of {limit:,}.",
             f"Yet its core number is only {lead['core']:,}, so few of them are well connected.",
         ]
-        bars = [("this one", [(1, RED)], spell(degree)), ("limit", [(limit / degree, GREY)], spell(limit))]
+        longest = max(degree, limit)
+        bars = [
+            (name, [(count / longest, colour)], spell(count))
+            for name, count, colour in (("this one", degree, RED), ("limit", limit, GREY))
+        ]
         title, text = "Neighbours", "The limit is the largest degree in the innermost core."
+    sections = [Section(title, text, [Bars(bars)])]
     if evidence and len(evidence.pairs):
-        drawn, members = _neighbours(subject, lead, evidence, cut)
-        sections = [drawn, Section(title, text, [Bars(bars), *members], half=True), evidence.section("at it")]
-    else:
-        sections = [Section(title, text, [Bars(bars)])]
+        drawn, members = _neighbours(subject, lead, evidence)
+        sections = [drawn, Section(title, text, [Bars(bars), members], half=True), evidence.section("at it")]
     kind = f", of type {isolated(kind_name(kind_of(lead)))}" * bool(subject.kinds)
     return Case(f"{place}. {subject.call(vertex_in(lead))}{kind}", reasons, sections)
 
 
-def _neighbours(subject: Subject, lead: Record, evidence: Evidence, cut: int | None) -> tuple[Section, list]:
-    """A drawing of a sample, and a list of the thinnest. Without a `cut`, the middle core number is taken."""
+def _early_means(cut: int) -> str:
+    shallow = f"a core number of {min(cut, SHALLOW)}{' or less' * (cut > 1)}"
+    return shallow if cut <= SHALLOW else f"at most {cut} neighbours, or {shallow}"
+
+
+def _neighbours(subject: Subject, lead: Record, evidence: Evidence) -> tuple[Section, Names]:
+    """A drawing of a sample, and a list of the least connected."""
     nodes = evidence.nodes
     own = int(places(nodes, pa.array([lead["id"]]), lead.get("side", 0))[0])
     others = np.delete(np.arange(len(nodes)), own)
     core, degree = (np.asarray(nodes[name])[others] for name in ("core", "degree"))
-    others = others[np.lexsort((degree, core))]
-    cut = cut or int(np.median(core))
+    level = early_levels(core, degree)
+    cut = lead.get("early_cut") or int(np.median(level))
+    order = np.lexsort((degree, level))
+    others, early = others[order], int(np.count_nonzero(level <= cut))
     picked = np.unique(((np.arange(_NEIGHBOURS) + 0.5) * len(others) / _NEIGHBOURS).astype(np.int64))
     centre, *sample = nodes.take([own, *others[picked]]).to_pylist()
-    left, right = ([row for row in sample if (row["core"] <= cut) == is_thin] for is_thin in (True, False))
-    text = (
-        "All its neighbours." if len(sample) == len(others) else f"An even sample of {len(sample)} of them."
+    left = np.count_nonzero(picked < early)
+    text = f"An even sample of {len(sample)}." if len(sample) < len(others) else "All of them."
+    text += f" Those on the left have {_early_means(cut)}. After a name comes its number of neighbours."
+    drawing = fan(subject, centre, sample[:left], sample[left:], "A flagged vertex and its neighbours")
+    members = subject.chips(nodes.take(others[: min(early, 2 * _NEIGHBOURS)]).to_pylist(), early)
+    return Section("Its neighbours", text, [drawing], half=True), replace(
+        members, title="The least connected"
     )
-    text += f" Those of core number {cut} or less are on the left. After a name comes its degree."
-    thin = int(np.count_nonzero(core <= cut))
-    members = subject.chips(nodes.take(others[: min(thin, 2 * _NEIGHBOURS)]).to_pylist(), thin)
-    drawing = fan(subject, centre, left, right, "A flagged vertex and its neighbours")
-    return Section("Its neighbours", text, [drawing], half=True), [replace(members, title="The thinnest")]
+
+
+SHALLOW = 2
+
+
+def early_levels(core: np.ndarray, degree: np.ndarray) -> np.ndarray:
+    return np.where(core <= SHALLOW, core, degree)

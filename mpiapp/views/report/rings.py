@@ -93,8 +93,6 @@ def _case(subject: Subject, ring: Record, members: Any, evidence: Evidence | Non
         drawing = group_section(subject, "Who deals with whom", _part(evidence), size)
         sections = [drawing, *sections, evidence.section("inside this ring")]
     if size > _ROWS:
-        everyone = Section(
-            "All members", "Most neighbours inside first.", [subject.chips(rows, size)]
-        )
+        everyone = Section("All members", "Most neighbours inside first.", [subject.chips(rows, size)])
         sections.append(replace(everyone, folded=True))
     return Case(f"Ring {ring['ring']}: {vertices(size)}{_made_of(subject, members)}", reasons, sections)
