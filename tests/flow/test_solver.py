@@ -210,7 +210,7 @@ def test_tight_limits_give_the_answer_or_a_refusal(world):
 
 
 def test_shards_take_a_remainder_that_does_not_fit(world):
-    problem = generated("image", side=24, smoothness=20.0)
+    problem = generated("image", side=max(24, 6 * world.size), smoothness=20.0)
     limit = memory_asked(world, problem)
     run = solved(world, problem, memory_limit=limit).run
     if world.size > 1:
