@@ -108,6 +108,16 @@ def take(column: Any, rows: np.ndarray) -> Any:
     return column.take(rows if isinstance(column, np.ndarray) else as_arrow(rows))
 
 
+def keep(column: Any, wanted: np.ndarray) -> Any:
+    """As `take`, with a flag for each row."""
+    if isinstance(column, np.ndarray):
+        return column[wanted]
+    import pyarrow as pa
+
+    bits = pa.py_buffer(np.packbits(wanted, bitorder="little"))
+    return column.filter(pa.Array.from_buffers(pa.bool_(), len(wanted), [None, bits]))
+
+
 def some_rows(chunk: C, rows: np.ndarray | slice) -> C:
     """The chunk with only the rows of a slice, or those whose numbers are given."""
     pick = itemgetter(rows) if isinstance(rows, slice) else partial(take, rows=rows)

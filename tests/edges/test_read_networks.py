@@ -157,6 +157,13 @@ def test_gml_from_cytoscape(tmp_path):
     assert read(write(tmp_path, CYTOSCAPE_GML)).edges == [("-2", "-1", 1e-5), ("-2", "-1", 3)]
 
 
+def test_gml_from_gephi(tmp_path):
+    edges = "edge [ id 0 source 1 target 2 value 2.5 directed 1 ] "
+    edges += "edge [ id 1 source 2 target 1 directed 0 value 1 ]"
+    found = read(write(tmp_path, f'graph\n[\n Creator "Gephi"\n node [ id 1 ] node [ id 2 ] {edges}\n]\n'))
+    assert (found.edges, found.undirected) == ([("1", "2", 2.5), ("2", "1", 1)], 1)
+
+
 def test_pajek_has_labels_for_ids_and_sections_of_several_kinds(tmp_path):
     found = read(write(tmp_path, PAJEK))
     arcs = [("New York", "O'Neil", 5), ("O'Neil", "Rio", 1), ("Rio", "New York", 1), ("Rio", "O'Neil", 1)]
@@ -270,6 +277,7 @@ def test_an_attribute_is_a_weight_by_its_name_alone(tmp_path):
         ("g", "*Vertices 9999999999\n*Arcs\n", "--memory-limit"),
         ("g", TNTP.rsplit("\t2\t3", 1)[0], "line 4: the header declares 2 links"),
         ("g", "<NUMBER OF ZONES> 2\n<TOTAL OD FLOW> 5\nOrigin 1\n 2 : 5;\n", "table of trips"),
+        ("g.tntp", "From To Volume Capacity Cost\n1 2 4.5 6\n", "does not name each of the 4 fields"),
         ("g.gexf", "", "is empty"),
         ("g.csv", ",a,b,c\na,-,1,2\nb,1,-,#REF!\nc,2,3,-\n", "line 3: the matrix holds '#REF!'"),
         ("g.sif", "a pp b\nb pp\n", "line 2: expected a node"),

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import sys
 import tarfile
 import zipfile
@@ -87,6 +88,17 @@ def test_a_member_is_chosen_by_name_and_never_written(tmp_path, pack):
         read(path, member="x")
     assert read(path, member="edges.csv", where="day = 3").edges == EDGES
     assert sorted(found.name for found in tmp_path.rglob("*")) == ["g", "in"]
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: workbook(s=ROWS), lambda: tarred({"g.csv": CSV}, "gz"), lambda: lzma.compress(GML)]
+)
+def test_a_pipe_will_do(make):
+    outlet, inlet = os.pipe()
+    with open(inlet, "wb") as pipe:
+        pipe.write(make())
+    with open(outlet, "rb"):
+        assert read(f"/dev/fd/{outlet}").edges == EDGES
 
 
 def test_the_encoding_is_that_of_the_member(tmp_path):

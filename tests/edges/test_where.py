@@ -275,3 +275,10 @@ def test_a_bad_cell_on_one_rank_stops_all(world, shared_tmp):
     path = write(shared_tmp, "source,target,x\n" + "1,2,3\n" * 400 + "1,2,soon\n", "g.csv", world)
     with pytest.raises(InputError, match=r"g\.csv, line 402: where compares 'x'"):
         mpiapp.kcore(path, where="x > 1", load="parallel")
+
+
+def test_one_side_of_and_may_guard_the_other(tmp_path):
+    path = write(tmp_path, "from,to,day\na,b,2/3/2026\nb,c,soon\nc,d,1/3/2026\n", "g.csv")
+    assert read(path, where="day LIKE '%/%' AND strptime(day, '%d/%m/%Y') > '2026-03-01'").pairs == [
+        ("a", "b")
+    ]

@@ -16,7 +16,7 @@ from mpiapp.edges.columns.condition import Condition, Mention, bad_condition
 from mpiapp.edges.columns.currency import Currencies, without_signs
 from mpiapp.edges.columns.sql import SqlError
 from mpiapp.edges.columns.table import Rows
-from mpiapp.edges.columns.text import first_refused, is_spelled, shown, to_arrow, to_text, with_nulls
+from mpiapp.edges.columns.text import first_refused, flags, is_spelled, shown, to_arrow, to_text, with_nulls
 from mpiapp.errors import InputError
 
 #: In place of a kind of text: the type that Parquet or a data frame gives the column.
@@ -28,24 +28,25 @@ class Filter:
 
     def __init__(self, currencies: Currencies) -> None:
         self._currencies = currencies
-        #: By a condition and the types of its columns: the query, and the kind of each mention in it.
+        #: By a condition and the types of its columns: its SQL, and the kind of each mention in it.
         self._queries: dict[tuple, tuple[str, list[str]]] = {}
-        self._numbers = np.empty(0, np.int64)
 
     def rows_meeting(self, condition: Condition, rows: Rows) -> np.ndarray:
-        """Their numbers, ascending. A row for which the condition is NULL does not meet it."""
-        if len(self._numbers) < len(rows):
-            self._numbers = np.arange(len(rows))
+        """A flag for each. A row for which the condition is NULL does not meet it."""
         types = (
             None if is_spelled(c) else to_arrow(c[:1]).type
             for c in map(rows.columns.__getitem__, condition.columns)
         )
         if (key := (condition, *types)) not in self._queries:
             self._queries[key] = self._query(condition, rows)
-        query, kinds = self._queries[key]
+        text, kinds = self._queries[key]
         batch = self._batch(rows, list(zip(condition.mentions, kinds, strict=True)))
+        with suppress(SqlError):
+            return _are_true(sql.column_from(f"SELECT {text} FROM t", batch))
+        # This is slower, but passes over the right side of an AND where the left side is false.
+        query = f"SELECT CASE WHEN {text} THEN true END FROM t"
         try:
-            return np.from_dlpack(sql.column_from(query, batch))
+            return _are_true(sql.column_from(query, batch))
         except SqlError:
             row = first_refused(batch, partial(sql.column_from, query), SqlError) or 0
             try:
@@ -55,9 +56,10 @@ class Filter:
             raise rows.error(row, f"--where `{condition.text}` fails on this row: {error}") from None
 
     def _batch(self, rows: Rows, wanted: Sequence[tuple[Mention, str]]) -> Any:
+        """A condition that names no column still needs one, by which the rows are counted."""
         inputs = {_label(mention, kind): (mention, kind) for mention, kind in wanted}
         columns = [self._typed(rows, mention, kind) for mention, kind in inputs.values()]
-        return pa.record_batch([as_arrow(self._numbers[: len(rows)]), *columns], ["row", *inputs])
+        return pa.record_batch(columns or [pa.nulls(len(rows), pa.bool_())], [*inputs] or ["row"])
 
     def _typed(self, rows: Rows, mention: Mention, kind: str) -> Any:
         column = rows.columns[mention.at]
@@ -88,7 +90,7 @@ class Filter:
         """Give each mention the first of its kinds that DuckDB accepts there."""
         mentions = condition.mentions
         choices = [m.kinds if is_spelled(rows.columns[m.at]) else (_OWN, "text") for m in mentions]
-        none = rows.only(*condition.columns or rows.columns).take(self._numbers[:0])
+        none = rows.only(*condition.columns or rows.columns).take(np.empty(0, np.int64))
 
         def tried(kinds: list[str]) -> str:
             """Mentions past those that have `kinds` are NULL."""
@@ -104,13 +106,13 @@ class Filter:
             nulls = pa.record_batch(
                 [pa.nulls(1, column.type) for column in empty.columns], empty.schema.names
             )
-            sql.column_from(query := f'SELECT "row" FROM t WHERE {text}', nulls)
+            sql.column_from(f"SELECT 1 FROM t WHERE {text}", nulls)  # WHERE also refuses aggregates.
             if (
                 len(kinds) == len(mentions)
                 and sql.column_from(f"SELECT {text} FROM t", nulls).type != pa.bool_()
             ):
                 raise SqlError("it must be true or false, as a comparison is")
-            return query
+            return text
 
         def fits(kinds: list[str]) -> bool:
             with suppress(SqlError):
@@ -128,6 +130,11 @@ class Filter:
                 refusal = bad_condition(condition.text, error, condition.listing)
                 raise InputError(f"{condition.table}: {refusal}") from None
         return tried(kinds), kinds
+
+
+def _are_true(booleans: Any) -> np.ndarray:
+    met = flags(booleans)
+    return met & flags(booleans.is_valid()) if booleans.null_count else met
 
 
 def _label(mention: Mention, kind: str) -> str:

@@ -95,9 +95,8 @@ class Selection:
 
         self._filter = self._filter or Filter(self._currencies)
         met = self._filter.rows_meeting(columns.condition, rows)
-        self._counts["unmet"] += len(rows) - len(met)
-        rest = rows.only(*columns.roles)
-        return rest if len(met) == len(rows) else rest.take(met)
+        self._counts["unmet"] += len(rows) - int(np.count_nonzero(met))
+        return rows.only(*columns.roles).keep(met)
 
     def _wanted(self, types: Any) -> np.ndarray:
         import pyarrow.compute as pc

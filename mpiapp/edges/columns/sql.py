@@ -32,7 +32,7 @@ class SqlError(InputError):
 
 
 @cache
-def _connection() -> Any:
+def connect() -> Any:
     with loading_code():
         try:
             import duckdb
@@ -48,7 +48,7 @@ def _connection() -> Any:
 
 @contextmanager
 def _session() -> Iterator[Any]:
-    connection = _connection()
+    connection = connect()
     import duckdb
 
     try:

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from mpiapp.edges.chunks import take
+from mpiapp.edges.chunks import keep, take
 from mpiapp.edges.columns.names import key
 from mpiapp.edges.columns.sample import Column
 from mpiapp.edges.columns.text import RowError, shown
@@ -234,7 +234,10 @@ class Rows:
         return len(next(iter(self.columns.values())))
 
     def keep(self, wanted: np.ndarray) -> "Rows":
-        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+        if wanted.all():
+            return self
+        columns = {at: keep(column, wanted) for at, column in self.columns.items()}
+        return replace(self, columns=columns, where=lambda row: self.where(int(np.flatnonzero(wanted)[row])))
 
     def take(self, rows: np.ndarray) -> "Rows":
         columns = {at: take(column, rows) for at, column in self.columns.items()}

@@ -182,8 +182,10 @@ def with_nulls(column: Any, missing: np.ndarray) -> Any:
 
 
 def flags(booleans: Any) -> np.ndarray:
-    """An Arrow column without nulls, in NumPy."""
-    return np.from_dlpack(booleans.cast("uint8")).astype(np.bool_)
+    """An Arrow column of booleans, in NumPy. A null may become either."""
+    booleans = to_arrow(booleans)
+    bits, start = np.frombuffer(booleans.buffers()[1] or b"", np.uint8), booleans.offset
+    return np.unpackbits(bits, count=start + len(booleans), bitorder="little")[start:].view(np.bool_)
 
 
 def plain_integers(text: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -128,6 +128,10 @@ def _recognise(world: World, inputs: list[Input], options: ReadOptions) -> list[
     ]
     own: dict[int, FileLayout] = {}
     with world.agree():
+        if options.where and others:
+            from mpiapp.edges.columns import sql
+
+            sql.connect()  # on all readers at once, and not after the rank that looks at the first file
         for index, (source, reader, is_vertex_table) in enumerate(inputs):
             if world.rank == (index * world.size // len(inputs) if reader is None else reader):
                 with source.unchanged():

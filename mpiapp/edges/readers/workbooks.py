@@ -16,7 +16,7 @@ from mpiapp.errors import InputError
 
 #: The most cells in the rectangle that a sheet uses. Calamine holds them all, empty or not.
 MOST_CELLS = 1 << 25
-_BYTES_A_CELL, _BYTES_A_BYTE = 64, 4
+_BYTES_A_CELL, _BYTES_A_BYTE = 128, 4
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>/]*>""")
 #: A formula whose result is "" is marked as text.
 _NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(<v ?/>|<v></v>)?</c>')

@@ -19,10 +19,10 @@ _ADAPTERS = {
     "graphml": ("GraphML", read_graphml, 20),
     "gexf": ("GEXF", read_gexf, 20),
     "gml": ("GML", read_gml, 30),
-    "pajek": ("a Pajek file", read_pajek, 40),
-    "adjlist": ("an adjacency list", read_adjacency_list, 40),
+    "pajek": ("a Pajek file", read_pajek, 50),
+    "adjlist": ("an adjacency list", read_adjacency_list, 50),
     "sif": ("SIF", read_sif, 30),
-    "tntp": ("TNTP", read_tntp, 30),
+    "tntp": ("TNTP", read_tntp, 50),
     "matrix": ("a labelled matrix", read_grid, 4),
 }
 

@@ -51,7 +51,9 @@ def read_gml(document: Document) -> Network:
     if not isinstance(graph, dict):
         raise document.error(None, "the file holds several graphs" if graph else "the file holds no graph")
     nodes, edges = (list(map(_record, _listed(graph.pop(kind, [])))) for kind in ("node", "edge"))
-    network = Network(undirected=[str(graph.get("directed", 0)).lower() in ("0", "false")] * len(edges))
+    directed = (edge.pop("directed", graph.get("directed", 0)) for edge in edges)  # Gephi may mark each.
+    undirected = [str(mark).lower() in ("0", "false") for mark in directed]
+    network = Network(undirected=undirected, weight_attribute="value")
     network.vertices = [node.get("id", "") for node in nodes]
     network.tails, network.heads = ([edge.pop(end, "") for edge in edges] for end in ("source", "target"))
     network.attributes = document.columns(edges)

@@ -74,6 +74,8 @@ class Network:
     #: The names of the ends' columns, and of the attribute that holds link types.
     ends: tuple[str, str] = ("source", "target")
     type_attribute: str = "type"
+    #: The format's own name for weights, which counts if no attribute is called weight or capacity.
+    weight_attribute: str = ""
     #: What the summary's line is to say besides.
     remarks: dict[str, str] = field(default_factory=dict)
 

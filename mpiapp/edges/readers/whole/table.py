@@ -108,10 +108,12 @@ def _roles(network: Network, cells: Columns, document: Document) -> EdgeColumns:
     ]
     table = Table(source.name, names, sample, constants=source.constants)
     is_typed = network.type_attribute in names and not table.first("linktype") and not given.to_columns[1:]
+    is_weighted = network.weight_attribute in names and not table.named("weight", "capacity")
     options = replace(
         given,
         from_column=given.from_column or 1,
         to_column=given.to_column or 2,
+        weight_column=given.weight_column or (network.weight_attribute if is_weighted else None),
         type_column=given.type_column or (network.type_attribute if is_typed else None),
     )
     roles = edge_roles(table, options)

@@ -15,7 +15,7 @@ def _names(header: str, width: int) -> list[str] | None:
     for names in (re.split(r"\s*\t\s*", header), header.split(), re.split(r"\s\s+", header)):
         if len(set(names)) == len(names) == width and re.match("(?i)init|from|tail|a$|.*node", names[0]):
             return names
-    if width > 2 and ("capacit" in header.lower() or "volume" not in header.lower()):
+    if width > 2 and "volume" not in header.lower():
         return [*_USUAL.split(), *(f"column{at + 1}" for at in range(len(_USUAL.split()), width))][:width]
     return None if width > 2 else _USUAL.split()[:2]
 
