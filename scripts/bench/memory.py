@@ -36,11 +36,14 @@ _COMMANDS = (
     "verify r.h5 {graph}",
     "mincut {graph} -s {source} -t {sink} --flows -o r.h5",
     "verify r.h5 {graph}",
+    "mincut {graph} -s {source} -t {sink} --paths --critical -o r.h5",
+    "mincut {graph} --pairs {pairs} -o r.h5",
+    "globalcut {graph} --largest-component -o r.h5",
 )
 
 
 def _graph(bench: Bench, shape: str, records: int) -> dict[str, Any]:
-    """A weighted graph's file and two of its vertices. Text ids have 177 bytes."""
+    """A weighted graph's file, one of pairs, and two of its vertices. Text ids have 177 bytes."""
     import pyarrow as pa
     from pyarrow import csv
 
@@ -53,7 +56,9 @@ def _graph(bench: Bench, shape: str, records: int) -> dict[str, Any]:
         ends = [ids.take(rows) for rows in random.integers(len(ids), size=(2, records // 4))]
     table = pa.table([*ends, random.integers(1, 100, len(ends[0]))], names=["source", "target", "weight"])
     csv.write_csv(table, bench.folder / (name := f"memory-{shape}-{records}.csv"))
-    return {"graph": name, "source": table[0][0], "sink": table[1][0]}
+    first = table.select([0, 1]).slice(0, 3).rename_columns(["source", "sink"])
+    csv.write_csv(first, bench.folder / (pairs := f"pairs-{name}"))
+    return {"graph": name, "pairs": pairs, "source": table[0][0], "sink": table[1][0]}
 
 
 def _run(bench: Bench, line: str, ranks: int, *options: Any) -> tuple[int | None, int]:
@@ -96,7 +101,7 @@ def memory(bench: Bench) -> list[Table]:
             limit, ratio, highest = _tightest(bench, large, ranks, idle)
             cells.append(f"{ratio:.2f} of {limit >> 20}")
             worst = max(worst, highest)
-        name = re.sub(r" (-[ost] \S+|\{graph\}|r\.h5)", "", command)
+        name = re.sub(r" (-[ost] \S+|\{\w+\}|r\.h5)", "", command)
         label = f"`{name}`" + f" of `{_COMMANDS[row - 1].split()[0]}`" * (name == "verify")
         table.append([label, *cells, f"{worst:.2f}"])
         print(*table[-1], sep=" | ", flush=True)
