@@ -7,10 +7,12 @@ docs/memory.md has the promise that this keeps.
 
 import ctypes
 import math
+import mmap
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import perf_counter
 from typing import NamedTuple
 
 from mpiapp.errors import InputError
@@ -23,6 +25,9 @@ _PIECE_SHARE = 1 / 32
 _NEAR = 256 << 20
 #: A refusal adds this share to what was measured, which differs a little from run to run.
 _MARGIN = 1 / 32
+#: Seconds in which a process cannot grow by half of UNMEASURED. Looking again sooner only slows small jobs.
+_MOMENT = 1e-3
+_NO_LIMIT = 1 << 62
 
 #: The bytes that loading and compiling kernels has added to this process.
 _code_bytes = 0
@@ -65,11 +70,14 @@ def refuse_unless_fits(
 def _data_bytes() -> int:
     """This process's resident memory, less its code and its files; 0 where the system does not tell."""
     try:
-        with open("/proc/self/statm", "rb", buffering=0) as file:
-            _, resident, of_files, *_ = map(int, file.read(128).split())
+        descriptor = os.open("/proc/self/statm", os.O_RDONLY)
     except OSError:
         return 0
-    return (resident - of_files) * os.sysconf("SC_PAGE_SIZE") - _code_bytes
+    try:
+        _, resident, of_files, _ = os.read(descriptor, 128).split(None, 3)
+    finally:
+        os.close(descriptor)
+    return (int(resident) - int(of_files)) * mmap.PAGESIZE - _code_bytes
 
 
 @contextmanager
@@ -99,12 +107,14 @@ def _return_freed_memory() -> None:
 class Budget:
     """The bytes that this rank may add to what it holds now. No method is collective: see `World.reserve`."""
 
-    def __init__(self, limit: int = 1 << 62, held: int = 0) -> None:
+    def __init__(self, limit: int = _NO_LIMIT, held: int = 0) -> None:
         """`held` are bytes that the rank has already and that count, such as those of a loaded graph."""
         self.limit = limit
-        self._idle = _data_bytes() - held
+        self._idle = _data_bytes() - held if limit < _NO_LIMIT else 0
+        #: The bytes that were last seen in use, and until when they count as known. No limit needs no look.
+        self._seen = (held, perf_counter() + _MOMENT) if limit < _NO_LIMIT else (-math.inf, math.inf)
         #: What the command takes, and so what the whole job is foreseen to. That never refuses a job. It
-        #: lets a refusal name a limit that will do for later steps too.
+        #: only lets a refusal name a limit that will do for later steps too.
         self.rates, self.foreseen = Rates(), 0
 
     def whole_job(self, records: float, vertices: float, id_bytes: float) -> int:
@@ -113,7 +123,11 @@ class Budget:
 
     def held(self, need: int = 0) -> int:
         """The bytes in use, which are measured with care if `need` more would come near the limit."""
+        seen, until = self._seen
+        if seen + need <= UNMEASURED // 2 and perf_counter() < until:
+            return 0
         held = _data_bytes() - self._idle
+        self._seen = held, perf_counter() + _MOMENT
         if held + need > max(UNMEASURED, self.limit - _NEAR):
             _return_freed_memory()
             held = _data_bytes() - self._idle

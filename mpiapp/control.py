@@ -36,6 +36,9 @@ class Progress:
 class Control(Progress):
     """Progress and checkpoints. This one shows nothing and saves nothing."""
 
+    #: False if a pause could save nothing, so that a short job need offer none.
+    may_save = True
+
     def worked(self) -> None:
         """The run has just done work that a pause would save, and that no earlier run did. Not collective.
 

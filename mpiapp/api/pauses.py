@@ -50,7 +50,7 @@ class Pauses(Control):
         self._deadline = self._limit if path is None else math.inf
         #: The path as messages spell it, and the file itself, wherever the process may move to.
         self._name, self._path = path, path and Path(os.path.realpath(path))
-        self._lock = ExitStack()
+        self._lock, self.may_save = ExitStack(), path is not None
         self._earlier = None if path is None else world.on_root(self._open)
         #: The checksums of the checkpoint that this run found, and of the one that is there now.
         self._found = self._on_disk = self._earlier["checksum"] if self._earlier else None

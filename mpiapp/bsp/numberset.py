@@ -42,6 +42,17 @@ def _replace_by_places(words: np.ndarray, before: np.ndarray, numbers: np.ndarra
 
 
 @kernel
+def _count_before(words: np.ndarray, before: np.ndarray) -> int:
+    """Fill as much of `before` as there is, and return the number of members."""
+    count = 0
+    for word in range(len(words)):
+        count += popcount(words[word])
+        if word + 1 < len(before):
+            before[word + 1] = count
+    return count
+
+
+@kernel
 def _list_members(words: np.ndarray, word: int, skip: int, members: np.ndarray) -> None:
     count = -skip
     while count < len(members):
@@ -63,7 +74,11 @@ class NumberSet:
         self.before = np.zeros(1, np.uint32)
 
     def __len__(self) -> int:
-        return int(self.before[-1])
+        return self.before.item(-1)
+
+    def count(self) -> int:
+        """The members so far, even if the set is not closed."""
+        return _count_before(self.words, self.before[:0])
 
     def widen(self, bound: int) -> None:
         if bound // 64 >= len(self.words):
@@ -88,7 +103,7 @@ class NumberSet:
 
     def close(self) -> "NumberSet":
         self.before = np.zeros(len(self.words) + 1, np.uint32)
-        np.cumsum(np.bitwise_count(self.words), dtype=np.uint32, out=self.before[1:])
+        _count_before(self.words, self.before)
         return self
 
     def contains(self, numbers: np.ndarray) -> np.ndarray:
@@ -98,13 +113,16 @@ class NumberSet:
 
     def replace_by_places(self, numbers: np.ndarray, first: int = 0) -> None:
         """Overwrite each member with its place, counted from `first`."""
-        if len(self) and (first or self.members(len(self) - 1)[0] != len(self) - 1):
+        word, bit = divmod(len(self), 64)
+        is_full = self.before.item(word) == 64 * word
+        are_their_places = is_full and (not bit or self.words.item(word) == (1 << bit) - 1)
+        if len(self) and (first or not are_their_places):
             _replace_by_places(self.words, self.before, numbers, first)
 
     def members(self, start: int = 0, stop: int | None = None) -> np.ndarray:
         """The members from place `start` up to place `stop`, as int64."""
         members = np.empty(max(0, (len(self) if stop is None else stop) - start), np.int64)
         if len(members):
-            word = int(np.searchsorted(self.before, np.uint32(start), "right")) - 1
+            word = int(self.before.searchsorted(np.uint32(start), "right")) - 1
             _list_members(self.words, word, start - int(self.before[word]), members)
         return members

@@ -12,7 +12,9 @@ class Route:
         self.world = world
         #: The rows in the order of sending; None if they already are.
         self.order: np.ndarray | None = None
-        if (destinations[1:] < destinations[:-1]).any():
+        if world.size == 1:
+            self.sent = np.array([len(destinations)])
+        elif (destinations[1:] < destinations[:-1]).any():
             # NumPy sorts narrow keys by radix, in linear time.
             narrow = destinations.astype(np.min_scalar_type(world.size))
             self.order = np.argsort(narrow, kind="stable")

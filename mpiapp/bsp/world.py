@@ -1,4 +1,7 @@
-"""The ranks of one job and what they do together. Every method is collective unless it says otherwise."""
+"""The ranks of one job and what they do together. Every method is collective unless it says otherwise.
+
+A lone rank makes no call to MPI: those would be most of a small job's time.
+"""
 
 import math
 import struct
@@ -7,7 +10,7 @@ import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal, SupportsInt, TypeVar
+from typing import Any, Literal, SupportsInt, TypeVar, cast
 
 import numpy as np
 
@@ -141,12 +144,16 @@ class World:
 
     def gatherv(self, rows: np.ndarray, rank: int = 0, out: np.ndarray | None = None) -> np.ndarray:
         """All ranks' rows, in rank order, on `rank`; no rows on the others. Each may name another `rank`."""
+        if self.size == 1 and out is None:
+            return rows.copy()
         counts = np.zeros(self.size, np.int64)
         counts[rank] = len(rows)
         return self.exchange(np.ascontiguousarray(rows), counts, out)[0]
 
     def allgatherv(self, rows: np.ndarray) -> np.ndarray:
         """All ranks' rows, in rank order, on every rank."""
+        if self.size == 1:
+            return rows.copy()
         return self.exchange(np.concatenate([rows] * self.size), np.full(self.size, len(rows)))[0]
 
     def to_first_ranks(self, rows: np.ndarray, ranks: int) -> list[np.ndarray]:
@@ -163,12 +170,14 @@ class World:
 
     def reduce(self, values: np.ndarray, how: Reduction = "sum") -> np.ndarray:
         """Combine a contiguous array across ranks, entry by entry, in place."""
-        self.comm.Allreduce(self._in_place, values, self._operations[how])
+        if self.size > 1:
+            self.comm.Allreduce(self._in_place, values, self._operations[how])
         return values
 
     def end_superstep(self, votes: np.ndarray, how: Reduction = "max") -> np.ndarray:
         """The `reduce` by which ranks decide how to go on. It is what counts as a superstep."""
-        self.comm.Allreduce(self._in_place, votes, self._operations[how])
+        if self.size > 1:
+            self.comm.Allreduce(self._in_place, votes, self._operations[how])
         self.superstep_log.extend((time.perf_counter(), self.bytes_sent))
         return votes
 
@@ -176,13 +185,15 @@ class World:
 
     def allgather(self, value: T) -> list[T]:
         """Each rank's value, in rank order."""
-        return self.comm.allgather(value)
+        return self.comm.allgather(value) if self.size > 1 else [value]
 
     def broadcast(self, value: T, rank: int = 0) -> T:
-        return self.comm.bcast(value, root=rank)
+        return self.comm.bcast(value, root=rank) if self.size > 1 else value
 
     def total(self, count: int | np.integer) -> int:
         """The exact sum, however large."""
+        if self.size == 1:
+            return int(count)
         high, low = divmod(int(count), 1 << 32)
         # Two words hold any sum of 64-bit numbers. The third counts the ranks that have a longer one.
         words = (low, high, 0) if abs(high) <= 1 << 32 else (0, 0, 1)
@@ -191,33 +202,37 @@ class World:
 
     def maximum(self, value: int | np.integer) -> int:
         """The largest of the ranks' values, which fit an int64."""
-        return self.reduce(np.array([value], np.int64), "max").item()
+        return self.reduce(np.array([value], np.int64), "max").item() if self.size > 1 else int(value)
 
     def float_maximum(self, value: float | np.floating) -> float:
-        return self.reduce(np.array([value], np.float64), "max").item()
+        return self.reduce(np.array([value], np.float64), "max").item() if self.size > 1 else float(value)
 
     def exscan(self, count: int | np.integer) -> int:
         """The sum over the lower ranks, which fits an int64."""
+        if self.size == 1:
+            return 0
         below = np.zeros(1, np.int64)
         self.comm.Exscan(np.array([count], np.int64), below)
         return 0 if self.is_root else below.item()
 
     def any(self, flag: bool | np.bool_) -> bool:
-        return self.maximum(bool(flag)) == 1
+        return self.maximum(bool(flag)) == 1 if self.size > 1 else bool(flag)
 
     # Memory
 
     def reserve(self, need: SupportsInt, purpose: str, *, spreads: bool = True) -> None:
         """Refuse the job unless every rank has room for the bytes that it is about to add."""
-        total, budget = self._fullest(int(need)), self.budget
-        refuse_unless_fits(total, budget.limit, purpose, spreads=spreads, foreseen=budget.foreseen)
+        budget = self.budget
+        if (total := self._fullest(int(need))) > budget.limit:
+            refuse_unless_fits(total, budget.limit, purpose, spreads=spreads, foreseen=budget.foreseen)
 
     def has_room(self, need: SupportsInt) -> bool:
         """Whether `reserve` would pass, for a step that has a leaner way."""
         return self._fullest(int(need)) <= self.budget.limit
 
     def _fullest(self, need: int) -> int:
-        return self.maximum(min(self.budget.held(need) + need, 1 << 62))
+        total = self.budget.held(need) + need
+        return self.maximum(min(total, 1 << 62)) if self.size > 1 else total
 
     # Failure
 
@@ -233,13 +248,13 @@ class World:
         except MpiappError as error:
             failure = error
         if from_the_end := self.maximum(0 if failure is None else self.size - self.rank):
-            raise self.comm.bcast(failure, root=self.size - from_the_end) from None
+            raise cast(MpiappError, self.broadcast(failure, self.size - from_the_end)) from None
 
     def on_root(self, work: Callable[[], T]) -> T:
         """Do `work` on rank 0 and give every rank its value, or its error."""
         with self.agree():
             value = work() if self.is_root else None
-        return self.comm.bcast(value)
+        return cast(T, self.broadcast(value))
 
     def gather_stream(self, blocks: Iterable[T], consume: Callable[[Iterator[T]], None]) -> None:
         """Hand every rank's blocks, in rank order and one at a time, to `consume`, which runs on rank 0.

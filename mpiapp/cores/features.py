@@ -75,7 +75,7 @@ def shells(adjacency: Adjacency, core: np.ndarray) -> list[np.ndarray]:
     held = np.zeros(adjacency.span, np.int64)
     _count_held((adjacency.offsets, adjacency.neighbours), core, adjacency.symmetric, held)
     held = held[: adjacency.size] if adjacency.symmetric else adjacency.sum_at_owners(held)
-    ones = np.broadcast_to(np.int64(1), adjacency.size)
+    ones = np.ndarray(adjacency.size, np.int64, np.ones(1, np.int64), strides=[0])  # one number, repeated
     levels, sizes, twice = sum_by_key(adjacency.world, [core[: adjacency.size]], ones, held)
     return [levels, sizes, twice // 2]
 

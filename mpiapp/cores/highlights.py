@@ -3,10 +3,11 @@
 import numpy as np
 
 from mpiapp.cores.shard import CoreShard
+from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
 from mpiapp.shards.directory import Directory
-from mpiapp.shards.ordering import local_order, run_starts
+from mpiapp.shards.ordering import FEW_ROWS, local_order
 
 TOP_VERTICES = 10
 DRAWN_VERTICES, DRAWN_EDGES = 150, 3000
@@ -26,9 +27,9 @@ def _shortlist(rows: np.ndarray, keys: list[np.ndarray], limit: int) -> np.ndarr
 def _ranking(kind: np.ndarray, keys: list[np.ndarray], limit: int) -> tuple[np.ndarray, np.ndarray]:
     """The first `limit` rows of each kind, in order, and their places within their kinds."""
     order = local_order([kind, *(-key for key in keys)])
-    places = np.arange(len(order))
-    places -= np.maximum.accumulate(np.where(run_starts([kind[order]]), places, 0))
-    return order[places < limit], places[places < limit]
+    kinds = kind[order]
+    places = np.arange(len(order)) - kinds.searchsorted(kinds)
+    return order[kept := places < limit], places[kept]
 
 
 def _best(directory: Directory, rows: np.ndarray, keys: list[np.ndarray], limit: int) -> list[np.ndarray]:
@@ -37,13 +38,14 @@ def _best(directory: Directory, rows: np.ndarray, keys: list[np.ndarray], limit:
     directory.world.reserve(
         len(rows) * ((10 if kinds is None else 36) + 2 * sum(key.itemsize for key in keys)), _PURPOSE
     )
-    if kinds is None:
+    if kinds is None and len(rows) > FEW_ROWS:
         rows = _shortlist(rows, keys, limit)
     kind = np.zeros(len(rows), np.uint16) if kinds is None else kinds[0][rows]
     columns = [directory.start + rows, kind, *(key[rows] for key in keys)]
-    own = _ranking(kind, columns[2:], limit)[0]
-    columns = [directory.world.gatherv(column[own]) for column in columns]
-    best, places = _ranking(columns[1], columns[2:], limit)
+    best, places = _ranking(kind, columns[2:], limit)
+    if directory.world.size > 1:
+        columns = [directory.world.gatherv(column[best]) for column in columns]
+        best, places = _ranking(columns[1], columns[2:], limit)
     return [places, *(column[best] for column in columns)]
 
 
@@ -56,25 +58,34 @@ def top_vertices(directory: Directory, core: np.ndarray, degree: np.ndarray) -> 
     return table | {"id": directory.ids_at(positions), "core": core, "degree": degree}
 
 
+@kernel
+def _join_seats(lists: tuple, vertices: np.ndarray, seats: np.ndarray, joined: np.ndarray) -> None:
+    """Mark each pair of seats that one of these vertices' arcs joins, in the row of the later one."""
+    offsets, neighbours = lists
+    for vertex in vertices:
+        for arc in range(offsets[vertex], offsets[vertex + 1]):
+            seat, other = seats[vertex], seats[neighbours[arc]]
+            if other >= 0:
+                joined[max(seat, other), min(seat, other)] = 1
+
+
 def drawing(shard: CoreShard, member: np.ndarray, degree: np.ndarray) -> Table:
     """The edges among the members of highest degree, taken from each type in turn. Collective."""
     directory, lists, world = shard.graph.directory, shard.adjacency, shard.graph.world
     world.reserve(8 * np.count_nonzero(member), _PURPOSE)
-    places, positions, *_ = _best(directory, np.flatnonzero(member), [degree], DRAWN_VERTICES)
-    chosen = world.broadcast(positions[np.argsort(places, kind="stable")][:DRAWN_VERTICES])
+    places, positions, *_ = _best(directory, member.nonzero()[0], [degree], DRAWN_VERTICES)
+    chosen = world.broadcast(positions[places.argsort(kind="stable")][:DRAWN_VERTICES])
     owners, indices = shard.partition.locate(chosen)
-    own = np.flatnonzero(owners == world.rank)
-    # A chosen vertex's seat is its place in `chosen`. The others have -1, which is the last column below.
+    own = (owners == world.rank).nonzero()[0]
+    # A chosen vertex's seat is its place in `chosen`. The others have -1.
     seats = np.full(lists.size, -1, np.int16)
     seats[indices[own]] = own
     seats = lists.with_ghosts(seats)
-    world.reserve(
-        18 * np.max(lists.offsets[indices[own] + 1] - lists.offsets[indices[own]], initial=0), _PURPOSE
-    )
-    joined = np.zeros((len(chosen), len(chosen) + 1), np.uint8)
-    for seat, vertex in zip(own, indices[own], strict=True):
-        joined[seat, seats.take(lists.neighbours[lists.offsets[vertex] : lists.offsets[vertex + 1]])] = 1
-    joined = world.reduce(joined, "max")[:, :-1]
+    joined = np.zeros((len(chosen), len(chosen)), np.uint8)
+    _join_seats((lists.offsets, lists.neighbours), indices[own], seats, joined)
+    world.reduce(joined, "max")
     drawn = DRAWN_EDGES if world.is_root else 0
-    later, earlier = (chosen[end[:drawn]] for end in np.tril(joined | joined.T).nonzero())
+    later, earlier = (
+        chosen[end] for end in divmod(joined.view(np.bool_).ravel().nonzero()[0][:drawn], len(chosen))
+    )
     return directory.name(**{"from": np.minimum(earlier, later), "to": np.maximum(earlier, later)})

@@ -27,6 +27,8 @@ from mpiapp.shards.locality import sample_rows
 SLICE_ARCS = 1 << 24
 #: A rank that peels alone needs no superstep between levels, but still takes about so many.
 LONE_SLICES = 8
+#: Arcs. With nothing to save, it takes no slice that is over sooner than the superstep's own steps are.
+_LEAST_SLICE = 1 << 14
 #: Every so many supersteps, ranks check whether these have become too thin to be worth their latency.
 REVIEW_EVERY = 128
 #: A superstep is thin if the ranks visit fewer arcs than this in it, on average.
@@ -93,7 +95,8 @@ class Peeler:
         exchange = world.exchange_among(shard.ghosts[:, 0])
         review = _Review(shard, peel)
         level = levels.current
-        budget = SLICE_ARCS if together else min(SLICE_ARCS, 1 + len(shard.neighbours) // LONE_SLICES)
+        lone = max(1 + len(shard.neighbours) // LONE_SLICES, 0 if control.may_save else _LEAST_SLICE)
+        budget = SLICE_ARCS if together else min(SLICE_ARCS, lone)
         start_level(counters)
         counters[ROUND] = levels.round
         while True:

@@ -9,6 +9,7 @@ from mpiapp.edges.numbers import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow.problem import Arcs, FlowProblem
 from mpiapp.shards.graph import Graph, Links
+from mpiapp.shards.ordering import run_starts
 from mpiapp.shards.sums import is_infinite
 from mpiapp.shards.transfer import marks
 
@@ -44,9 +45,15 @@ def build_network(
 def find_terminals(graph: Graph, sources: Terminals, sinks: Terminals) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the sources and of the sinks, sorted and distinct. Collective."""
     starts, ends = _find(graph, sources, "source"), _find(graph, sinks, "sink")
-    if len(shared := np.flatnonzero(np.isin(starts, ends))):
-        raise InputError(f"vertex {sources[shared[0]]} is both a source and a sink")
-    return np.unique(starts), np.unique(ends)
+    first, last = _distinct(starts), _distinct(ends)
+    if (first.searchsorted(last, "right") - first.searchsorted(last)).any():
+        raise InputError(f"vertex {sources[int(np.isin(starts, ends).argmax())]} is both a source and a sink")
+    return first, last
+
+
+def _distinct(positions: np.ndarray) -> np.ndarray:
+    """`np.unique` takes several times as long, for one number and for a million."""
+    return (ordered := np.sort(positions))[run_starts([ordered])] if len(positions) > 1 else positions
 
 
 def input_arcs(graph: Graph, undirected: bool, unit: bool) -> Arcs:
@@ -89,6 +96,8 @@ def terminal_positions(graph: Graph, names: Terminals, role: str) -> np.ndarray:
     """-1 for an unknown id. One in both id spaces is a source in the first and a sink in the second."""
     found = graph.directory.find(names)
     space = 0 if role == "source" else 1
+    if graph.directory.left_count is None:
+        return found[:, 0].copy()
     return np.where(found[:, space] >= 0, found[:, space], found[:, 1 - space])
 
 
@@ -97,7 +106,7 @@ def _find(graph: Graph, names: Terminals, role: str) -> np.ndarray:
         option = "-s" if role == "source" else "-t"
         raise InputError(f"{graph.name} names no {role}: give one with {option}")
     positions = terminal_positions(graph, names, role)
-    if len(missing := np.flatnonzero(positions < 0)):
+    if len(missing := (positions < 0).nonzero()[0]):
         raise InputError(f"unknown {role}: {graph.name} has no vertex {names[missing[0]]}")
     return positions
 

@@ -7,6 +7,7 @@ that number alone; docs/performance.md has the networks and the ratios. "Flat" i
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -150,6 +151,9 @@ MOST_ARCS = (1 << 31) - (1 << 27)
 BALL_COPIES = 4
 
 
+_FITS = "the graph fits on one rank"
+
+
 class Load(NamedTuple):
     """What each rank would get, if each took a run of the vertices. Arcs are estimated from a sample."""
 
@@ -225,6 +229,15 @@ class Plan:
     surroundings: int = 0
 
 
+def obvious_plan(ranks: int, vertices: int, arcs: int, settings: FlowSettings) -> Plan | None:
+    """What `make_plan` gives one rank for any problem that is small, and so need not be measured."""
+    need = BALL_COPIES * (WIDE_BYTES * arcs + VERTEX_BYTES * vertices) + settings.bytes_reserved
+    is_small = arcs < min(LAYOUT_ARCS, SURROUNDED_ARCS, MOST_ARCS) and need <= settings.memory_limit
+    if ranks == 1 and is_small and settings.method == "auto":
+        return Plan("single", _FITS, places=(Place(0, False, 0),))
+    return None
+
+
 def make_plan(statistics: Statistics, settings: FlowSettings, earlier: Plan | None = None) -> Plan:
     """`earlier` is the level of the tree that left this problem, if one did."""
     if earlier is not None:
@@ -257,7 +270,7 @@ def _surroundings(statistics: Statistics, settings: FlowSettings) -> int:
 def _first_step(statistics: Statistics, settings: FlowSettings) -> Plan:
     limit, method = settings.memory_limit, settings.method
     fits = _fits_one_rank(statistics, limit)
-    reason = "the graph fits on one rank" if fits else "the graph does not fit on one rank"
+    reason = _FITS if fits else "the graph does not fit on one rank"
     shards = _shards(statistics, "it was asked for" if method == "sharded" else reason)
     need, leaf = 0 if fits else _need(statistics, statistics.regions), int(statistics.regions.vertices.max())
     tree = Plan(
@@ -440,8 +453,17 @@ def schedule(
         turns[1:3] = turns[2], turns[1]
     turns = turns[is_rival:] + turns[:is_rival]
     attempts = _opening(balance, is_rival, has_short_paths) if kernel == "auto" else []
-    for turn, (name, direction) in enumerate(turns * 8):
-        attempts.append(Attempt(name, min(passes, FIRST_PASSES[name] * 2 ** (turn // 4)), direction))
+    return attempts + _in_turns(
+        tuple((name, FIRST_PASSES[name], direction) for name, direction in turns), passes
+    )
+
+
+@lru_cache
+def _in_turns(turns: tuple[tuple[str, float, int], ...], passes: float) -> list[Attempt]:
+    """Round after round of these first attempts, each round with twice the work."""
+    attempts = []
+    for turn, (name, first, direction) in enumerate(turns * 8):
+        attempts.append(Attempt(name, min(passes, first * 2 ** (turn // 4)), direction))
         if passes < math.inf and (passes := passes - attempts[-1].passes) <= 0:
             return attempts
     return [*attempts, Attempt("push-relabel")]

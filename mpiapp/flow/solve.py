@@ -22,7 +22,7 @@ from mpiapp.flow.flows.recovery import recover_flows
 from mpiapp.flow.nested.balls import Chains
 from mpiapp.flow.nested.regions import Tree
 from mpiapp.flow.nested.surroundings import Surroundings
-from mpiapp.flow.plan import MOST_ARCS, UNFIT, VERTEX_BYTES, WIDE_BYTES, Plan, make_plan
+from mpiapp.flow.plan import MOST_ARCS, UNFIT, VERTEX_BYTES, WIDE_BYTES, Plan, make_plan, obvious_plan
 from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs, Cut, FlowProblem, FlowSettings
 from mpiapp.flow.sharded.shard import Shard, solve_sharded
 from mpiapp.flow.statistics import measure
@@ -62,10 +62,12 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
     context = Context(settings, control, sides, arcs, saved is not None)
 
     def plan_for(instance: Instance, starts: np.ndarray, earlier: Plan | None = None) -> Plan:
+        held = world.budget.held(WIDE_BYTES * arcs + VERTEX_BYTES * instance.vertices)
+        if not held and (obvious := obvious_plan(world.size, instance.vertices, arcs, settings)):
+            return obvious
         # Arrays that share their memory count once.
         columns = problem.tails, problem.heads, *original.arcs, *instance.arcs
-        held = sum({column.ctypes.data: column.nbytes for column in columns}.values())
-        held = max(held, world.budget.held(WIDE_BYTES * arcs + VERTEX_BYTES * instance.vertices))
+        held = max(held, sum({column.ctypes.data: column.nbytes for column in columns}.values()))
         statistics = measure(world, instance, starts, held, settings.memory_limit)
         return make_plan(
             replace(statistics, is_resumed=saved is not None, wants_flows=flows), settings, earlier

@@ -57,6 +57,8 @@ class Adjacency:
 
     def with_ghosts(self, values: np.ndarray) -> np.ndarray:
         """A value for each own vertex, followed by the owners' values for the ghosts. Collective."""
+        if self.world.size == 1:
+            return values
         route, wanted = self._halo
         copied = len(wanted) + (len(self.ghosts) and len(self.ghosts) + self.span)
         self.world.reserve(8 * len(wanted) + values.itemsize * copied, _GHOSTS)

@@ -4,6 +4,7 @@ The sort has two passes, so that each stays in the cache. Arcs first land in a b
 at 6 bytes each. Then each bucket is sorted and compacted in place.
 """
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +27,9 @@ class Buckets:
     """A row's bucket is `row >> shift`. `sizes` are the arcs that each bucket will get."""
 
     def __init__(self, sizes: np.ndarray, shift: int, weighted: bool) -> None:
-        self._bounds, self._shift = np.concatenate([[0], np.cumsum(sizes)]), shift
-        total = int(self._bounds[-1])
-        self._cursors, self._low_rows = self._bounds[:-1].copy(), np.empty(total, np.uint16)
+        self._bounds, self._shift = list(accumulate(sizes.tolist(), initial=0)), shift
+        total = self._bounds[-1]
+        self._cursors, self._low_rows = np.array(self._bounds[:-1], np.int64), np.empty(total, np.uint16)
         self.heads = np.empty(total, np.uint32)
         self.weights = np.empty(total, np.int64) if weighted else None
 
@@ -38,7 +39,7 @@ class Buckets:
 
     def merge(self, world: World, rows: int, span: int) -> Lists:
         """The lists of so many rows, whose heads are below `span`. It uses up the buckets. Collective."""
-        heads, weights, widest = self.heads, self.weights, int(np.diff(self._bounds).max())
+        heads, weights, widest = self.heads, self.weights, max(b - a for a, b in pairwise(self._bounds))
         world.reserve(widest * (4 if weights is None else 12) + 8 * rows + 4 * span, "the graph")
         sorted_heads, row_ends = np.empty(widest, np.uint32), np.empty(1 << self._shift, np.int64)
         sorted_weights = None if weights is None else np.empty(widest, np.int64)

@@ -126,8 +126,8 @@ def gather_lists(world: World, positions: np.ndarray, lists: Lists, symmetric: b
 
 def _addresses(slots: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """The owner and the index of each of some sorted slots."""
-    addresses, bounds = np.empty((len(slots), 2), np.uint32), np.searchsorted(slots, starts)
-    for owner in np.flatnonzero(np.diff(bounds)):
+    addresses, bounds = np.empty((len(slots), 2), np.uint32), slots.searchsorted(starts)
+    for owner in (bounds[1:] > bounds[:-1]).nonzero()[0]:
         run = slice(*bounds[owner : owner + 2])
         slots[run] -= starts[owner]
         addresses[run, 0], addresses[run, 1] = owner, slots[run]
@@ -138,13 +138,14 @@ def _located(
     blocks: list[Links], partition: Partition, step: int
 ) -> Iterator[tuple[_Ends, np.ndarray | None]]:
     """Stretches of records, with their weights. Each is valid until the next. Empties `blocks`."""
-    scratch = np.empty((4, step), np.uint32)
+    longest = min(step, max(map(len, blocks), default=0))
+    scratch = [np.empty(longest, np.uint32) for _ in range(4)]
     blocks.reverse()
     while blocks:
         block = blocks.pop()
         for start in range(0, len(block), step):
-            stretch = block.take(slice(start, start + step))
-            ends = _Ends(*scratch[:, : len(stretch)])
+            stretch = block.take(slice(start, start + step)) if len(block) > step else block
+            ends = _Ends(*(column[: len(stretch.tails)] for column in scratch))
             locate_all(partition.rule, stretch.tails, ends.tail_owners, ends.tail_indices)
             locate_all(partition.rule, stretch.heads, ends.head_owners, ends.head_indices)
             weights = stretch.weights
@@ -175,6 +176,7 @@ def _send_arcs(
 ) -> None:
     # In one round a hub's owner may get an arc for each record of each rank.
     step = world.budget.rows(_STRETCH, world.size * (8 if buckets.weights is None else 16))
+    step = min(step, max(1, world.maximum(max(map(len, blocks)))))
     rounds = world.maximum(sum(-(-len(block) // step) for block in blocks))
     stretches, owners = _located(blocks, partition, step), np.empty(2 * step, np.uint32)
     listed, leaving, arriving = (np.empty(length, np.uint64) for length in (2 * step, 2 * step + 1, 4 * step))

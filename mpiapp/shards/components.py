@@ -41,6 +41,14 @@ def _join_locally(lists: tuple, member: np.ndarray, symmetric: bool, parent: np.
         parent[vertex] = parent[parent[vertex]]
 
 
+def _local_roots(shard: Adjacency, member: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least local number that this rank's arcs join each to, and which own members are such."""
+    shard.world.reserve(24 * shard.span, _PURPOSE)
+    parent, size = np.arange(shard.span, dtype=np.uint32), shard.size
+    _join_locally((shard.offsets, shard.neighbours), member, shard.symmetric, parent)
+    return parent, member[:size] & (parent[:size] == np.arange(size, dtype=np.uint32))
+
+
 def _local_pieces(
     shard: Adjacency, member: np.ndarray
 ) -> tuple[np.ndarray, int, tuple[np.ndarray, np.ndarray]]:
@@ -49,10 +57,7 @@ def _local_pieces(
     Returns each own member's piece, how many this rank has, and the pairs of pieces that its arcs join.
     """
     world, size = shard.world, shard.size
-    world.reserve(24 * shard.span, _PURPOSE)
-    parent = np.arange(shard.span, dtype=np.uint32)
-    _join_locally((shard.offsets, shard.neighbours), member, shard.symmetric, parent)
-    is_root = member[:size] & (parent[:size] == np.arange(size, dtype=np.uint32))
+    parent, is_root = _local_roots(shard, member)
     pieces = shard.with_ghosts(number_members(world, is_root).take(parent[:size]))
     world.reserve(24 * np.count_nonzero(parent[size:] < size), _PURPOSE)
     joined = size + np.flatnonzero(parent[size:] < size)
@@ -64,6 +69,8 @@ def _local_pieces(
 
 def count_components(shard: Adjacency, member: np.ndarray) -> int:
     """Of the subgraph on the members, ignoring direction. `member` covers the ghosts too."""
+    if shard.world.size == 1:
+        return int(np.count_nonzero(_local_roots(shard, member)[1]))
     _, own, pairs = _local_pieces(shard, member)
     return _hook(shard.world, shard.world.total(own), *pairs)[1]
 

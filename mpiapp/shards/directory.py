@@ -15,9 +15,10 @@ from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.textorder import search_text
-from mpiapp.shards.transfer import route_to, values_at
+from mpiapp.shards.transfer import own_vertices, route_to, values_at
 
 _FEW = 4096
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Directory:
     @property
     def start(self) -> int:
         """The position of this rank's first vertex."""
-        return int(self.blocks.starts[self.world.rank])
+        return own_vertices(self.world, self.count).start
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -109,12 +110,14 @@ class Directory:
         split = len(self) if self.left_count is None else min(len(self), max(0, self.left_count - self.start))
         found = np.full((len(wanted), 2), -1, np.int64)
         for side, (low, high) in enumerate(((0, split), (split, len(self)))):
-            if len(ids := self.ids[low:high]):
-                is_text = id_columns.is_text(ids)
-                after = search_text(ids, keys) if is_text else np.searchsorted(ids, keys, "right")
-                rows = np.maximum(after.astype(np.int64) - 1, 0)
+            if low < high:
+                ids = self.ids[low:high]
+                if id_columns.is_text(ids):
+                    rows = np.maximum(search_text(ids, keys).astype(np.int64) - 1, 0)
+                else:
+                    rows = ids[:-1].searchsorted(keys)
                 same = possible & id_columns.equal(id_columns.take(ids, rows), keys)
-                found[:, side] = np.where(same, self.start + low + rows, -1)
+                found[:, side] = (rows + (self.start + low + 1)) * same - 1
         return self.world.reduce(found, "max")
 
     def _keys(self, wanted: Sequence[int | str] | np.ndarray) -> tuple[Ids, np.ndarray | bool]:
@@ -131,7 +134,7 @@ class Directory:
 
 def _as_integer(text: str) -> int | None:
     """The integer that this text would be as an id in a file."""
-    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
+    if _PLAIN_INTEGER.fullmatch(text):
         return int(text)
     integers = as_integers(id_columns.as_text([text])) if text else None
     return None if integers is None else int(integers[0])

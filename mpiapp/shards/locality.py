@@ -42,7 +42,9 @@ def choose_partition(
 
     Runs of ids are kept together if that balances the arcs and cuts under half as many as a hash would.
     """
-    if name == "auto":
+    if name == "auto" and world.size == 1:
+        name = "block"
+    elif name == "auto":
         share = _SAMPLES * world.size / max(1, world.total(sum(len(tails) for tails, _ in blocks)))
         picked = [
             np.array([ends[sample_rows(len(ends), int(len(ends) * share) + 1)] for ends in b]) for b in blocks

@@ -24,6 +24,8 @@ MOST_VERTICES, MOST_VERTICES_A_RANK = 2**32 - 2, 2**31 - 1
 _SMALL_BITS = 28
 #: Columns are cut from slabs, which the allocator hands back to the system as soon as they are free.
 _SLAB = 1 << 24
+#: Ids. The first so many get no slab, whose first huge page takes longer than a small graph's job.
+_SLABS_FROM = 1 << 14
 _READING, _NUMBERING = "reading the first records", "numbering the vertices"
 
 
@@ -62,7 +64,7 @@ class _Space:
 
     def listed_bytes(self) -> int:
         """What `distinct` adds."""
-        small = 8 * int(np.bitwise_count(self.small.words).sum()) + self.small.words.nbytes
+        small = 8 * self.small.count() + self.small.words.nbytes
         return small + sum(table.distinct_bytes for table, _ in self.tables.values())
 
     def distinct(self) -> list[Ids]:
@@ -94,20 +96,21 @@ class Numbering:
         self.world = world
         self._spaces = [_Space(), _Space()] if bipartite else [_Space()]
         self._text_ids = text_ids
-        self._slab = np.empty(0, np.uint32)
+        self._slab, self._added = np.empty(0, np.uint32), 0
         self._positions: list[np.ndarray] | None = None
 
     def size(self) -> tuple[int, int]:
         """The distinct ids that this rank has seen, and about the bytes that numbering them takes."""
         tables = [table for space in self._spaces for table, _ in space.tables.values()]
         count = sum(table.count for table in tables)
-        small = sum(int(np.bitwise_count(space.small.words).sum()) for space in self._spaces)
+        small = sum(space.small.count() for space in self._spaces)
         return count + small, 64 * count + 3 * sum(table.distinct_bytes for table in tables)
 
     def add(self, ids: Ids, side: int) -> np.ndarray:
         """A uint32 column that `finish` will fill with the ids' positions. Not collective."""
+        self._added += len(ids)
         if len(ids) > len(self._slab):
-            self._slab = np.empty(max(len(ids), _SLAB), np.uint32)
+            self._slab = np.empty(max(len(ids), _SLAB if self._added >= _SLABS_FROM else 0), np.uint32)
         numbers, self._slab = self._slab[: len(ids)], self._slab[len(ids) :]
         if len(ids):
             self._spaces[min(side, len(self._spaces) - 1)].add(ids, numbers, self.world.budget)

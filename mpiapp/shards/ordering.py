@@ -11,13 +11,15 @@ from mpiapp.shards.textorder import ORDER_BYTES, search_text, text_order
 _SAMPLES_PER_RANK = 128
 #: What `local_order` takes for a row.
 _ORDER_BYTES = 24
+#: Up to so many rows are sorted plainly in less time than any better way takes to set up.
+FEW_ROWS = 256
 _SORTING, _NUMBERING = "sorting a table", "numbering the vertices"
 
 
 def local_order(keys: list[np.ndarray]) -> np.ndarray:
     """The stable order of rows by several keys, the first being the most significant."""
     rows = len(keys[0])
-    if rows > 1 and all(key.dtype.kind in "biu" for key in keys):
+    if rows > FEW_ROWS and all(key.dtype.kind in "biu" for key in keys):
         spans = [(int(key.min()), int(key.max())) for key in keys]
         widths = [(high - low).bit_length() for low, high in spans]
         if sum(widths) + rows.bit_length() < 64 and all(high < 1 << 63 for _, high in spans):
@@ -55,12 +57,12 @@ def _splitter_rows(world: World, samples: int) -> np.ndarray:
 
 
 def _route_by_keys(world: World, keys: list[np.ndarray]) -> Route:
+    if world.size == 1:
+        return Route(world, np.zeros(len(keys[0]), np.uint8))
     chosen = _sample_rows(world, len(keys[0]))
     samples = [world.allgatherv(key[chosen]) for key in keys]
     splitters = local_order(samples)[_splitter_rows(world, len(samples[0]))]
-    world.reserve(
-        len(keys[0]) * (9 if world.size == 1 else 28 + _row_bytes(*keys) * (len(keys) > 1)), _SORTING
-    )
+    world.reserve(len(keys[0]) * (28 + _row_bytes(*keys) * (len(keys) > 1)), _SORTING)
     if len(keys) == 1 or not len(splitters):
         return Route(world, np.searchsorted(samples[0][splitters], keys[0], "right"))
     order = local_order([np.concatenate([s[splitters], key]) for s, key in zip(samples, keys, strict=True)])
@@ -110,10 +112,10 @@ def sum_by_key(world: World, keys: list[np.ndarray], *values: np.ndarray) -> lis
     )
     world.reserve(len(key) * (8 if is_small else 16 + 2 * _row_bytes(*keys, *values)), _SORTING)
     if is_small:
-        met = np.flatnonzero(np.bincount(key))  # Small keys index a table, which spares the sort.
+        met = (counts := np.bincount(key)).nonzero()[0]  # Small keys index a table, which spares the sort.
         own = [met.astype(key.dtype)]
         for column in values:
-            sums = np.zeros(1 << 16, np.add.reduce(column[:0]).dtype)
+            sums = np.zeros(len(counts), np.add.reduce(column[:0]).dtype)
             np.add.at(sums, key, column)
             own.append(sums[met])
     else:

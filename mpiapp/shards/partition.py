@@ -3,6 +3,7 @@
 Under every scheme rank r owns floor(n/P) vertices, and one more if r < n mod P.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -113,6 +114,15 @@ def _positions_of(rule: OwnerRule, owner: int, positions: np.ndarray) -> None:
             positions[index] = _shuffle(rule, index * rule.ranks + owner, _INVERSE)
 
 
+@lru_cache
+def _rule_of(name: str, vertices: int, ranks: int) -> tuple[OwnerRule, np.ndarray]:
+    """And the partition's `starts`. A job asks for the same few again and again."""
+    (share, extra), scheme = divmod(vertices, ranks), SCHEMES[name] if ranks > 1 else BLOCK
+    reciprocals = (0xFFFFFFFF // max(1, divisor) for divisor in (ranks, share + 1, share))
+    rule = OwnerRule(scheme, vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()), *reciprocals)
+    return rule, np.arange(ranks + 1) * share + np.minimum(np.arange(ranks + 1), extra)
+
+
 class Partition:
     """`block` keeps runs of ids together, and is how the directory and every result are spread.
 
@@ -122,21 +132,16 @@ class Partition:
 
     def __init__(self, name: str, vertices: int, ranks: int) -> None:
         self.name, self.vertices, self.ranks = name, vertices, ranks
-        share, extra = divmod(vertices, ranks)
-        scheme = SCHEMES[name] if ranks > 1 else BLOCK
-        reciprocals = (0xFFFFFFFF // max(1, divisor) for divisor in (ranks, share + 1, share))
-        self.rule = OwnerRule(
-            scheme, vertices, ranks, share, extra, max(1, (vertices - 1).bit_length()), *reciprocals
-        )
+        self.rule, starts = _rule_of(name, vertices, ranks)
         #: Rank r owns `starts[r + 1] - starts[r]` vertices; under `block`, those from `starts[r]` on.
-        self.starts = np.arange(ranks + 1) * share + np.minimum(np.arange(ranks + 1), extra)
+        self.starts = starts.copy()
 
     def size(self, rank: int) -> int:
         return int(self.starts[rank + 1] - self.starts[rank])
 
     def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The owner of each position, and its index there, both uint32."""
-        owners, indices = np.empty((2, len(positions)), np.uint32)
+        owners, indices = np.empty(len(positions), np.uint32), np.empty(len(positions), np.uint32)
         locate_all(self.rule, np.ascontiguousarray(positions, np.uint32), owners, indices)
         return owners, indices
 

@@ -28,6 +28,11 @@ def refuse_shared_ids(graph: Graph) -> None:
 def note_directions(graph: Graph) -> None:
     """Complete the graph's `reading` now, since a command may later free the records. Collective."""
     flags = [block.undirected for block in graph.blocks if len(block)]
-    found = {"directed": not all(map(np.all, flags)), "undirected": any(map(np.any, flags))}
+    kinds = {
+        kind
+        for flag in flags
+        for kind in ((flag.all(), flag.any()) if isinstance(flag, np.ndarray) else (flag,))
+    }
+    found = {"directed": False in kinds, "undirected": True in kinds}
     graph.reading.directions = " and ".join(kind for kind in found if graph.world.any(found[kind]))
     graph.reading.id_spaces = 1 if graph.directory.left_count is None else 2

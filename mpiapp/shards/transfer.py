@@ -18,14 +18,18 @@ PIECE = 1 << 18
 
 def own_vertices(world: World, vertices: int) -> range:
     """The positions in this rank's block. Not collective."""
-    return range(*Partition("block", vertices, world.size).starts[world.rank : world.rank + 2].tolist())
+    share, extra = divmod(int(vertices), world.size)
+    start = world.rank * share + min(world.rank, extra)
+    return range(start, start + share + (world.rank < extra))
 
 
 def marks(world: World, vertices: int, positions: np.ndarray) -> np.ndarray:
     """A column that is true at `positions`, which every rank passes. Not collective."""
     own = own_vertices(world, vertices)
     marked = np.zeros(len(own), np.bool_)
-    marked[positions[(positions >= own.start) & (positions < own.stop)] - own.start] = True
+    if world.size > 1:
+        positions = positions[(positions >= own.start) & (positions < own.stop)] - own.start
+    marked[positions] = True
     return marked
 
 
@@ -103,6 +107,8 @@ def to_owners(world: World, partition: Partition, table: dict[str, np.ndarray]) 
 def respread(world: World, column: Ids, count: int) -> Ids:
     """The same rows in the same order, with `count` of them here. Rows past the last rank's are dropped."""
     world.reserve(0 if id_columns.is_text(column) else count * column.itemsize, "moving a table")
+    if world.size == 1:
+        return column[:count] if id_columns.is_text(column) else column[:count].copy()
     held, wanted = np.array(world.allgather((len(column), count))).T
     ends = np.clip(np.cumsum(wanted) - held[: world.rank].sum(), 0, len(column))
     return id_columns.deliver(world, column, world.announce(np.diff(ends, prepend=0)))

@@ -44,7 +44,7 @@ def test_scalars_and_agreement_are_reductions(watched):
     with watched.agree():
         pass
     watched.total(2**64 - 1), watched.any(True), watched.maximum(1), watched.exscan(1)
-    assert watched.comm.calls == {"Allreduce": 4, "Exscan": 1}
+    assert watched.comm.calls == ({"Allreduce": 4, "Exscan": 1} if watched.size > 1 else {})
 
 
 def test_a_route_announces_its_counts_once(watched):
@@ -127,4 +127,4 @@ def test_the_collective_calls_to_load_and_build_do_not_grow_with_the_ranks(
     monkeypatch.setattr(world_module, "send_in_pairs", send_counted)
     monkeypatch.setattr(World, "__init__", make_watched)
     few, many = calls(min(2, world.size)), calls(world.size)
-    assert 0 < many <= few
+    assert many <= few and (many > 0) == (world.size > 1)

@@ -54,11 +54,12 @@ def solve_given(
     if exact is None:
         return _solve_rounded(world, problem, settings, control, flows)
     capacities, scale = exact
-    cut = solve_integers(world, replace(problem, capacities=capacities), settings, control, flows=flows)
+    integers = problem if capacities is problem.capacities else replace(problem, capacities=capacities)
+    cut = solve_integers(world, integers, settings, control, flows=flows)
     rows = cut_rows(world, problem, cut, settings)
     world.reserve(9 * len(rows), "adding up the cut")
     value = _cut_value(world, problem, capacities[rows], settings, control)
-    return Solution(capacities, scale, cut, rows, value / 10 ** (scale.places or 0))
+    return Solution(capacities, scale, cut, rows, value / 10**scale.places if scale.places else value)
 
 
 def too_large(dtype: np.dtype) -> InputError:

@@ -60,6 +60,11 @@ def renumbered(partition: Partition, vertices: np.ndarray) -> np.ndarray:
     return partition.starts.astype(np.uint32)[owners] + indices
 
 
+def _writable(column: np.ndarray) -> np.ndarray:
+    """Kernels would be compiled again for a read-only array."""
+    return column if column.flags.writeable else column.copy()
+
+
 def prepare(world: World, problem: FlowProblem, partition: Partition, direction: int) -> Instance:
     """Renumber the problem. The first source takes the arcs of all sources, and the first sink likewise."""
     keeps_numbers = partition.name == "block" and len(problem.sources) == len(problem.sinks) == 1
@@ -67,8 +72,8 @@ def prepare(world: World, problem: FlowProblem, partition: Partition, direction:
         world.reserve(8 * len(problem.tails), "renumbering the network")
 
     def mapped(ends: np.ndarray) -> np.ndarray:
-        if keeps_numbers:  # Kernels would be compiled again for read-only arrays.
-            return np.require(ends, requirements="W")
+        if keeps_numbers:
+            return _writable(ends)
         ends = ends.copy()
         for start in range(0, len(ends), step := max(_BLOCK, len(problem.sources), len(problem.sinks))):
             block = ends[start : start + step]
@@ -77,9 +82,7 @@ def prepare(world: World, problem: FlowProblem, partition: Partition, direction:
             block[:] = renumbered(partition, block)
         return ends
 
-    arcs = Arcs(
-        mapped(problem.tails), mapped(problem.heads), np.require(problem.capacities, requirements="W")
-    )
+    arcs = Arcs(mapped(problem.tails), mapped(problem.heads), _writable(problem.capacities))
     source, sink = renumbered(partition, np.array([problem.sources[0], problem.sinks[0]])).tolist()
     if direction == BACKWARD:
         source, sink = sink, source

@@ -1,6 +1,6 @@
 """Which side of the cut each vertex is known to be on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Sides:
 
     def after(self, side: np.ndarray) -> "Sides":
         """With what has been found about the instance's vertices."""
-        return replace(self, side=self.fill_in(side, self.side))
+        return Sides(self.world, self.partition, self.fill_in(side, self.side), self.layout)
 
     def in_problem_order(self, column: np.ndarray) -> np.ndarray:
         """From this rank's block of the renumbered vertices to its block of the problem's own."""

@@ -95,7 +95,7 @@ class Context:
 
     def end_superstep(self, method: Method | None, *votes: Any) -> np.ndarray:
         """The sums over all ranks of the votes, which are numbers or arrays, as one array. Collective."""
-        own = np.hstack([*votes, self.control.wants_pause()], dtype=np.int64)
+        own = np.concatenate([*votes, self.control.wants_pause()], axis=None, dtype=np.int64)
         sums = self.world.end_superstep(own, "sum")
         self.supersteps, self._pause_is_wanted = self.supersteps + 1, bool(sums[-1])
         self.control.advance(self.supersteps)

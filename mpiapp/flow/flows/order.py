@@ -4,7 +4,7 @@ import numpy as np
 
 from mpiapp.bsp import Route, World
 from mpiapp.flow.problem import FlowProblem
-from mpiapp.shards.ordering import local_order, run_starts, sort_rows
+from mpiapp.shards.ordering import FEW_ROWS, local_order, run_starts, sort_rows
 from mpiapp.shards.transfer import respread
 
 
@@ -15,12 +15,16 @@ def in_order(
 
     One short key sorts several times as fast as three, and few arcs are parallel.
     """
+    if world.size == 1 and len(tails) <= FEW_ROWS:
+        order = local_order([tails, heads, columns[0]])
+        return tails[order], heads[order], columns[-1][order]
     world.reserve(8 * len(tails), "sorting the arcs")
     base = np.uint64(vertices)
     pairs, *ordered = sort_rows(world, [tails * base + heads], *columns)
     world.reserve(16 * len(pairs), "sorting the arcs")
     starts = run_starts([pairs])
-    parallel = np.flatnonzero(~(starts & np.roll(starts, -1)))
+    starts[:-1] &= starts[1:]
+    parallel = (~starts).nonzero()[0]
     world.reserve(12 * len(pairs) + 40 * len(parallel), "sorting the arcs")
     values = ordered[-1]
     values[parallel] = values[parallel[local_order([pairs[parallel], ordered[0][parallel]])]]

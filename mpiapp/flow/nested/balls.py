@@ -118,7 +118,7 @@ class Chains:
                 if ended[index]:
                     bell.ring()
                 context.control.worked()
-            finished = np.flatnonzero(context.end_superstep(self, ended)).tolist()
+            finished = context.end_superstep(self, ended).nonzero()[0].tolist()
             bell.clear(self._places[index].rank for index in finished)
             for index in finished:
                 if undecided:
@@ -144,7 +144,7 @@ class Chains:
     def _retire(self, index: int) -> None:
         subgraph = self._subgraphs.pop(index)
         subgraph.task.close()  # an unfinished task and its subgraph hold each other, and so the graph
-        self._counts[index, [0, 2]] = subgraph.vertices, subgraph.contractions
+        self._counts[index, ::2] = subgraph.vertices, subgraph.contractions
 
     def _record(self, last: int) -> None:
         record, counts = self._context.record, self._context.world.reduce(self._counts).tolist()

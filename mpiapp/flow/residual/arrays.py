@@ -1,6 +1,7 @@
 """A residual graph as kernels see it: compressed sparse rows of arcs, and an excess for each vertex."""
 
 from collections.abc import Callable, Generator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,13 @@ NONE = 0xFFFFFFFF
 Steps = Generator[Callable[[], None] | None, None, bool]
 
 
+@cache
 def arc_type(amount: type) -> np.dtype:
     """`mate` is the opposite arc. `reverse` is a copy of its residual capacity, which saves a cache miss."""
     return np.dtype([("head", "u4"), ("mate", "u4"), ("residual", amount), ("reverse", amount)], align=True)
 
 
+@cache
 def record_type(names: str) -> np.dtype:
     return np.dtype([(name, "u4") for name in names.split()], align=True)
 

@@ -170,7 +170,7 @@ def count(blocks: list[Arcs], own: VertexRange, least: int = 1) -> Counted:
         seen, crossing = _count(block, own, least, ends, excess, rows)
         bits |= seen
         borders.append(block.take(rows[:crossing]))
-    return Counted(np.cumsum(ends, out=ends), excess, bits, join_arcs(borders))
+    return Counted(ends.cumsum(out=ends), excess, bits, join_arcs(borders))
 
 
 def empty_entries(length: int, bits: int) -> np.ndarray:

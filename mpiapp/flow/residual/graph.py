@@ -90,6 +90,8 @@ class ResidualGraph:
     def balance(self) -> Balance:
         arcs = self.arrays.arcs
         balance = Balance(self.owned, len(arcs) // 2, *changes.weigh(self.arrays))
+        if min(balance.supply, balance.demand) <= plan.THIN_ARCS:  # No arc is thinner than one unit.
+            return balance
         sample = arcs["residual"][sample_rows(len(arcs), 1024)]
         is_thin = (sample > 0) & (sample < min(balance.supply, balance.demand) / plan.THIN_ARCS)
         return balance._replace(thin_arcs=int(is_thin.sum()) * len(arcs) // max(1, len(sample)))

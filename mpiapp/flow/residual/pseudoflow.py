@@ -9,7 +9,7 @@ Invariants: a deficit has label 0, a residual arc descends by at most one label,
 root towards its leaves.
 """
 
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -229,6 +229,12 @@ def _store_all(arcs: np.ndarray, nodes: np.ndarray) -> None:
             _store(arcs, nodes[v])
 
 
+@cache
+def _node_type(amount: np.dtype) -> np.dtype:
+    links = record_type("parent child next previous current arc").descr
+    return np.dtype([*links, ("up", amount), ("down", amount)], align=True)
+
+
 def pseudoflow(
     graph: ResidualArrays, label: np.ndarray, step: int, excluded: np.ndarray | None, flat: bool = False
 ) -> Steps:
@@ -237,8 +243,7 @@ def pseudoflow(
     If `flat`, they start as 1 for an excess and 0 for all else.
     """
     size, amount, excess = len(label), graph.arcs.dtype["residual"], graph.excess
-    links = record_type("parent child next previous current arc").descr
-    nodes = np.empty(size, np.dtype([*links, ("up", amount), ("down", amount)], align=True))
+    nodes = np.empty(size, _node_type(amount))
     has_few_terminals = bool(np.count_nonzero(excess) < plan.FEW_TERMINALS_SHARE * size)
     buckets = np.empty(size + 4, record_type("first last count"))
     reach = NONE if flat and not has_few_terminals else plan.MERGER_REACH

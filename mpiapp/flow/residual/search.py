@@ -123,7 +123,7 @@ def search(
     np.subtract(frontier, np.uint32(1), out=label)  # 0 or NONE
     if excluded is not None:
         label[excluded], frontier = 0, frontier & ~excluded
-    seeds, queue = np.flatnonzero(frontier).astype(np.uint32), np.empty(size + 1, np.uint32)
+    seeds, queue = frontier.nonzero()[0].astype(np.uint32), np.empty(size + 1, np.uint32)
     unexplored = len(graph.arcs)
     for distance in range(
         plan.BOTTOM_UP_LEVELS if excluded is None and unexplored > plan.DENSE * size else 0
