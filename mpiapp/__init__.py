@@ -6,8 +6,7 @@ Names are imported on first use, so importing the package starts no MPI and load
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mpiapp.api.keywords import for_python
-from mpiapp.errors import InputError, Stopped, VerificationError
+from mpiapp.errors import InputError, MpiappError, Stopped, VerificationError
 from mpiapp.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -18,7 +17,10 @@ if TYPE_CHECKING:
     from mpiapp.api.network import FlowNetwork  # noqa: F401
     from mpiapp.api.questions import cuttree, globalcut  # noqa: F401
     from mpiapp.api.verify import verify  # noqa: F401
-    from mpiapp.results.stored import load_result  # noqa: F401
+    from mpiapp.api.views import export, report, show  # noqa: F401
+    from mpiapp.results.result import Result  # noqa: F401
+    from mpiapp.results.stored import StoredResult, load_result  # noqa: F401
+    from mpiapp.shards.graph import Graph  # noqa: F401
 
 _HOMES = {
     "api.graphs": ("read", "from_arrays", "convert", "generate"),
@@ -36,12 +38,14 @@ _HOMES = {
 }
 _LAZY = {name: module for module, names in _HOMES.items() for name in names}
 
-__all__ = ["InputError", "Stopped", "VerificationError", "__version__", *_LAZY]
+__all__ = ["InputError", "MpiappError", "Stopped", "VerificationError", "__version__", *_LAZY]
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'mpiapp' has no attribute {name!r}")
+    from mpiapp.api.keywords import for_python
+
     found = getattr(import_module(f"mpiapp.{_LAZY[name]}"), name)
     return globals().setdefault(name, found if isinstance(found, type) else for_python(found))
 

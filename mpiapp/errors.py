@@ -19,6 +19,10 @@ class InputError(MpiappError):
     status = 2
 
 
+class UsageError(InputError, TypeError):
+    """A Python call that does not fit its function."""
+
+
 class Stopped(MpiappError):
     """The run stopped early, at its time limit or on a signal. Running it again goes on."""
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from mpiapp.api.graphs import check_graph_output, write_stream
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, core_level, require_choice
+from mpiapp.api.signatures import Keywords
 from mpiapp.cores.decompose import Cores, decompose
 from mpiapp.cores.features import describe_cores
 from mpiapp.cores.kernels import LAYERED, ORDERED, UNORDERED
@@ -19,6 +20,9 @@ from mpiapp.shards.answer import Answer
 from mpiapp.shards.fingerprint import simple_fingerprint
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.subgraph import graph_stream
+
+#: Arcs and vertices. A result keeps a shard of up to so many, and takes its fingerprint only if asked.
+_SMALL_SHARD = 1 << 12
 
 
 def load_shard(
@@ -65,7 +69,7 @@ def finish(job: Job, shard: CoreShard, answer: Answer, **notes: int | str) -> Re
     answer.tables["run/shards"] = {name: np.array([size]) for name, size in sizes.items()}
     answer.run |= {"method": "peel", "partition": shard.partition.name, **notes}
     answer.run["records"] = sum(shard.summary.values()) - shard.summary["vertices"]
-    return job.result(answer, keep_identity=True)
+    return job.result(answer, keep_identity=job.world.any(len(lists.neighbours) + lists.size > _SMALL_SHARD))
 
 
 def kcore(
@@ -76,7 +80,7 @@ def kcore(
     onion: bool = False,
     order: bool = False,
     output: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Result:
     """The core number of every vertex, and the graph's main features."""
     job, onion, order = Job(graph, options, output), bool(onion), bool(order)
@@ -97,7 +101,7 @@ def screen(
     cleaned: PathLike | None = None,
     unit: bool = False,
     output: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Result:
     """Flag vertices of degree over `factor` times the limit degree. A flag is a lead, not a verdict.
 
@@ -125,7 +129,7 @@ def screen(
         return finish(job, shard, answer, **cores.notes)
 
 
-def densest(graph: Any, *, output: PathLike | None = None, **options: Any) -> Result:
+def densest(graph: Any, *, output: PathLike | None = None, **options: Unpack[Keywords]) -> Result:
     """The largest set of vertices with the most edges a vertex."""
     from mpiapp.analysis.densest import densest_subgraph
     from mpiapp.flow.problem import FlowSettings
@@ -153,7 +157,7 @@ def extract(
     weighted: bool = False,
     unit: bool = False,
     output_format: str | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Graph | dict[str, Any]:
     """One part of the graph, with its own ids, weights and types: loaded or, given `output`, written.
 

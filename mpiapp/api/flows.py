@@ -4,10 +4,11 @@ import json
 import os
 import zlib
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, require_choice
+from mpiapp.api.signatures import Keywords
 from mpiapp.api.terminals import Listed, Terminals, all_terminals, files_among, read_terminals
 from mpiapp.disk.files import replacing
 from mpiapp.errors import InputError
@@ -36,7 +37,7 @@ def mincut(
     unit: bool = False,
     trace: PathLike | None = None,
     output: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Result:
     """The minimum cut between sources and sinks: each one id or several, by default the file's own.
 
@@ -64,8 +65,17 @@ def mincut(
         }
         if given := [name for name, value in single.items() if value is not None and value is not False]:
             raise InputError(f"--{given[0]} is for one cut, and cannot go with --pairs")
-        options |= {"method": method, "cut": cut, "kernel": kernel, "undirected": undirected, "unit": unit}
-        return mincut_pairs(graph, pairs, output=output, **options)
+        return mincut_pairs(
+            graph,
+            pairs,
+            method=method,
+            cut=cut,
+            kernel=kernel,
+            undirected=undirected,
+            unit=unit,
+            output=output,
+            **options,
+        )
     cut = cut or "near-sink"
     job = Job(graph, options, output, trace, inputs=files_among(sources, sinks))
     with job.control:
@@ -104,7 +114,9 @@ def _write_json(path: PathLike, value: Any) -> int:
     return zlib.crc32(text)
 
 
-def match(graph: Any, *, weighted: bool = False, output: PathLike | None = None, **options: Any) -> Result:
+def match(
+    graph: Any, *, weighted: bool = False, output: PathLike | None = None, **options: Unpack[Keywords]
+) -> Result:
     """A maximum matching between the first column's ids and the second's, by size or by weight."""
     from mpiapp.matching import maximum_matching
 

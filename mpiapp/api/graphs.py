@@ -3,10 +3,11 @@
 import os
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, RunOptions
+from mpiapp.api.signatures import Keywords, RunKeywords
 from mpiapp.bsp import connect
 from mpiapp.disk.files import check_outside
 from mpiapp.edges.chunks import EdgeStream
@@ -18,7 +19,7 @@ from mpiapp.shards.subgraph import graph_stream
 _NO_CHECKPOINT = {"checkpoint": None}
 
 
-def read(source: Any, *more: PathLike, **options: Any) -> Graph:
+def read(source: Any, *more: PathLike, **options: Unpack[Keywords]) -> Graph:
     """Load files (paths, or a list of them), or a SciPy, NetworkX, igraph, Arrow, pandas or Polars object.
 
     Every rank passes the same paths, or its own part of an object (or None). Takes the input options.
@@ -35,7 +36,7 @@ def from_arrays(
     bipartite: bool = False,
     undirected: bool = False,
     parts: bool = False,
-    **options: Any,
+    **options: Unpack[RunKeywords],
 ) -> Graph:
     """A graph of the edges that all ranks pass, each its own part, which may be empty.
 
@@ -82,7 +83,7 @@ def convert(
     output_format: str | None = None,
     renumber: bool = False,
     unit: bool = False,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> dict[str, Any]:
     """Write the graph in the format that the output's extension names. Returns a summary.
 

@@ -1,12 +1,13 @@
 """The commands that find components and trusses, and their proofs."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from mpiapp.api.cores import finish, load_shard
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike
+from mpiapp.api.signatures import Keywords
 from mpiapp.cores.shard import CoreShard
 from mpiapp.errors import InputError
 from mpiapp.results.listing import take_listing
@@ -17,7 +18,7 @@ from mpiapp.shards.graph import Graph
 
 
 def components(
-    graph: Any, *, max_degree: int | None = None, output: PathLike | None = None, **options: Any
+    graph: Any, *, max_degree: int | None = None, output: PathLike | None = None, **options: Unpack[Keywords]
 ) -> Result:
     """Connected components, ignoring direction.
 
@@ -37,7 +38,7 @@ def components(
         return finish(job, shard, answer, method="union-find")
 
 
-def truss(graph: Any, *, output: PathLike | None = None, **options: Any) -> Result:
+def truss(graph: Any, *, output: PathLike | None = None, **options: Unpack[Keywords]) -> Result:
     """The truss number of every edge: how deep it lies among triangles."""
     from mpiapp.trusses.decompose import decompose
     from mpiapp.trusses.edges import edge_table

@@ -1,17 +1,14 @@
 """One run of one command: its ranks, limits, clocks, input and outputs."""
 
-import functools
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from mpiapp.api.options import PathLike, agreed_memory_limit, plain, split_options
+from mpiapp.api.options import PathLike, agreed_memory_limit, paths_of, plain, split_options
 from mpiapp.api.pauses import Pauses
 from mpiapp.api.rates import rates_of
 from mpiapp.api.record import Traffic, describe_run
@@ -21,7 +18,7 @@ from mpiapp.budget import Budget
 from mpiapp.disk.files import check_output, check_outside, same_file
 from mpiapp.edges.chunks import EdgeStream
 from mpiapp.edges.options import ReadOptions
-from mpiapp.errors import InputError
+from mpiapp.errors import InputError, UsageError
 from mpiapp.results.origin import STORED_OPTIONS
 from mpiapp.results.result import Result
 from mpiapp.shards.answer import Answer
@@ -29,6 +26,12 @@ from mpiapp.shards.graph import Graph
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.replicas import once
 from mpiapp.shards.subgraph import split_in_two
+
+
+class Handover(NamedTuple):
+    """A source that the caller of local ranks reads. `fetch` gives this rank's share of the graph."""
+
+    fetch: Callable[[ReadOptions], Graph]
 
 
 class Job:
@@ -43,7 +46,7 @@ class Job:
     def __init__(
         self,
         source: Any,
-        options: dict[str, Any],
+        options: Mapping[str, Any],
         output: PathLike | None = None,
         *others: PathLike | None,
         inputs: Sequence[str] = (),
@@ -53,7 +56,7 @@ class Job:
         self.owns_graph = not isinstance(source, Graph)
         self.options, self.reading = split_options(options, {} if self.owns_graph else source.run_options)
         if self.reading and not self.owns_graph:
-            raise TypeError(
+            raise UsageError(
                 f"{next(iter(self.reading))!r} is an option of read(), and the graph is already read"
             )
         is_frame = not isinstance(self.reading.get("vertices", ""), str)
@@ -89,8 +92,11 @@ class Job:
     @contextmanager
     def clock(self, phase: str) -> Iterator[None]:
         started = time.perf_counter()
-        with self._traffic.measuring() if phase == "solve" else nullcontext():
-            yield
+        if phase == "solve":
+            self._traffic.begin()
+        yield
+        if phase == "solve":
+            self._traffic.end()
         self.seconds[phase] += self.world.float_maximum(time.perf_counter() - started)
 
     def expect(self, command: str, **options: object) -> None:
@@ -104,22 +110,33 @@ class Job:
                 self.reading.setdefault("needed", needed if weights else "none")
             reading: dict[str, Any] = self.reading | ({"bipartite": True} if bipartite else {})
             options = ReadOptions(**reading, weights=weights)
-            graph = self.load_stream(lambda: self._open(options))
+            graph = self.read(options)
             graph.read_options = {name: getattr(options, name) for name in self.reading}
             # The script may move to another folder before the path is used again.
             if options.vertices:
                 graph.read_options["vertices"] = os.path.abspath(options.vertices)
             return graph
-        self.protect(self.source.files, self.source.reading.folders)
+        self._take(self.source)
         self.seconds["load"] += self.source.load_seconds
-        own = sum(map(len, self.source.blocks)), len(self.source.directory), self.source.directory.ids.nbytes
-        self.world.budget.foreseen = self.world.maximum(self.world.budget.whole_job(*own))
         self._started -= self.source.load_seconds
         if bipartite and self.source.directory.left_count is None:
             graph = self.load_stream(lambda: split_in_two(self.source))
             graph.read_options, graph.weight_fault = self.source.read_options, self.source.weight_fault
             return graph
         return self.source
+
+    def read(self, options: ReadOptions) -> Graph:
+        if not isinstance(self.source, Handover):
+            return self.load_stream(lambda: self._open(options))
+        with self.clock("load"):
+            self._take(graph := self.source.fetch(options))
+        return self._loaded(graph)
+
+    def _take(self, graph: Graph) -> None:
+        """Begin on a graph that was loaded elsewhere."""
+        self.protect(graph.files, graph.reading.folders)
+        own = sum(map(len, graph.blocks)), len(graph.directory), graph.directory.ids.nbytes
+        self.world.budget.foreseen = self.world.maximum(self.world.budget.whole_job(*own))
 
     def load_for_cuts(self, *, weights: bool) -> Graph:
         return self.load(weights=weights, needed="capacity").for_cuts()
@@ -129,6 +146,9 @@ class Job:
             stream = open_stream()
             self.protect(stream.files, stream.reading.folders)
             graph = load_graph(self.world, stream, self.control)
+        return self._loaded(graph)
+
+    def _loaded(self, graph: Graph) -> Graph:
         graph.load_seconds = self.seconds["load"]
         graph.run_options = {"partition": self.options.partition, "memory_limit": self.options.memory_limit}
         return graph
@@ -159,11 +179,14 @@ class Job:
         """
         read_options = {k: v for k, v in graph.read_options.items() if k in STORED_OPTIONS}
 
-        @functools.cache
+        known: dict[str, Any] = {}
+
         def identity() -> dict[str, Any]:
-            asked = {"fingerprint": fingerprint} | read_options | options
-            values = {name: plain(value() if callable(value) else value) for name, value in asked.items()}
-            return {name: value for name, value in values.items() if value not in (None, ())}
+            if not known:
+                asked = {"fingerprint": fingerprint} | read_options | options
+                values = {name: plain(value() if callable(value) else value) for name, value in asked.items()}
+                known.update({name: value for name, value in values.items() if value not in (None, ())})
+            return known
 
         self._kind, self._graph, self.identity = kind, graph, identity
         # Not through `self`: that cycle would keep the graph in memory until the collector runs.
@@ -182,7 +205,7 @@ class Job:
                 identity = self.identity().copy
         run = answer.run | run | {"reading": graph.reading.line(self.undirected)}
         summary = answer.summary | graph.reading.left_out
-        result = Result(self.world, self._kind, summary, run, tables, identity, graph.files)
+        result = Result(self.world, self._kind, summary, run, tables, identity, graph.files, graph.nodes)
         self._stamp(result.run)
         if self.output is not None:
             self.control.phase("writing")
@@ -207,12 +230,8 @@ class Job:
         self.world.budget = Budget()
 
     def _stamp(self, run: dict[str, Any]) -> None:
-        totals, peaks = np.array(self.world.allgather((time.perf_counter() - self._started, peak_memory()))).T
-        run["peak_memory_bytes"] = [int(peak) for peak in peaks]
-        run["seconds"] = self.seconds | {"total": float(totals.max())}
-
-
-def paths_of(source: Any) -> list[str]:
-    """The files that a source names; none if it is an object."""
-    items = source if isinstance(source, list | tuple) else [source]
-    return [os.fspath(item) for item in items] if all(isinstance(i, str | os.PathLike) for i in items) else []
+        totals, peaks = zip(
+            *self.world.allgather((time.perf_counter() - self._started, peak_memory())), strict=True
+        )
+        run["peak_memory_bytes"] = list(peaks)
+        run["seconds"] = self.seconds | {"total": max(totals)}

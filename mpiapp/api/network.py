@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from mpiapp.api import flows
 from mpiapp.api.job import Job
 from mpiapp.api.keywords import for_python
 from mpiapp.api.options import PathLike, require_choice
+from mpiapp.api.signatures import LoadKeywords, RunKeywords
 from mpiapp.api.terminals import Terminals, as_ids, given_ids, spelled
 from mpiapp.edges.columns.text import RowError
 from mpiapp.edges.columns.weights import to_weights
@@ -20,7 +21,18 @@ from mpiapp.results.result import Result
 from mpiapp.shards.fingerprint import arc_fingerprint
 from mpiapp.shards.graph import Graph
 
-_BEYOND_THE_CUT = {"flows", "paths", "critical", "vertex_cut", "method", "kernel", "trace"}
+
+class _CutKeywords(RunKeywords, total=False):
+    flows: Annotated[bool, "also give a maximum flow on each arc"]
+    paths: Annotated[bool, "also give a maximum flow as paths"]
+    critical: Annotated[bool, "also list the arcs in some minimum cut, and in every one"]
+    vertex_cut: Annotated[bool, "remove vertices, not arcs"]
+    method: Annotated[str | None, "auto, nested or sharded"]
+    kernel: Annotated[str | None, "the local solver"]
+    trace: Annotated[PathLike | None, "a file for snapshots of labels and excess"]
+
+
+_BEYOND_THE_CUT = _CutKeywords.__annotations__.keys() - RunKeywords.__annotations__.keys()
 
 
 class FlowNetwork:
@@ -30,7 +42,9 @@ class FlowNetwork:
     """
 
     @for_python
-    def __init__(self, graph: Any, *, undirected: bool = False, unit: bool = False, **options: Any) -> None:
+    def __init__(
+        self, graph: Any, *, undirected: bool = False, unit: bool = False, **options: Unpack[LoadKeywords]
+    ) -> None:
         job = Job(graph, options | {"checkpoint": None})
         self._graph = job.load_for_cuts(weights=not unit)
         self._undirected, self._unit, self._is_changed = bool(undirected), bool(unit), False
@@ -54,7 +68,7 @@ class FlowNetwork:
         *,
         cut: str = "near-sink",
         output: PathLike | None = None,
-        **options: Any,
+        **options: Unpack[_CutKeywords],
     ) -> Result:
         """What `mpiapp.mincut` would give for the present capacities, with any of its options.
 
@@ -62,13 +76,13 @@ class FlowNetwork:
         """
         # Until it is changed, the network is the graph that was given, and results verify against that.
         undirected, unit = (flag and not self._is_changed for flag in (self._undirected, self._unit))
-        options = self._options | options
-        beyond = {name: options.pop(name) for name in _BEYOND_THE_CUT & options.keys()}
+        given: dict[str, Any] = {**self._options, **options}
+        beyond = {name: given.pop(name) for name in _BEYOND_THE_CUT & given.keys()}
         if any(value not in (None, False, "auto") for value in beyond.values()):
-            options |= {"cut": cut, "output": output, "undirected": undirected, "unit": unit}
-            return flows.mincut(self.graph, sources, sinks, **options, **beyond)
+            given |= {"cut": cut, "output": output, "undirected": undirected, "unit": unit}
+            return flows.mincut(self.graph, sources, sinks, **given, **beyond)
         require_choice("cut", cut, ("near-sink", "near-source"))
-        graph, job = self._graph, Job(self._graph, options, output)
+        graph, job = self._graph, Job(self._graph, given, output)
         job.undirected = undirected
         job.protect(graph.files, graph.reading.folders)
         with job.control:

@@ -3,18 +3,17 @@
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from mpiapp.bsp import World
+from mpiapp.bsp.machine import default_memory_limit
 from mpiapp.control import Progress
 from mpiapp.edges.options import ReadOptions
-from mpiapp.errors import InputError
-
-if TYPE_CHECKING:
-    from mpiapp.bsp import World
+from mpiapp.errors import InputError, UsageError
 
 PARTITIONS = ("auto", "even", "random", "block")
 CHECKPOINT_EVERY = 600.0
@@ -44,6 +43,10 @@ class RunOptions:
                 raise InputError(f"--{name.replace('_', '-')} must be a number of seconds, 0 or more")
 
 
+_RUNNING = {option.name for option in fields(RunOptions)}
+_READING = {option.name for option in fields(ReadOptions)} - _RUNNING - {"weights", "records"}
+
+
 def plain(value: Any) -> Any:
     """With Python's numbers in place of NumPy's, as results and checkpoints store them."""
     if isinstance(value, list | tuple):
@@ -51,16 +54,14 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def split_options(options: dict[str, Any], defaults: dict[str, Any]) -> tuple[RunOptions, dict[str, Any]]:
+def split_options(options: Mapping[str, Any], defaults: dict[str, Any]) -> tuple[RunOptions, dict[str, Any]]:
     """The run options, and the input options that were given. None stands for an option's default."""
-    running = {f.name for f in fields(RunOptions)}
-    reading = {f.name for f in fields(ReadOptions)} - running - {"weights", "records"}
-    if unknown := sorted(set(options) - running - reading):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    if unknown := options.keys() - _RUNNING - _READING:
+        raise UsageError(f"unexpected keyword argument {min(unknown)!r}")
     given = {n: plain(v) for n, v in (*defaults.items(), *options.items()) if v is not None}
     if isinstance(given.get("vertices"), os.PathLike):
         given["vertices"] = os.fspath(given["vertices"])
-    input_options = {name: given.pop(name) for name in list(given) if name in reading}
+    input_options = {name: given.pop(name) for name in list(given) if name in _READING}
     return RunOptions(**given), input_options
 
 
@@ -78,10 +79,10 @@ def parse_size(size: int | float | str) -> int:
     return min(int(value), 1 << 62)
 
 
-def agreed_memory_limit(world: "World", given: int | str | None) -> int:
+def agreed_memory_limit(world: World, given: int | str | None) -> int:
     """The least of the ranks' limits: ranks that planned with different ones would part ways. Collective."""
-    from mpiapp.bsp.machine import default_memory_limit
-
+    if world.size == 1:
+        return default_memory_limit(world) if given is None else parse_size(given)
     with world.agree():
         limit = None if given is None else parse_size(given)
     limits = world.allgather(limit)
@@ -101,3 +102,9 @@ def core_level(part: str, level: Any) -> Any:
     except ValueError:
         pass
     raise InputError(f"--{part} takes a number from 0, or max, not {level!r}")
+
+
+def paths_of(source: Any) -> list[str]:
+    """The files that a source names; none if it is an object."""
+    items = source if isinstance(source, list | tuple) else [source]
+    return [os.fspath(item) for item in items] if all(isinstance(i, str | os.PathLike) for i in items) else []

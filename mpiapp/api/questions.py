@@ -4,10 +4,11 @@ import hashlib
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike
+from mpiapp.api.signatures import Keywords
 from mpiapp.errors import VerificationError
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.result import Result
@@ -60,7 +61,7 @@ def globalcut(
     unit: bool = False,
     largest_component: bool = False,
     output: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Result:
     """The weakest point: a least cut of the undirected graph, between any two sides."""
     from mpiapp.flow.questions.globalcut import global_cut
@@ -70,7 +71,9 @@ def globalcut(
     return _undirected(job, "globalcut", solve, unit, largest_component=bool(largest_component))
 
 
-def cuttree(graph: Any, *, unit: bool = False, output: PathLike | None = None, **options: Any) -> Result:
+def cuttree(
+    graph: Any, *, unit: bool = False, output: PathLike | None = None, **options: Unpack[Keywords]
+) -> Result:
     """A Gomory-Hu tree of the undirected graph, which holds a minimum cut for every two vertices."""
     from mpiapp.flow.questions.cuttree import cut_tree
 

@@ -2,9 +2,6 @@
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -24,35 +21,36 @@ class Traffic:
     def __init__(self, world: World) -> None:
         self._world = world
         self.bytes_sent = 0
-        #: A row for each superstep: its seconds, and the bytes sent in it.
-        self.steps = np.empty((0, 2))
+        #: The clock and the bytes sent so far: as solving began, and at the end of each superstep.
+        self.marks = np.zeros((1, 2))
 
-    @contextmanager
-    def measuring(self) -> Iterator[None]:
-        world = self._world
-        del world.superstep_log[:]
-        first = time.perf_counter(), world.bytes_sent
-        yield
-        self.steps = np.diff(np.array(world.superstep_log).reshape(-1, 2), axis=0, prepend=[first])
-        self.bytes_sent = world.bytes_sent - first[1]
+    def begin(self) -> None:
+        del self._world.superstep_log[:]
+        self._world.superstep_log.extend((time.perf_counter(), self._world.bytes_sent))
+
+    def end(self) -> None:
+        self.marks = np.array(self._world.superstep_log).reshape(-1, 2)
+        self.bytes_sent = self._world.bytes_sent - int(self.marks[0, 1])
 
     def totals(self) -> dict[str, int]:
-        return {"supersteps": len(self.steps), "bytes_sent": self._world.total(self.bytes_sent)}
+        return {"supersteps": len(self.marks) - 1, "bytes_sent": self._world.total(self.bytes_sent)}
 
 
 def describe_run(
     world: World, traffic: Traffic, graph: Graph, pauses: Pauses, memory_limit: int
 ) -> tuple[dict[str, Any], dict[str, Table]]:
     """The values and the tables of /run, but for its times. Collective."""
-    sent = traffic.steps[:, 1].astype(np.int64)
+    steps = traffic.marks[1:] - traffic.marks[:-1]
+    sent = steps[:, 1].astype(np.int64)
     rows = slice(None if world.is_root else 0)
     supersteps = {
-        "seconds": traffic.steps[rows, 0].copy(),
+        "seconds": steps[rows, 0].copy(),
         "bytes_sent": world.reduce(sent.copy())[rows],
         "heaviest_rank_bytes": world.reduce(sent, "max")[rows],
     }
     ranks = {"bytes_sent": np.array([traffic.bytes_sent]), "peak_memory_bytes": np.array([peak_memory()])}
-    libraries = [f"{name} {sys.modules[name].__version__}" for name in ("numpy", "numba", "h5py", "mpi4py")]
+    loaded = filter(None, map(sys.modules.get, ("numpy", "numba", "h5py", "mpi4py")))
+    libraries = [f"{library.__name__} {library.__version__}" for library in loaded]
     run = {
         "ranks": world.size,
         **traffic.totals(),
@@ -65,7 +63,7 @@ def describe_run(
         "resumed": pauses.resumed,
         "checkpoints": pauses.checkpoints,
         "checkpoint_seconds": pauses.checkpoint_seconds,
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "finished": time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime()),
         "versions": [f"mpiapp {VERSION}", f"python {sys.version.split()[0]}", *libraries],
     }
     return world.broadcast(run), {"run/supersteps": supersteps, "run/ranks": ranks}

@@ -1,7 +1,7 @@
 """The ids that a caller's sources and sinks stand for."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from itertools import chain
 from typing import Any
 
@@ -14,7 +14,7 @@ from mpiapp.flow.network import terminal_positions
 from mpiapp.shards.graph import Graph
 
 #: One id or several. An id may be any NetworkX node, since those are spelled by `str`.
-Terminals = int | str | Iterable[Any] | None
+Terminals = Hashable | Iterable[Any] | None
 #: A file with an id a line, or the ids themselves.
 Listed = PathLike | Iterable[Any] | None
 
@@ -28,7 +28,7 @@ def given_ids(graph: Graph, given: Terminals, role: str) -> Any:
     """
     if given is None:
         return list(graph.sources if role == "source" else graph.sinks)
-    if np.isscalar(given):
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         return [given]
     if not len(ids := as_ids(given)):
         raise InputError(f"the list of {role}s is empty; give at least one, or None for the input's own")

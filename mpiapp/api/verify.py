@@ -5,15 +5,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from mpiapp.api.cores import load_shard, peel
 from mpiapp.api.groups import prove_groups
-from mpiapp.api.job import Job, paths_of
-from mpiapp.api.options import PathLike
+from mpiapp.api.job import Job
+from mpiapp.api.options import PathLike, paths_of
 from mpiapp.api.questions import prove_question
+from mpiapp.api.signatures import Keywords
 from mpiapp.bsp import World, connect
 from mpiapp.cores.features import describe_cores
 from mpiapp.cores.kernels import LAYERED, ORDERED
@@ -32,7 +33,7 @@ from mpiapp.shards.fingerprint import arc_fingerprint
 from mpiapp.shards.graph import Graph
 
 
-def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, Any]:
+def verify(result: PathLike | Result, graph: Any, **options: Unpack[Keywords]) -> dict[str, Any]:
     """Prove the result right for the graph and return a summary, or raise VerificationError.
 
     Terminals and options, input options included, come from the result unless they are given again. The
@@ -47,12 +48,12 @@ def verify(result: PathLike | Result, graph: Any, **options: Any) -> dict[str, A
     stored = world.on_root(lambda: StoredResult(result, despite_damage=True))
     with _naming(stored):
         world.on_root(lambda: require_form(stored))
+        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         if not isinstance(graph, Graph):
-            earlier = world.on_root(lambda: _as_before(stored, paths_of(graph)))
-            options = earlier | {name: value for name, value in options.items() if value is not None}
-            if not world.any(options["vertices"] is not None):
-                options |= dict.fromkeys(("vertex_id_column", "vertex_type_column"))
-        proof = _Proof(graph, options, stored)
+            given = world.on_root(lambda: _as_before(stored, paths_of(graph))) | given
+            if not world.any(given["vertices"] is not None):
+                given |= dict.fromkeys(("vertex_id_column", "vertex_type_column"))
+        proof = _Proof(graph, given, stored)
         with proof.control:
             graph, proven = _PROOFS.get(stored.kind, _prove_peeled)(proof)
             unproved = proof.account_for_the_rest(graph, proven)

@@ -1,4 +1,4 @@
-"""The commands that read a result. They need no MPI library and are not collective: call them on one rank."""
+"""The commands that read a result. For a stored one they need no MPI library, and are not collective."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from mpiapp.api.live import takes_live
 from mpiapp.api.options import PathLike, core_level, require_choice
 from mpiapp.disk.files import check_output, check_outside, replacing
 from mpiapp.errors import InputError
@@ -22,6 +23,7 @@ _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _USUAL_TABLES = {"pairs": "pairs", "cuttree": "tree", "truss": "edges"}
 
 
+@takes_live
 def show(
     result: StoredResult | PathLike,
     *,
@@ -44,6 +46,7 @@ def show(
     return overview(stored, top, type) if vertex is None else one_vertex(stored, vertex, top)
 
 
+@takes_live
 def export(
     result: StoredResult | PathLike,
     output: PathLike,
@@ -109,6 +112,7 @@ def export(
     return {"output": os.fspath(output), "table": name, "rows": stored.rows(name)}
 
 
+@takes_live
 def report(
     result: StoredResult | PathLike,
     output: PathLike,

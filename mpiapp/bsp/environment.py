@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,6 +44,12 @@ def forget_a_shells_step() -> None:
     if _typed_in_a_step():
         for name in [name for name in os.environ if name.startswith(("PMI_", "PMIX_", "SLURM_STEP"))]:
             del os.environ[name]
+
+
+def without_the_launchers(environment: Mapping[str, str]) -> dict[str, str]:
+    """For ranks that this process starts. They belong to no step, and to no list of hosts."""
+    marks = "PMI_", "PMIX_", "OMPI_COMM_WORLD_", "MPI_LOCAL", "SLURM_STEP", "SLURM_JOBID", "SLURM_NODELIST"
+    return {name: value for name, value in environment.items() if not name.startswith(marks)}
 
 
 def launcher() -> str:

@@ -4,7 +4,9 @@ import fcntl
 import functools
 import os
 import re
+import shutil
 import signal
+import subprocess
 import sys
 import termios
 import time
@@ -12,7 +14,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mpiapp.bsp.environment import forget_a_shells_step, launched, launcher, launchers_cores
+from mpiapp.bsp.environment import (
+    forget_a_shells_step,
+    launched,
+    launcher,
+    launchers_cores,
+    without_the_launchers,
+)
 from mpiapp.errors import InputError
 
 if TYPE_CHECKING:
@@ -124,18 +132,62 @@ def srun_plugin(default: str) -> str:
     return "pmix" if mpi.get_vendor()[0] == "Open MPI" else "pmi2"
 
 
+def running_ranks() -> int:
+    """How many processes the job has that this one belongs to. It does not start MPI."""
+    mpi = _started()
+    return max(launched()[0], mpi.COMM_WORLD.Get_size() if mpi else 1)
+
+
+@functools.cache
+def _own_launcher() -> tuple[str, bool]:
+    """The launcher that speaks to the MPI library, and whether both are Open MPI's.
+
+    The library's own lies beside it, as a wheel's or a site's does. Debian has several under one prefix.
+    """
+    is_open_mpi = _load().get_vendor()[0] == "Open MPI"
+    found = library() or {}
+    folders = [str(prefix / "bin") for prefix in Path(found["path"]).parents[1:3]]
+    folders += [os.path.dirname(sys.executable), *os.get_exec_path()]
+    names = ("mpiexec.openmpi" if is_open_mpi else "mpiexec.hydra", "mpiexec", "mpirun")
+    for path in filter(None, (shutil.which(name, path=folder) for folder in folders for name in names)):
+        with suppress(OSError):
+            said = subprocess.run([path, "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+            if re.search(b"Open ?(MPI|RTE)" if is_open_mpi else b"HYDRA|Intel", said):
+                return path, is_open_mpi
+    raise InputError(
+        f"--ranks needs the mpiexec of {found['name']}, and none is beside that library or on PATH"
+    )
+
+
+def local_launcher(count: int) -> tuple[list[str], dict[str, str]]:
+    """How a command for ranks on this machine begins, even inside an allocation, and its environment."""
+    path, is_open_mpi = _own_launcher()
+    environment = without_the_launchers(os.environ)
+    if not is_open_mpi:
+        return [path, "-launcher", "fork", "-hosts", "localhost", "-n", str(count)], environment
+    # Other calls may have ranks on the first cores, to which Open MPI would bind these.
+    placing = ["--host", f"localhost:{count}", "--oversubscribe", "--bind-to", "none"]
+    return [path, "--allow-run-as-root", *placing, "-n", str(count)], environment
+
+
 def connect(comm: Any = None) -> "World":
-    """The ranks of an mpi4py communicator; by default, all that were launched."""
+    """The ranks of an mpi4py communicator; by default, all that were launched.
+
+    For a `World`, such as one without MPI, it is this rank alone.
+    """
     from mpiapp.bsp.world import World
 
+    if isinstance(comm, World):
+        return comm.alone()
     if comm is not None:
         return World(_private_copy(comm), sys.modules["mpi4py.MPI"])
+    if (mpi := _started()) and (copy := mpi.COMM_WORLD.Get_attr(_copy_key())) is not None:
+        return World(copy, mpi)
     mpi, (size, _) = _start(), launched()
     if mpi.COMM_WORLD.Get_size() == 1 < size:
         raise _mismatch(mpi, f"the launcher started {size} processes, but each sees itself as the only rank")
-    is_new = mpi.COMM_WORLD.Get_attr(_copy_key()) is None
     world = World(_private_copy(mpi.COMM_WORLD), mpi)
-    if is_new and int(os.environ.get("MPI_LOCALNRANKS", world.size)) < world.size:
+    if int(os.environ.get("MPI_LOCALNRANKS", world.size)) < world.size:
         from mpiapp.bsp.lifeline import watch_hosts
 
         watch_hosts(world, abort)

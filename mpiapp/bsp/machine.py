@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import resource
 import socket
 import sys
@@ -13,9 +14,11 @@ from mpiapp.bsp.environment import launched_on_node, launcher
 from mpiapp.bsp.world import World
 
 #: What an idle rank takes, and the share of the rest that estimates may plan with.
-_IDLE_BYTES, _USABLE = 200 << 20, 0.9
+IDLE_BYTES, _USABLE = 200 << 20, 0.9
+_launched_on_node = functools.cache(launched_on_node)
 
 
+@functools.cache
 def host_name() -> str:
     # Other launchers may copy Slurm's name of the first node to all ranks.
     return (launcher() == "srun" and os.environ.get("SLURMD_NODENAME")) or socket.gethostname()
@@ -33,17 +36,23 @@ def thread_count() -> int:
     return threading.active_count()
 
 
-def peak_memory() -> int:
-    """The most bytes that this process has held."""
-    # Unlike ru_maxrss, this figure does not start from the launcher's own peak.
-    with suppress(OSError):
-        for line in Path("/proc/self/status").read_text().splitlines():
-            if line.startswith("VmHWM:"):
-                return int(line.split()[1]) << 10
+def _largest_size() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (0 if sys.platform == "darwin" else 10)
 
 
-@functools.cache
+#: That figure starts from the launcher's own peak. Once it has grown, it is this process's.
+_INHERITED = _largest_size()
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has held."""
+    if (largest := _largest_size()) <= _INHERITED:
+        with suppress(OSError):
+            if found := re.search(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes()):
+                return int(found[1]) << 10
+    return largest
+
+
 def _cgroup_limits(root: Path) -> list[int]:
     """The memory limits of this process's control group and of those above it, version 1 or 2."""
     limits = []
@@ -58,6 +67,7 @@ def _cgroup_limits(root: Path) -> list[int]:
     return limits
 
 
+@functools.cache
 def node_memory(root: Path = Path("/")) -> int:
     """The bytes that this job may use on this node: the least of its memory, its cgroup's and Slurm's."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_cgroup_limits(root)]
@@ -71,5 +81,5 @@ def node_memory(root: Path = Path("/")) -> int:
 def default_memory_limit(world: World) -> int:
     """The least that any rank has, if the ranks of a node share its memory evenly. Collective."""
     # The world may be a part of the job, whose other ranks have their share too.
-    share = -world.maximum(-(node_memory() // max(len(world.ranks_on_node()), launched_on_node())))
-    return int(_USABLE * max(share - _IDLE_BYTES, share // 4))
+    share = -world.maximum(-(node_memory() // max(len(world.ranks_on_node()), _launched_on_node())))
+    return int(_USABLE * max(share - IDLE_BYTES, share // 4))

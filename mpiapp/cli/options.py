@@ -92,6 +92,9 @@ display_options = _together(
 
 limit_options = _together(
     click.option(
+        "--ranks", type=int, metavar="N", help="Start so many ranks on this machine, without mpirun."
+    ),
+    click.option(
         "--memory-limit", metavar="SIZE", help="For each rank, as 4G. [default: its share of the node]"
     ),
     click.option("--time-limit", type=float, metavar="SECONDS", help="Then save the work and exit with 75."),

@@ -28,7 +28,7 @@ class _Program(click.Group):
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(VERSION, prog_name="mpiapp")
 def program() -> None:
-    """Cores and minimum cuts of large graphs. Run alone, or under mpirun or srun.
+    """Cores and minimum cuts of large graphs. Run alone, with --ranks, or under mpirun or srun.
 
     \b
     Example:

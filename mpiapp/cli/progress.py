@@ -67,15 +67,7 @@ class Bar(Progress):
 
 @contextmanager
 def open_display(wanted: bool) -> Iterator[Progress]:
-    from mpiapp.jit.cache import compile_listeners
-
     display = Progress() if not wanted else Bar() if sys.stderr.isatty() else Lines()
-
-    def explain_wait(kernel: str) -> None:
-        compile_listeners.remove(explain_wait)
-        display.note("compiling kernels for this machine; later runs reuse them")
-
-    compile_listeners.append(explain_wait)
     try:
         yield display
     finally:

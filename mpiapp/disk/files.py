@@ -146,7 +146,7 @@ def same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> boo
     return os.path.realpath(one) == os.path.realpath(other)
 
 
-def _is_descriptor(path: Path) -> bool:
+def is_descriptor(path: Path) -> bool:
     """Whether it leads through /dev/fd, as /dev/stdout does: to a file that the user did not name."""
     # The system itself follows at most 40 links.
     for _ in range(40):
@@ -174,7 +174,7 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLik
     """Refuse, before any work is done, an output that cannot be written or that is one of the inputs."""
     path = Path(path)
     try:
-        if _is_descriptor(path):
+        if is_descriptor(path):
             raise InputError(f"cannot write {path}: it stands for an open stream; name a file")
         if path.exists():
             if not path.is_file():

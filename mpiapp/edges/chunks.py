@@ -188,3 +188,6 @@ class EdgeStream:
     reading: Reading = field(default_factory=Reading)
     #: About what share of this rank's chunks has been taken, or 0 if nothing tells. It differs by rank.
     share_taken: Callable[[], float] = float
+    #: By the text of their ids, the caller's nodes that are not their own ids, such as tuples. A rank has
+    #: those that it was passed.
+    nodes: dict[str, Any] = field(default_factory=dict)

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from mpiapp.control import Control
-from mpiapp.errors import InputError
 from mpiapp.flow.capacities.rounding import Solution, Unbounded, solve_given, too_large
 from mpiapp.flow.flows.cycles import cancel_cycles
 from mpiapp.flow.flows.order import in_order
@@ -51,7 +50,7 @@ def minimum_cut(
         from mpiapp.flow.questions.unbounded import endless_path
 
         path = endless_path(graph.directory, network, settings.memory_limit, control)
-        raise InputError(f"{error}: {path}" if path else str(error)) from None
+        raise Unbounded(f"{error}: {path}" if path else str(error)) from None
     answer = describe_cut(graph, network, solution, world.total(len(network.tails)))
     if needs_flow:
         answer = joined(
@@ -75,7 +74,8 @@ def describe_cut(graph: Graph, network: Network, solution: Solution, all_arcs: i
 
     # The input arcs come first in the problem. Any other arc in the cut stands for a vertex's capacity.
     arcs = len(network.tails)
-    rows, cut_vertices = np.split(solution.rows, [np.searchsorted(solution.rows, arcs)])
+    count = solution.rows.searchsorted(arcs)
+    rows, cut_vertices = solution.rows[:count], solution.rows[count:]
     side = _source_side(graph, network, solution)
     graph.world.reserve(16 * len(rows), "listing the cut")
     columns = [column.take(rows) for column in (network.tails, network.heads, network.capacities)]

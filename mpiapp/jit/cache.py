@@ -29,6 +29,16 @@ MOST_BYTES = 256 << 20
 compile_listeners: list[Callable[[str], None]] = []
 
 
+def explain_compiling(note: Callable[[str], None]) -> None:
+    """Say why the run waits, if and when a kernel is first compiled."""
+
+    def explain(kernel: str) -> None:
+        compile_listeners.remove(explain)
+        note("compiling kernels for this machine; later runs reuse them")
+
+    compile_listeners.append(explain)
+
+
 @functools.cache
 def cache_folder() -> Path | None:
     """The first usable one of $MPIAPP_CACHE, the user's cache folder and a private temporary folder."""

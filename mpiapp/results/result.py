@@ -4,21 +4,25 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import h5py
 import numpy as np
 
-from mpiapp.bsp import Route, World
+from mpiapp.bsp import World
 from mpiapp.disk.files import check_output, replacing
 from mpiapp.disk.hdf5 import new_hdf5
 from mpiapp.errors import InputError
+from mpiapp.frames import as_arrow_table, as_data_frame
 from mpiapp.results.checksums import reserve_checksums, write_checksums
+from mpiapp.results.display import SHOWN_ROWS, as_html, main_table
 from mpiapp.results.stored import FORMAT, FORMAT_VERSION
 from mpiapp.results.tables import write_tables
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
+from mpiapp.shards.tables import gathered, with_nodes
 
 
 @dataclass(repr=False)
@@ -36,23 +40,61 @@ class Result:
     identity: Callable[[], dict[str, Any]]
     #: Files that `save` may not replace.
     protected: tuple[str, ...] = ()
+    #: The graph's own `nodes`, which `gather` gives in place of their ids.
+    nodes: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         """An answer's "cut/" holds datasets that are in no table. Each is one, as in a stored result."""
         for group in [name for name in self.tables if name.endswith("/")]:
             self.tables |= {group + name: {"id": ids} for name, ids in self.tables.pop(group).items()}
 
+    def table_names(self) -> list[str]:
+        return sorted(self.tables)
+
     def gather(self, table: str = "vertices", limit: int | None = None) -> dict[str, np.ndarray] | None:
         """On rank 0 the table (or its first rows) by column, with text as `str` objects; else None."""
-        if table not in self.tables:
-            raise InputError(f"there is no table {table!r}; there are {', '.join(self.tables)}")
-        gathered = {}
-        for name, column in self.tables[table].items():
-            if limit is not None:
-                column = column[: max(0, limit - self.world.exscan(len(column)))]
-            column = id_columns.send(Route(self.world, np.zeros(len(column), np.uint8)), column)
-            gathered[name] = np.array(column.to_pylist(), object) if id_columns.is_text(column) else column
-        return gathered if self.world.is_root else None
+        columns = with_nodes(self.world, self._gathered(table, limit), self.nodes)
+        columns = {
+            n: np.array(c.to_pylist(), object) if id_columns.is_text(c) else c for n, c in columns.items()
+        }
+        return columns if self.world.is_root else None
+
+    def __getitem__(self, table: str) -> dict[str, np.ndarray] | None:
+        return self.gather(table)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.table_names())
+
+    def to_pandas(self, table: str = "vertices") -> Any:
+        """On rank 0 the table as a data frame; else None."""
+        columns = with_nodes(self.world, self._gathered(table), self.nodes)
+        return as_data_frame(columns) if self.world.is_root else None
+
+    def to_arrow(self, table: str = "vertices") -> Any:
+        """On rank 0 the table as Arrow's, in which ids are integers or text; else None."""
+        columns = self._gathered(table)
+        return as_arrow_table(columns) if self.world.is_root else None
+
+    def _gathered(self, table: str, limit: int | None = None) -> Table:
+        if not isinstance(table, str) or table not in self.tables:
+            hint = f"; that is a column, as in result['vertices'][{table!r}]" * (
+                str(table) in self.tables["vertices"]
+            )
+            raise InputError(f"there is no table {table!r}; there are {', '.join(self.tables)}{hint}")
+        return gathered(self.world, self.tables[table], limit)
+
+    def _repr_html_(self) -> str:
+        """Not collective, so with several ranks it shows this rank's rows."""
+        rows = {name: max(map(len, self.tables[name].values()), default=0) for name in self.table_names()}
+        first = {
+            name: id_columns.to_list(c[:SHOWN_ROWS]) for name, c in self.tables[main_table(rows)].items()
+        }
+        where = f" on rank {self.world.rank}" * (self.world.size > 1)
+        return as_html(self.kind, self.summary, self.run, rows, first, where)
+
+    def without_world(self) -> "Result":
+        """This rank's part, in a form that can be sent to another process."""
+        return replace(self, world=None, identity=partial(dict, self.identity()), nodes={})  # type: ignore[arg-type]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the HDF5 file. It appears whole or not at all."""

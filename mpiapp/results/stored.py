@@ -12,7 +12,9 @@ import numpy as np
 
 from mpiapp.disk.hdf5 import open_hdf5
 from mpiapp.errors import InputError, VerificationError
+from mpiapp.frames import as_arrow_table, as_data_frame
 from mpiapp.results.checksums import CHANGED, CHECKSUMS, CheckedFile, read_checksums
+from mpiapp.results.display import SHOWN_ROWS, as_html, main_table
 
 FORMAT, FORMAT_VERSION = "mpiapp-result", 1
 #: Rows that a scan holds at a time.
@@ -225,6 +227,27 @@ class StoredResult:
         return [row for row in found if row is not None]
 
     __getitem__ = gather
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.table_names())
+
+    def to_arrow(self, table: str = "vertices") -> Any:
+        return as_arrow_table(self._columns(table))
+
+    def to_pandas(self, table: str = "vertices") -> Any:
+        return as_data_frame(self._columns(table))
+
+    def _columns(self, table: str) -> dict[str, Any]:
+        datasets = self.datasets(table)
+        with self.open() as file:
+            return {name: as_column(file[dataset][:], self.path) for name, dataset in datasets.items()}
+
+    def _repr_html_(self) -> str:
+        rows = {name: self.rows(name) for name in self.table_names()}
+        first = {
+            name: column.tolist() for name, column in self.gather(main_table(rows), slice(SHOWN_ROWS)).items()
+        }
+        return as_html(self.kind, self.summary, self.run, rows, first)
 
     def __fspath__(self) -> str:
         return self.path

@@ -12,6 +12,8 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.edges.reading import Reading
 from mpiapp.errors import InputError
+from mpiapp.frames import as_arrow_table, as_data_frame
+from mpiapp.shards import tables
 from mpiapp.shards.directory import Directory
 
 
@@ -96,6 +98,8 @@ class Graph:
     #: What it was loaded with, which stands for later commands unless they say otherwise.
     run_options: dict[str, Any] = field(default_factory=dict)
     load_seconds: float = 0.0
+    #: As in `EdgeStream`.
+    nodes: dict[str, Any] = field(default_factory=dict)
 
     @property
     def vertices(self) -> int:
@@ -108,6 +112,23 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<mpiapp graph of {self.name}: {self.vertices:,} vertices, {self.records:,} records>"
+
+    def to_pandas(self, table: str = "edges") -> Any:
+        """The "edges" or the "vertices" as a data frame on rank 0; None on the others. Collective."""
+        columns = tables.with_nodes(self.world, tables.graph_table(self, table), self.nodes)
+        return as_data_frame(columns) if self.world.is_root else None
+
+    def to_arrow(self, table: str = "edges") -> Any:
+        """As `to_pandas`, but an Arrow table, in which ids are integers or text."""
+        columns = tables.graph_table(self, table)
+        return as_arrow_table(columns) if self.world.is_root else None
+
+    def to_networkx(self) -> Any:
+        """On rank 0, a NetworkX graph with every record, so a multigraph if any repeats. Collective.
+
+        It is undirected if all records are. Where two id spaces share an id, each node is (side, id).
+        """
+        return tables.as_networkx(self)
 
     def pieces(self, rows: int) -> list[Links]:
         """This rank's records, not copied, in blocks of at most so many rows."""

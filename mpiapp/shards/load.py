@@ -111,7 +111,7 @@ class _Intake:
         if len(chunk):
             tails, heads = self.numbering.add(chunk.tails, 0), self.numbering.add(chunk.heads, 1)
             types = None if chunk.link_types is None else self.link_types.encode(chunk.link_types)
-            undirected = chunk.undirected if np.ndim(chunk.undirected) else bool(chunk.undirected)
+            undirected = chunk.undirected if getattr(chunk.undirected, "ndim", 0) else bool(chunk.undirected)
             block = Links(tails, heads, chunk.weights, types, undirected, chunk.capacities)
             (self.simple_blocks if chunk.simple else self.blocks).append(block)
             self.records += len(chunk)
@@ -166,6 +166,7 @@ class _Intake:
             declared=self._declared(directory) if link_types else None,
             files=stream.files,
             reading=stream.reading,
+            nodes=stream.nodes,
         )
 
     def _capacity_fault(self, blocks: list[Links]) -> str | None:

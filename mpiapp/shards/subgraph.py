@@ -115,6 +115,7 @@ def graph_stream(graph: Graph, member: np.ndarray | None = None) -> EdgeStream:
         sources=graph.sources if member is None else (),
         sinks=graph.sinks if member is None else (),
         files=graph.files,
+        nodes=graph.nodes,
         reading=replace(graph.reading, square=graph.reading.square if member is None else range(0)),
     )
 

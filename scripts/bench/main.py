@@ -18,6 +18,7 @@ from scripts.bench import (
     loading,
     memory,
     methods,
+    notebook,
     questions,
     scaling,
     thresholds,
@@ -34,6 +35,7 @@ PARTS = {
         *(questions.pairs, questions.cuttree, questions.globalcut),
         *(loading.text, loading.wide_ids, filtering.filters, loading.startup, memory.memory),
         *(findings.commands, findings.matchings, findings.detection, cliffs.cliffs),
+        *(notebook.small_calls, notebook.backend, notebook.local_ranks),
         *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion, delay.delay),
     )
 }

@@ -95,7 +95,7 @@ def test_large_numbers_stay_exact(world):
         ((np.array(1), [1]), "one dimension"),
         (("ab", "cd"), "array or a list"),
         ((np.ma.array([1], mask=True), [1]), "masked"),
-        (([(1, 2)], [1]), "neither numbers nor text"),
+        (([[1, 2]], [1]), "neither numbers nor text"),
     ],
 )
 def test_bad_arrays_are_refused_on_every_rank(world, columns, message):
@@ -159,7 +159,7 @@ def test_a_frame_with_no_names_and_a_vertex_table(world, shared_tmp):
 @pytest.mark.parametrize(
     ("source", "options", "message"),
     [
-        (np.eye(2), {}, "cannot take a ndarray"),
+        (np.eye(4), {}, r"cannot take an array of shape \(4, 4\)"),
         (nx.Graph([(1, "1")]), {}, "have the same id"),
         (nx.Graph([("1.0", "1")]), {}, "have the same id"),
         (nx.path_graph(2), {"bipartite": True}, "`bipartite` of 0 or 1"),

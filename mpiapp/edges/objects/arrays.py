@@ -10,11 +10,12 @@ from mpiapp.edges.columns import Rows, to_text
 from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.text import to_arrow
 from mpiapp.edges.columns.weights import to_weights
+from mpiapp.edges.objects.nodes import from_objects, has_nodes, note_integers, spell_nodes
 from mpiapp.errors import InputError
 
 
-def to_column(values: Any, name: str) -> Any:
-    """A NumPy or Arrow column, without a copy where the values already are one."""
+def to_column(values: Any, name: str, nodes: dict[str, Any] | None = None) -> Any:
+    """A NumPy or Arrow column, without a copy where the values already are one. Ids may have `nodes`."""
     if isinstance(values, str | bytes | dict | set) or not hasattr(values, "__len__"):
         raise InputError(f"{name} must be an array or a list, not {type(values).__name__}")
     if np.ma.is_masked(values):
@@ -24,18 +25,14 @@ def to_column(values: Any, name: str) -> Any:
         import pyarrow as pa
 
         return to_arrow(pa.chunked_array(values))
-    column = np.asarray(values) if is_numpy or hasattr(values, "__array__") else _from_objects(list(values))
+    column = np.asarray(values) if is_numpy or hasattr(values, "__array__") else from_objects(list(values))
     if column.ndim != 1:
         raise InputError(f"{name} must have one dimension, not the shape {column.shape}")
     if column.dtype.kind not in "biufOSUT":
         raise InputError(f"{name} must hold real numbers or text, not {column.dtype}")
+    if nodes is not None and has_nodes(column):
+        column = spell_nodes(column, nodes)
     return to_arrow(column.astype(object, copy=False)) if column.dtype.kind in "OT" else column
-
-
-def _from_objects(values: list) -> np.ndarray:
-    if set(map(type, values)) <= {int} and max(map(abs, values), default=0) < 2**63:
-        return np.array(values, np.int64)
-    return np.fromiter(values, object, len(values))
 
 
 def _weights(column: Any) -> np.ndarray:
@@ -43,8 +40,12 @@ def _weights(column: Any) -> np.ndarray:
     return np.ascontiguousarray(column) if ready else to_weights(column)
 
 
-def _chunk(given: dict[str, Any], undirected: bool, part: str) -> EdgeChunk | None:
-    columns = {name: to_column(values, name) for name, values in given.items() if values is not None}
+def _chunk(given: dict[str, Any], undirected: bool, part: str, nodes: dict[str, Any]) -> EdgeChunk | None:
+    columns = {
+        name: to_column(values, name, nodes if name in ("tails", "heads") else None)
+        for name, values in given.items()
+        if values is not None
+    }
     if not any(map(len, columns.values())):
         return None
     if not {"tails", "heads"} <= set(columns) or len(set(map(len, columns.values()))) > 1:
@@ -78,9 +79,11 @@ def array_stream(
     undirected: bool = False,
 ) -> EdgeStream:
     """Each rank's own records, if it has any. Collective. Contiguous int64 arrays are not copied."""
+    nodes: dict[str, Any] = {}
     with world.agree():
         given = {"tails": tails, "heads": heads, "weights": weights, "link_types": link_types}
-        chunk = _chunk(given, undirected, on_rank(world))
+        chunk = _chunk(given, undirected, on_rank(world), nodes)
+    note_integers(world, [chunk] if chunk else [], nodes)
     own = (chunk.weights is not None, bool(bipartite)) if chunk else None
     kinds = set(filter(None, world.allgather(own)))
     if len(kinds) > 1:
@@ -88,5 +91,5 @@ def array_stream(
             "the ranks that pass records must agree on whether there are weights, and on `bipartite`"
         )
     return EdgeStream(
-        iter([chunk] if chunk else []), "the arrays", any(two_spaces for _, two_spaces in kinds)
+        iter([chunk] if chunk else []), "the arrays", any(two_spaces for _, two_spaces in kinds), nodes=nodes
     )

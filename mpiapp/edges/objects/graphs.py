@@ -1,6 +1,7 @@
-"""NetworkX and igraph graphs, as lists of vertices and of edges with their attributes."""
+"""NetworkX and igraph graphs, and lists of edges, as lists of vertices and of edges with their attributes."""
 
-from collections.abc import Callable
+import reprlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,11 +9,11 @@ import numpy as np
 
 from mpiapp.edges.chunks import Chunk, Ids
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, Table, VertexColumns
-from mpiapp.edges.columns.ids import as_integers, to_ids
 from mpiapp.edges.columns.names import key
 from mpiapp.edges.columns.roles import edge_roles
 from mpiapp.edges.columns.table import FIRST_ROWS
 from mpiapp.edges.objects.arrays import to_column
+from mpiapp.edges.objects.nodes import node_ids
 from mpiapp.errors import InputError
 
 
@@ -28,6 +29,8 @@ class Attributed:
     edge_attributes: dict[str, list]
     #: The vertex attribute by which the library marks the two sides of a bipartite graph.
     side_attribute: str
+    #: Whether the vertices are listed in their own right, and not only as the ends of edges.
+    declares: bool = True
 
 
 def _by_attribute(records: list[dict]) -> dict[str, list]:
@@ -50,7 +53,33 @@ def from_igraph(graph: Any) -> Attributed:
     return Attributed(names, ends, graph.is_directed(), vertices, edges, "type")
 
 
-def graph_chunks(graph: Attributed, maker: ChunkMaker, name: str) -> tuple[EdgeColumns, list[Chunk]]:
+def from_edges(edges: Iterable[Any], directed: bool) -> Attributed:
+    """Each edge is two nodes and, as in NetworkX, perhaps a weight or a dict of attributes."""
+    place: dict[Any, int] = {}
+    ends: list[int] = []
+    records: dict[int, Any] = {}
+    for row, edge in enumerate(edges):
+        try:
+            tail, head, *more = edge
+            if len(more) > 1 or isinstance(edge, str | bytes | dict):
+                raise ValueError
+            ends += place.setdefault(tail, len(place)), place.setdefault(head, len(place))
+        except (TypeError, ValueError):
+            raise InputError(
+                f"the list of edges, row {row + 1}: expected (tail, head) or (tail, head, weight), not "
+                f"{reprlib.repr(edge)}; columns go to from_arrays, and records to a data frame"
+            ) from None
+        if more:
+            records[row] = more[0] if isinstance(more[0], Mapping) else {"weight": more[0]}
+    attributes = _by_attribute([records.get(row, {}) for row in range(len(ends) // 2)]) if records else {}
+    return Attributed(
+        list(place), np.array(ends, np.int64).reshape(-1, 2), directed, {}, attributes, "bipartite", False
+    )
+
+
+def graph_chunks(
+    graph: Attributed, maker: ChunkMaker, name: str, nodes: dict[str, Any]
+) -> tuple[EdgeColumns, list[Chunk]]:
     """The roles of the edges' attributes, and the graph's chunks."""
     if not graph.names:
         return EdgeColumns(), []
@@ -58,7 +87,7 @@ def graph_chunks(graph: Attributed, maker: ChunkMaker, name: str) -> tuple[EdgeC
     def where(row: int) -> str:
         return f"{name}, vertex {graph.names[row]!r}"
 
-    ids, ends = _ids(graph.names, maker.options.ids, name, where), graph.ends
+    ids, ends = node_ids(graph.names, maker.options.ids, name, where, nodes), graph.ends
     columns = {0: ids}
     for at, attribute in enumerate(("type", "capacity"), 1):
         if attribute in graph.vertex_attributes:
@@ -67,23 +96,12 @@ def graph_chunks(graph: Attributed, maker: ChunkMaker, name: str) -> tuple[EdgeC
     if sides is not None:
         columns[3], ends = sides, np.where(sides[ends[:, :1]] == 1, ends[:, ::-1], ends)
     vertices = Rows(columns, where)
-    chunks = [*maker.chunks(vertices, VertexColumns(0, *(at if at in columns else None for at in (1, 2, 3))))]  # type: ignore[arg-type]
+    described = VertexColumns(0, *(at if at in columns else None for at in (1, 2, 3)))  # type: ignore[arg-type]
+    chunks = [*maker.chunks(vertices, described)] if graph.declares else []
     if not len(ends):
         return EdgeColumns(), chunks
     roles, rows = _edges(graph, ids.take(ends[:, 0]), ids.take(ends[:, 1]), maker, name)
     return roles, [*chunks, maker.edges(rows, roles)]
-
-
-def _ids(names: list, kind: str, name: str, where: Callable[[int], str]) -> Ids:
-    """Names that are neither integers nor text, such as tuples, are spelled by `str`."""
-    plain = [node if node is None or isinstance(node, int | np.integer) else str(node) for node in names]
-    ids = Rows({0: to_column(plain, "the vertices")}, where).read(0, to_ids, kind)
-    integers = None if isinstance(ids, np.ndarray) or kind == "text" else as_integers(ids)
-    first: dict[Any, int] = {}
-    for place, spelling in enumerate((ids if integers is None else integers).tolist()):
-        if (earlier := first.setdefault(spelling, place)) != place:
-            raise InputError(f"{name}: the vertices {names[earlier]!r} and {names[place]!r} have the same id")
-    return ids
 
 
 def _sides(graph: Attributed, name: str) -> np.ndarray | None:

@@ -1,8 +1,9 @@
-"""Sparse matrices, graphs and tables as a stream. Their classes are known by name."""
+"""Sparse matrices, graphs, tables and lists of edges as a stream. Their classes are known by name."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from io import IOBase
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.columns.table import labels
 from mpiapp.edges.columns.text import to_arrow
 from mpiapp.edges.objects.arrays import on_rank
-from mpiapp.edges.objects.graphs import from_igraph, from_networkx, graph_chunks
+from mpiapp.edges.objects.graphs import from_edges, from_igraph, from_networkx, graph_chunks
+from mpiapp.edges.objects.nodes import has_nodes, note_integers, spell_nodes
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.reading import reading_of
 from mpiapp.edges.symmetry import imbalance
@@ -39,17 +41,25 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
     stored = source.tocoo() if kind == "matrix" else None
     symmetric = bool(shape) and not options.bipartite and _is_symmetric(world, stored)
 
-    roles, chunks = EdgeColumns(), list[Chunk]()
+    roles, chunks, nodes = EdgeColumns(), list[Chunk](), dict[str, Any]()
     with world.agree():
         if stored is not None:
             roles, chunks = _entries(stored, symmetric, maker, part)
-        elif kind == "table":
+        elif kind in ("table", "array"):
             from mpiapp.edges.readers import table_chunks
 
-            roles, chunks = table_chunks(_arrow_table(source), part, maker)
+            table, nodes_at = _arrow_table(source)
+            roles, chunks = table_chunks(table, part, maker)
+            nodes = nodes_at.get(roles.tail, {}) | nodes_at.get(roles.head, {})
+        elif kind == "list of edges":
+            # The edges of an undirected NetworkX graph are in no order.
+            views = "EdgeView", "EdgeDataView", "MultiEdgeView", "MultiEdgeDataView"
+            graph = from_edges(source, not any(_is_a(source, "networkx", view) for view in views))
+            roles, chunks = graph_chunks(graph, maker, part, nodes)
         elif kind:
             graph = from_networkx(source) if kind == "NetworkX graph" else from_igraph(source)
-            roles, chunks = graph_chunks(graph, maker, part)
+            roles, chunks = graph_chunks(graph, maker, part, nodes)
+    note_integers(world, chunks, nodes)
     all_roles = world.allgather(roles)
     bipartite = options.bipartite or any(roles.bipartite for roles in all_roles)
     if any(roles.symmetric for roles in all_roles):
@@ -66,7 +76,9 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
         yield from chunks
 
     text_ids = options.ids == "text"
-    return EdgeStream(with_rows_and_columns(), name, bipartite, False, text_ids, files=files, reading=reading)
+    return EdgeStream(
+        with_rows_and_columns(), name, bipartite, False, text_ids, files=files, reading=reading, nodes=nodes
+    )
 
 
 def with_vertex_frame(world: World, stream: EdgeStream, frame: Any, options: ReadOptions) -> EdgeStream:
@@ -80,7 +92,10 @@ def with_vertex_frame(world: World, stream: EdgeStream, frame: Any, options: Rea
                 f"--vertices takes a path, or an Arrow, pandas or Polars table, not a {type(frame).__name__}"
             )
         if frame is not None:
-            chunks += vertex_table_chunks(_arrow_table(frame), f"the vertex table{on_rank(world)}", maker)
+            table, nodes_at = _arrow_table(frame)
+            chunks += vertex_table_chunks(table, f"the vertex table{on_rank(world)}", maker)
+            for nodes in nodes_at.values():
+                stream.nodes = nodes | stream.nodes
     stream.reading.faults |= maker.currencies.mixed(world)
     # Only the last chunks may come from any rank, whichever read the rest.
     finish = stream.finish
@@ -110,10 +125,29 @@ def _kind(source: Any) -> str | None:
         return "igraph graph"
     if _is_table(source):
         return "table"
+    if isinstance(source, np.ndarray):
+        return "array"
+    # A dict may be columns or neighbours, and two arrays may be columns or edges.
+    is_columns = isinstance(source, tuple) and any(hasattr(item, "__array__") for item in source)
+    is_other = isinstance(source, dict | bytes | IOBase) or hasattr(source, "table_names")
+    if isinstance(source, Iterable) and not (is_columns or is_other):
+        return "list of edges"
     raise InputError(
-        f"cannot take a {type(source).__name__} for a graph; pass a SciPy sparse matrix, a NetworkX or "
-        "igraph graph, or an Arrow, pandas or Polars table, or give its columns to from_arrays"
+        f"cannot take a {type(source).__name__} for a graph; pass a path, a list of edges, an N x 2 array, "
+        "a SciPy sparse matrix, a NetworkX or igraph graph, or an Arrow, pandas or Polars table, or give its "
+        "columns to from_arrays"
     )
+
+
+def _array_columns(array: np.ndarray) -> dict[str, np.ndarray]:
+    """A row is an edge: its tail, its head and perhaps its weight."""
+    may_be_matrix = array.shape == (3, 3) and ((array == array.T).all() or (array.diagonal() == 0).all())
+    if array.ndim != 2 or array.shape[1] not in (2, 3) or may_be_matrix or np.ma.is_masked(array):
+        raise InputError(
+            f"cannot take an array of shape {array.shape} for edges, which are N x 2, or N x 3 with weights, "
+            "and unmasked; give columns to from_arrays, and an adjacency matrix to scipy.sparse.coo_array"
+        )
+    return dict(zip(("from", "to", "weight"), np.asarray(array).T, strict=False))
 
 
 def _is_symmetric(world: World, stored: Any) -> bool:
@@ -135,15 +169,20 @@ def _entries(stored: Any, symmetric: bool, maker: ChunkMaker, name: str) -> tupl
     return roles, [maker.refine(maker.edges(rows, roles), name)]
 
 
-def _arrow_table(source: Any) -> Any:
+def _arrow_table(source: Any) -> tuple[Any, dict[int, dict[str, Any]]]:
+    """The table and, by position, the `nodes` of the columns that have any."""
     import pyarrow as pa
 
-    if _is_a(source, "pandas", "DataFrame"):
-        arrays = (np.asarray(c) if isinstance(c.dtype, np.dtype) else pa.array(c) for _, c in source.items())
-        return pa.table(list(map(to_arrow, arrays)), names=list(map(str, source.columns)))
+    if isinstance(source, np.ndarray) or _is_a(source, "pandas", "DataFrame"):
+        named = list((_array_columns(source) if isinstance(source, np.ndarray) else source).items())
+        arrays = [np.asarray(c) if isinstance(c.dtype, np.dtype) else pa.array(c) for _, c in named]
+        nodes_at: dict[int, dict[str, Any]] = {at: {} for at, array in enumerate(arrays) if has_nodes(array)}
+        for at, nodes in nodes_at.items():
+            arrays[at] = spell_nodes(arrays[at], nodes)
+        return pa.table(list(map(to_arrow, arrays)), names=[str(name) for name, _ in named]), nodes_at
     table = pa.table(source)
     kinds = [pa.large_string() if kind == pa.string_view() else kind for kind in table.schema.types]
-    return table.cast(pa.schema(zip(table.schema.names, kinds, strict=True)))
+    return table.cast(pa.schema(zip(table.schema.names, kinds, strict=True))), {}
 
 
 def _read_vertex_table(maker: ChunkMaker, chunks: list[Chunk]) -> tuple[str, ...]:
