@@ -59,9 +59,10 @@ def assert_right_cores(path):
     )
 
 
-def write_network(path, side=14):
-    """A grid with uneven capacities, as an edge list. Returns it."""
+def write_network(path, side=14, stride=1):
+    """A grid with uneven capacities, as an edge list. Returns it. A `stride` scatters its ids."""
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(side, side)).to_directed()
+    grid = nx.relabel_nodes(grid, lambda vertex: vertex * stride % side**2)
     for tail, head, arc in grid.edges(data=True):
         arc["capacity"] = 500 if 0 in (tail, head) else 1 + (tail * 37 + head * 101) % 23
     nx.write_edgelist(grid, path, data=["capacity"])

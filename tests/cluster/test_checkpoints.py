@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -33,6 +34,14 @@ def test_the_released_checkpoint_resumes(world, place):
     result = mpiapp.kcore(place / "graph.txt", output=place / "r.h5", checkpoint=place / "saved")
     assert result.run["resumed"]
     assert_right_cores(place / "r.h5")
+
+
+def test_a_version_2_checkpoint_resumes_with_its_layout(world, place):
+    grid = world.on_root(lambda: write_network(place / "scattered.txt", 48, 1427))
+    world.on_root(lambda: shutil.copy(RELEASED.with_name("checkpoint-v2.ckpt"), place / "saved"))
+    result = mpiapp.mincut(place / "scattered.txt", 0, 1000, method="sharded", checkpoint=place / "saved")
+    assert (result.run["resumed"], result.run["partition"]) == (True, "layout")
+    assert result.summary["flow_value"] == world.on_root(lambda: nx.maximum_flow_value(grid, 0, 1000))
 
 
 def names(folder):
