@@ -10,7 +10,8 @@ from mpiapp.errors import InputError, MpiappError, Stopped, VerificationError
 from mpiapp.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from mpiapp.api.cores import densest, extract, kcore, screen  # noqa: F401
+    from mpiapp.api.cores import densest, extract, kcore  # noqa: F401
+    from mpiapp.api.findings import rings, screen  # noqa: F401
     from mpiapp.api.flows import match, mincut  # noqa: F401
     from mpiapp.api.graphs import convert, from_arrays, generate, read  # noqa: F401
     from mpiapp.api.groups import components, truss  # noqa: F401
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api.graphs": ("read", "from_arrays", "convert", "generate"),
-    "api.cores": ("kcore", "screen", "densest", "extract"),
+    "api.cores": ("kcore", "densest", "extract"),
+    "api.findings": ("screen", "rings"),
     "api.groups": ("components", "truss"),
     "api.flows": ("mincut", "match"),
     "api.network": ("FlowNetwork",),

@@ -1,6 +1,5 @@
 """The commands that peel."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, Unpack
 
@@ -50,7 +49,7 @@ def load_shard(
             weighted=weighted,
             partition=job.options.partition,
             consume=job.owns_graph and not for_writing and not graph.link_types,
-            may_gather=kind in ("kcore", "screen", "extract"),
+            may_gather=kind in ("kcore", "screen", "rings", "extract"),
         )
     asked |= {"direction": direction, "weighted": weighted}
     job.identify(kind, graph, lambda: simple_fingerprint(graph.directory, shard.adjacency), **asked)
@@ -91,41 +90,6 @@ def kcore(
         job.control.phase("summarising")
         with job.clock("write"):
             answer = describe_cores(shard, cores, onion=onion, order=order)
-        return finish(job, shard, answer, **cores.notes)
-
-
-def screen(
-    graph: Any,
-    *,
-    factor: float = 2.0,
-    cleaned: PathLike | None = None,
-    unit: bool = False,
-    output: PathLike | None = None,
-    **options: Unpack[Keywords],
-) -> Result:
-    """Flag vertices of degree over `factor` times the limit degree. A flag is a lead, not a verdict.
-
-    `unit` leaves the records' weights and capacities out of the `cleaned` graph.
-    """
-    from mpiapp.analysis.screen import screen_cores, unsuspected
-
-    if not 0 < factor < math.inf:
-        raise InputError(f"--factor must be a number above 0, not {factor}")
-    job = Job(graph, options, output, cleaned)
-    with job.control:
-        if cleaned is not None:
-            check_graph_output(job, cleaned, None)
-        shard = load_shard(job, "screen", for_writing=cleaned is not None, factor=float(factor))
-        with job.clock("solve"):
-            cores = peel(job, shard)
-        job.control.phase("summarising")
-        with job.clock("write"):
-            answer = screen_cores(shard.graph, describe_cores(shard, cores), factor)
-        if cleaned is not None:
-            kept = unsuspected(shard.graph, answer.tables["vertices"]["flagged"])
-            stream = graph_stream(shard.graph.without_weights() if unit else shard.graph, kept)
-            written = write_stream(job, stream, cleaned, None)
-            answer.run |= {"also_wrote": written["files"], "notes": written["notes"]}
         return finish(job, shard, answer, **cores.notes)
 
 

@@ -8,7 +8,8 @@ from mpiapp.budget import Rates
 
 _PLAIN = {
     "kcore": Rates(16, 80),
-    "screen": Rates(16, 88),
+    "screen": Rates(16, 128),
+    "rings": Rates(32, 120),
     "extract": Rates(32, 56),
     "densest": Rates(76, 80),
     "components": Rates(16, 112),

@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from mpiapp.api.cores import load_shard, peel
+from mpiapp.api.findings import prove_rings
 from mpiapp.api.groups import prove_groups
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike, paths_of
@@ -31,6 +32,9 @@ from mpiapp.shards.answer import Answer
 from mpiapp.shards.checks import require_equal, require_nothing_else, stored_column
 from mpiapp.shards.fingerprint import arc_fingerprint
 from mpiapp.shards.graph import Graph
+
+#: What no short proof can show, so that it is only found again.
+_RECOMPUTED = {"globalcut": "that no cut is less", "rings": "who is in a ring, and that there is no other"}
 
 
 def verify(result: PathLike | Result, graph: Any, **options: Unpack[Keywords]) -> dict[str, Any]:
@@ -60,8 +64,8 @@ def verify(result: PathLike | Result, graph: Any, **options: Unpack[Keywords]) -
             if stored.damage:
                 raise VerificationError(f"no wrong value was found, but {stored.damage}")
             verdict = {"verified": True, "kind": stored.kind, "unproved": unproved}
-            if stored.kind == "globalcut":
-                verdict["recomputed"] = "that no cut is less"
+            if stored.kind in _RECOMPUTED:
+                verdict["recomputed"] = _RECOMPUTED[stored.kind]
             return proof.report(verdict, graph)
 
 
@@ -160,15 +164,15 @@ def _prove_peeled(job: _Proof) -> tuple[Graph, Answer]:
 
             member = shard.from_directory(stored_column(claimed, "vertices", "member", np.bool_))
             proven = prove_densest(shard, cores.core, member, FlowSettings(job.memory_limit), job.control)
-        else:
-            proven = describe_cores(shard, cores, onion=onion)
-        if kind == "screen":
+        elif kind == "screen":
             from mpiapp.analysis.screen import screen_cores
 
-            proven = screen_cores(graph, proven, asked["factor"])
+            proven = screen_cores(shard, cores, asked.get("factor"))
             with job.comparing_readings(graph):
                 if "type" in proven.tables["limits"] and "type" not in claimed.tables.get("limits", ["type"]):
                     raise VerificationError("it has one limit degree, where each side or type has its own")
+        else:
+            proven = describe_cores(shard, cores, onion=onion)
         if onion:
             prove_layers(shard, cores.core, shard.from_directory(proven.tables["vertices"]["layer"]))
         of_the_graph = Answer(dict(proven.summary), dict(proven.tables))
@@ -215,3 +219,4 @@ def _prove_flowed(job: _Proof) -> tuple[Graph, Answer]:
 _PROOFS = dict.fromkeys(("mincut", "match"), _prove_flowed)
 _PROOFS |= dict.fromkeys(("pairs", "globalcut", "cuttree"), prove_question)
 _PROOFS |= dict.fromkeys(("components", "truss"), prove_groups)
+_PROOFS["rings"] = prove_rings

@@ -7,7 +7,7 @@ import click
 from mpiapp.version import VERSION
 
 _MODULES = {
-    "solvers": ("kcore", "mincut", "screen", "densest", "match", "verify"),
+    "solvers": ("kcore", "mincut", "screen", "rings", "densest", "match", "verify"),
     "groups": ("components", "truss"),
     "questions": ("globalcut", "cuttree"),
     "graphs": ("extract", "convert", "generate"),

@@ -61,14 +61,17 @@ def mincut(source: tuple[str, ...], sink: tuple[str, ...], **options: Any) -> No
 
 @solver
 @click.option(
-    "--factor", type=float, default=2.0, show_default=True, help="Flag above this many limit degrees."
+    "--rule",
+    type=click.Choice(["neighbours", "limit"]),
+    help="Flag by how early the neighbours are peeled, or by the limit degree. [default: neighbours]",
 )
 @click.option(
-    "--cleaned", metavar="GRAPH", help="Write the graph without flagged vertices and their neighbours."
+    "--factor", type=float, help="Flag above this many limit degrees. Implies --rule limit. [default: 2]"
 )
+@click.option("--cleaned", metavar="GRAPH", help="Write the graph without what is flagged.")
 @click.option("--unit", is_flag=True, help="Leave the weights and capacities out of the cleaned graph.")
 def screen(**options: Any) -> None:
-    """Vertices whose degree does not fit their core.
+    """Vertices with too many throwaway neighbours.
 
     A flag is a lead, not a verdict.
 
@@ -77,6 +80,21 @@ def screen(**options: Any) -> None:
       mpiapp screen orders.csv --vertices accounts.csv -o leads.h5
     """
     run("screen", **options)
+
+
+@solver
+@click.option("--top", type=int, metavar="K", help="Keep only the best K rings.")
+@click.option("--weighted", is_flag=True, help="Measure by the edges' weights. Repeats add.")
+def rings(**options: Any) -> None:
+    """Groups far denser than their degrees explain.
+
+    They are disjoint, and come best first. A ring is a lead, not a verdict.
+
+    \b
+    Example:
+      mpiapp rings orders.csv --bipartite -o rings.h5
+    """
+    run("rings", **options)
 
 
 @solver

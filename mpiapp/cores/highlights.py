@@ -14,14 +14,14 @@ DRAWN_VERTICES, DRAWN_EDGES = 150, 3000
 _PURPOSE = "finding the top vertices"
 
 
-def _shortlist(rows: np.ndarray, keys: list[np.ndarray], limit: int) -> np.ndarray:
+def shortlist(rows: np.ndarray, keys: list[np.ndarray], limit: int) -> np.ndarray:
     """The first `limit` rows by falling keys, then by place, found without sorting them all."""
     if len(rows) <= limit or not keys:
         return rows[:limit]
     key = keys[0].take(rows)
     bar = np.sort(key)[-limit]
     above = rows[key > bar]
-    return np.sort(np.concatenate([above, _shortlist(rows[key == bar], keys[1:], limit - len(above))]))
+    return np.sort(np.concatenate([above, shortlist(rows[key == bar], keys[1:], limit - len(above))]))
 
 
 def _ranking(kind: np.ndarray, keys: list[np.ndarray], limit: int) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +39,7 @@ def _best(directory: Directory, rows: np.ndarray, keys: list[np.ndarray], limit:
         len(rows) * ((10 if kinds is None else 36) + 2 * sum(key.itemsize for key in keys)), _PURPOSE
     )
     if kinds is None and len(rows) > FEW_ROWS:
-        rows = _shortlist(rows, keys, limit)
+        rows = shortlist(rows, keys, limit)
     kind = np.zeros(len(rows), np.uint16) if kinds is None else kinds[0][rows]
     columns = [directory.start + rows, kind, *(key[rows] for key in keys)]
     best, places = _ranking(kind, columns[2:], limit)

@@ -38,8 +38,13 @@ _QUESTIONS: dict[str, dict[str, Callable[[Any], bool]]] = {
         **dict.fromkeys(("weighted", "onion", "order"), _is_flag),
     },
     "screen": {
-        "factor": lambda value: isinstance(value, float) and 0 < value < math.inf,
+        "rule": lambda value: value in (None, "neighbours"),
+        "factor": lambda value: value is None or (isinstance(value, float) and 0 < value < math.inf),
         "weighted": lambda value: value is False,
+    },
+    "rings": {
+        "top": lambda value: value is None or (type(value) is int and 1 <= value < 1 << 31),
+        "weighted": _is_flag,
     },
     "densest": {"weighted": lambda value: value is False},
     "mincut": {
@@ -124,6 +129,8 @@ def _require_question(kind: str, asked: dict[str, Any]) -> None:
             raise VerificationError(f"/input has `{name}`, which is no option of {kind}")
         if not (tests[name](value) if name in tests else _fits(value, hints[name])):
             raise VerificationError(f"/input has {value!r} for `{name}`, which cannot be that")
+    if kind == "screen" and ("rule" in asked) == ("factor" in asked):
+        raise VerificationError("/input should have either `rule` or, for the limit rule, `factor`")
 
 
 def _fits(value: Any, hint: Any) -> bool:

@@ -89,6 +89,14 @@ class Adjacency:
         np.add.at(sums, wanted, route.send(sums[self.size :]))
         return sums[: self.size]
 
+    def with_arcs(
+        self, offsets: np.ndarray, neighbours: np.ndarray, weights: np.ndarray | None
+    ) -> "Adjacency":
+        """The same vertices and ghosts, with other lists. Collective."""
+        other = replace(self, offsets=offsets, neighbours=neighbours, weights=weights)
+        other._halo = self._halo
+        return other
+
     def within(self, groups: np.ndarray) -> tuple["Adjacency", np.ndarray]:
         """Only the arcs inside a group; and for each vertex, the weight that came to it from lower groups.
 
@@ -105,8 +113,7 @@ class Adjacency:
         kept_lists = offsets, neighbours
         kept = _keep_within(lists, self.weights, groups, self.symmetric, kept_lists, weights, from_below)
         weights = None if weights is None else weights[:kept]
-        inner = replace(self, offsets=offsets, neighbours=neighbours[:kept], weights=weights)
-        inner._halo = self._halo
+        inner = self.with_arcs(offsets, neighbours[:kept], weights)
         return inner, from_below[: self.size] if self.symmetric else self.sum_at_owners(from_below)
 
     def induced(self, member: np.ndarray) -> "Adjacency":

@@ -17,6 +17,8 @@ from mpiapp.shards.transfer import respread
 
 #: The relative error allowed where floats are not exact.
 TOLERANCE = 1e-9
+#: Columns that come from logarithms, whose last bit differs between processors, and the error allowed.
+_LOGARITHMS = {"anomaly_score": 1e-13, "score": TOLERANCE}
 
 
 def require(world: World, holds: bool | np.bool_, fault: str) -> None:
@@ -88,9 +90,11 @@ def require_table(world: World, stored: Answer, table: str, proven: Table, ids: 
         path = _path(table, name)
         column = stored_column(stored, table, name, _type(right), any_width=True)
         column, start = lined_up(world, column, len(right), path), world.exscan(len(right))
-        world.reserve((16 if name == "anomaly_score" else 3) * len(right), f"checking {path}")
-        # Scores are logarithms, which differ in their last bit between processors.
-        same = np.abs(column - right) <= 1e-13 if name == "anomaly_score" else id_columns.equal(column, right)
+        world.reserve((24 if name in _LOGARITHMS else 3) * len(right), f"checking {path}")
+        if name in _LOGARITHMS:
+            same = np.abs(column - right) <= _LOGARITHMS[name] * np.maximum(np.abs(right), 1)
+        else:
+            same = id_columns.equal(column, right)
         with world.agree():
             for row in np.flatnonzero(~same)[:1]:
                 where = f"row {start + row}" if ids is None else f"vertex {_cell(ids, row)!r}"

@@ -26,6 +26,10 @@ _CORES = (
 _NEEDED = {
     "kcore": _CORES,
     "screen": f"{_CORES} flagged limit_degree /vertices/flagged /limits/limit_degree /ranked/id",
+    "rings": (
+        "vertices edges rings ring_members /vertices/ring /vertices/ring_degree "
+        "/rings/ring /rings/vertices /rings/edges /rings/density /rings/lift"
+    ),
     "densest": "vertices edges densest_size densest_edges density /vertices/member",
     "mincut": (
         "vertices arcs flow_value flow_value_exact cut_arcs source_side_size "

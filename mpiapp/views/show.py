@@ -58,7 +58,7 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
         tables |= questions.leading_rows(stored, count)
     if stored.kind in ("components", "truss"):
         tables |= groups.leading_rows(stored, count, kind)
-    for name in ("core_links", "limits", "ranked", "cut/vertices", "matching"):
+    for name in ("core_links", "limits", "ranked", "rings", "cut/vertices", "matching"):
         if name in stored.table_names():
             tables[name] = records(stored, name, slice(count))
     for name in ("critical", "critical_vertices"):

@@ -10,12 +10,17 @@ LEAD_NOT_VERDICT = (
     "A flag is a lead, not a verdict: an honest seller with many passing buyers looks the same."
 )
 
+#: The columns of /ranked that are no evidence under the neighbours rule.
+LIMIT_COLUMNS = ("limit_degree", "anomaly_score")
+#: Columns of which only the first digits mean anything.
+_ESTIMATES = ("score", "expected", "excess", "density", "lift")
 #: The tables that a summary shows the first rows of, and their titles.
 HIGHLIGHTS = {
     "top": "Top vertices, by core then degree",
     "core_links": "Links in the innermost core",
     "limits": "Limit degrees",
-    "ranked": "Flagged vertices, highest score first",
+    "ranked": "Leads, highest score first",
+    "rings": "Rings, best first",
     "components": "Components, largest first",
     "trusses": "Trusses, deepest first",
     "cut": "Cut arcs",
@@ -126,9 +131,9 @@ def value_lines(values: Mapping[str, Any]) -> list[str]:
 
 def table_lines(rows: list[dict[str, Any]]) -> list[str]:
     """Ids and text to the left, with no thousands marks; numbers to the right."""
-    padded = []
-    for name in rows[0]:
-        values = [row[name] for row in rows]
+    padded, hidden = [], LIMIT_COLUMNS if "excess" in rows[0] else ()
+    for name in (name for name in rows[0] if name not in hidden):
+        values = [round(row[name], 2) if name in _ESTIMATES else row[name] for row in rows]
         words = name in ("id", "from", "to", "source", "sink") or any(
             isinstance(value, str) for value in values
         )

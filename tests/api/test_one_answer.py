@@ -17,7 +17,8 @@ TRAITS = ("bipartite", "link_type", "vertices", "two_amounts", "undirected_recor
 COMMANDS = {
     "kcore": [("weighted", True), ("direction", "in"), ("direction", "total"), ("onion", True)],
     "extract": [("weighted", True), ("direction", "out")],
-    "screen": [],
+    "screen": [("rule", "limit")],
+    "rings": [("weighted", True)],
     "densest": [],
     "components": [],
     "truss": [],

@@ -27,6 +27,7 @@ CASES = {
     "kcore layers": ("kcore", "small", {"onion": True, "order": True, "direction": "total"}),
     "kcore weighted": ("kcore", "small", {"weighted": True, "direction": "in"}),
     "screen": ("screen", "small", {"factor": 0.5}),
+    "rings": ("rings", "rings", {"weighted": True}),
     "densest": ("densest", "small", {}),
     "components": ("components", "small", {"max_degree": 6}),
     "truss": ("truss", "small", {}),
@@ -68,6 +69,11 @@ def write_graph(path, kind):
     """Its densest part is no core. Huge weights and floats both take a second round of cutting."""
     random = np.random.default_rng(3)
     tails, heads = (40 * random.random((2, 110)) ** 1.2).astype(int)
+    if kind == "rings":
+        cliques = np.array(
+            [*itertools.combinations(range(38, 48), 2), *itertools.combinations(range(50, 62), 2)]
+        )
+        tails, heads = np.concatenate([[tails, heads], cliques.T, [range(61, 200), range(62, 201)]], axis=1)
     weights = random.integers(1, 9, len(tails))
     if kind == "huge":
         weights += random.integers(1, 4, len(tails)) << 56
@@ -165,6 +171,8 @@ def test_signals_at_many_points_and_other_ranks_change_nothing(world, shared_tmp
     runs = Runs(world, shared_tmp, case, proving)
     saved = runs.until_finished(60, lambda n: {"stop_reason": after(n + n**3 // 20)})
     assert any(saved)
+    if case == "rings":
+        assert runs.expected[0]["rings"] == 2 and any("rings" in stages for stages in saved if stages)
     if case == "densest":
         assert any(name.startswith("pruned") for stages in saved if stages for name in stages)
 

@@ -107,7 +107,7 @@ def test_each_side_has_its_own_limit_degree(world, shared_tmp):
     """Nine users share two shops. User 9 has seven shops to itself, which is ordinary only for a shop."""
     users, shops = [*range(9), *range(9), *[9] * 7], [*[0] * 9, *[1] * 9, *range(2, 9)]
     graph = load(world, users, shops, bipartite=True)
-    result = mpiapp.screen(graph, output=shared_tmp / "r.h5")
+    result = mpiapp.screen(graph, rule="limit", output=shared_tmp / "r.h5")
     limits, ranked = table(result, "limits"), table(result, "ranked")
     assert (limits["type"], limits["limit_degree"], limits["flagged"]) == (["left", "right"], [2, 9], [1, 0])
     assert (ranked["id"], ranked["side"], ranked["type"]) == ([9], [0], ["left"])

@@ -60,6 +60,7 @@ def run_all():
     for direction, partition in ("in", "block"), ("out", "even"), ("total", "auto"):
         solve("kcore", "rmat.h5", direction=direction, partition=partition)
     solve("screen", "shops.csv")
+    solve("rings", "shops.csv")
     solve("densest", "rmat.h5")
     mpiapp.extract("rmat.txt", "core.txt", core=3)
     note_file("core.txt")

@@ -14,6 +14,8 @@ KINDS = {
     "kcore": ("kcore", {"onion": True, "order": True}),
     "weighted": ("kcore", {"weighted": True, "direction": "in", "link_type": ["calls", "funds"]}),
     "screen": ("screen", {}),
+    "limit": ("screen", {"rule": "limit"}),
+    "rings": ("rings", {}),
     "densest": ("densest", {}),
     "components": ("components", {"max_degree": 5}),
     "truss": ("truss", {}),

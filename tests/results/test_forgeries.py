@@ -109,7 +109,9 @@ def is_worth_trying(name, what):
         is_new = re.search("paths|critical|_in_|vertex_cut|unit|cut/vertices", what)
         return is_new and edit.startswith(("change", "delete"))
     shared = path.split("/")[0] in ("shells", "top", "core_links", "drawing")
-    if name == "weighted" or (name == "screen" and shared):  # The same code proves the tables of `kcore`.
+    if name == "weighted" or (
+        name in ("screen", "limit") and shared
+    ):  # The same code proves the tables of `kcore`.
         return edit.startswith("change") or path == "input"
     return True
 

@@ -34,7 +34,7 @@ def test_vertex_capacities_that_a_matching_loaded_and_ignored(monkeypatch):
 
 
 def test_one_limit_for_both_sides():
-    mpiapp.screen("r.csv", bipartite=True, output="r.h5")
+    mpiapp.screen("r.csv", rule="limit", bipartite=True, output="r.h5")
     make_old("r.h5")
     with h5py.File("r.h5", "r+") as file:
         del file["limits/type"]

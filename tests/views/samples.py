@@ -79,7 +79,7 @@ def main():
 
     typed = {"vertices": "types.csv", "type_column": "kind"}
     mpiapp.kcore("typed.csv", output="typed.h5", **typed)
-    mpiapp.screen("typed.csv", output="screen.h5", **typed)
+    mpiapp.screen("typed.csv", rule="limit", output="screen.h5", **typed)
     mpiapp.densest("typed.csv", output="densest.h5", **typed)
     mpiapp.mincut("typed.csv", AWKWARD[0], "v20", undirected=True, flows=True, output="names.h5", **typed)
     mpiapp.kcore("numbers.csv", output="numbers.h5")

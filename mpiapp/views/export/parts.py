@@ -38,6 +38,9 @@ def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) 
     if stored.kind == "components":
         member = np.concatenate([b["component"] == 1 for _, b in stored.blocks("vertices", "component")])
         return _induced(stored, member, int(stored.column("components/edges", slice(1))[0]), graph)
+    if stored.kind == "rings":
+        member = np.concatenate([block["ring"] > 0 for _, block in stored.blocks("vertices", "ring")])
+        return _induced(stored, member, int(stored.column("rings/edges").sum()), graph)
     if stored.kind == "densest":
         part = _induced(stored, stored.column("vertices/member"), stored.summary["densest_edges"], graph)
         return replace(part, nodes=part.nodes.drop_columns("member"))

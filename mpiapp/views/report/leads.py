@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from mpiapp.analysis.early import SHALLOW, early_levels
 from mpiapp.views import queries
 from mpiapp.views.export.findings import at_vertices
 from mpiapp.views.export.lookup import places
@@ -185,10 +186,3 @@ def _neighbours(subject: Subject, lead: Record, evidence: Evidence) -> tuple[Sec
     return Section("Its neighbours", text, [drawing], half=True), replace(
         members, title="The least connected"
     )
-
-
-SHALLOW = 2
-
-
-def early_levels(core: np.ndarray, degree: np.ndarray) -> np.ndarray:
-    return np.where(core <= SHALLOW, core, degree)

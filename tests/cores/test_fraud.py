@@ -1,0 +1,174 @@
+"""`screen --rule neighbours` and `rings`, on small markets with planted fraud."""
+
+import functools
+import math
+import shutil
+
+import h5py
+import networkx as nx
+import numpy as np
+import pytest
+
+import mpiapp
+from scripts.bench import markets
+from tests.forging import sum_again
+from tests.graphs import PARTITIONS, by_id, load, simple_graph, table
+
+FAKE, HIDING, VIRAL = 9001, 9002, 9003
+RINGS = [(range(20_000, 20_060), range(21_000, 21_020)), (range(100, 140), range(22_000, 22_015))]
+
+
+@functools.cache
+def orders(fraud=True):
+    """Buyers and shops, whose ids differ. The second ring's accounts are stolen; the first has camouflage."""
+    rng = np.random.default_rng(7)
+    buyers = np.repeat(np.arange(4000), 1 + rng.poisson(3 * rng.lognormal(0, 0.8, 4000)))
+
+    def popular(count):
+        return 5000 + (300 * rng.random(count) ** 2.5).astype(int)
+
+    parts = [(buyers, popular(len(buyers)))]
+    shops = [(VIRAL, 500, 200), *[(FAKE, 300, 210), (HIDING, 100, 200)] * fraud]
+    for number, (shop, honest, new) in enumerate(shops):
+        accounts = 10_000 + 1000 * number + np.arange(new)
+        parts.append((np.concatenate([rng.choice(buyers, honest), accounts]), np.full(honest + new, shop)))
+        if shop == HIDING:
+            parts.append((accounts, popular(new)))
+    for accounts, sellers in RINGS * fraud:
+        rows, columns = np.nonzero(rng.random((len(accounts), len(sellers))) < 0.7)
+        parts.append((accounts[0] + rows, sellers[0] + columns))
+    if fraud:
+        parts.append((np.repeat(RINGS[0][0], 6), popular(360)))
+    return tuple(np.concatenate(parts, axis=1))
+
+
+def marked(result, column, value=True):
+    return {vertex for vertex, found in by_id(result, column).items() if found == value}
+
+
+@pytest.mark.parametrize("bipartite", [True, False])
+def test_screen_flags_the_fake_shops_with_true_evidence(world, bipartite):
+    result = mpiapp.screen(load(world, *orders(), bipartite=bipartite))
+    ranked, oracle = table(result, "ranked"), simple_graph(*orders())
+    assert marked(result, "flagged") == {FAKE, HIDING} and ranked["id"][:3] == [HIDING, FAKE, VIRAL]
+    assert ranked["flagged"] == [True] * 2 + [False] * 18
+    assert ranked["score"] == sorted(table(result)["score"], reverse=True)[:20]
+    assert ranked["excess"][:3] == pytest.approx([2 / 3, 0.42, 0.3], abs=0.04)
+    cores = nx.core_number(oracle)
+    level = {v: cores[v] if cores[v] <= 2 else oracle.degree[v] for v in oracle}
+    for vertex, cut, early in zip(ranked["id"], ranked["early_cut"], ranked["early"], strict=True):
+        assert early == sum(level[other] <= cut for other in oracle[vertex])
+
+
+def test_an_honest_market_has_leaders_but_no_finding(world, shared_tmp):
+    graph = load(world, *orders(fraud=False), bipartite=True)
+    screened, rings = mpiapp.screen(graph), mpiapp.rings(graph, output=shared_tmp / "r.h5")
+    assert screened.summary["flagged"] == 0 and table(screened, "ranked")["id"][0] == VIRAL
+    assert rings.summary["rings"] == 0 and not any(table(rings)["ring"])
+    assert mpiapp.verify(shared_tmp / "r.h5", graph)["verified"]
+
+
+def test_cleaning_keeps_the_buyers_who_also_buy_elsewhere(world, shared_tmp):
+    buyers, shops = orders()
+    result = mpiapp.screen(load(world, buyers, shops), cleaned=shared_tmp / "c.h5")
+    stays = ~np.isin(shops, [FAKE, HIDING])
+    left = by_id(mpiapp.kcore(shared_tmp / "c.h5"), "degree")
+    assert left == dict(simple_graph(buyers[stays], shops[stays]).degree)
+    assert result.run["records_removed"] == (~stays).sum()
+    assert f"removed {(~stays).sum()} of {len(shops):,} records" in result.run["notes"][0]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_rings_and_their_figures(world, weighted):
+    buyers, shops = orders()
+    amounts = np.random.default_rng(1).integers(100, 900, len(buyers)) / 100
+    result = mpiapp.rings(load(world, buyers, shops, amounts, bipartite=True), weighted=weighted)
+    oracle = nx.MultiGraph() if weighted else simple_graph(buyers, shops)
+    if weighted:
+        oracle.add_weighted_edges_from(zip(buyers.tolist(), shops.tolist(), amounts, strict=True))
+    rings, inside = table(result, "rings"), by_id(result, "ring_degree")
+    assert rings["ring"] == [1, 2] and result.summary["rings"] == 2
+    for row, (accounts, sellers) in enumerate(RINGS):
+        members = marked(result, "ring", row + 1)
+        assert members == {*accounts, *sellers}
+        part = oracle.subgraph(members)
+        edges, volume = nx.Graph(part).size(), nx.volume(oracle, members, "weight")
+        lift = part.size("weight") / (volume**2 / (4 * oracle.size("weight")))
+        found = [rings[name][row] for name in ("vertices", "edges", "density", "lift")]
+        assert found == pytest.approx([len(members), edges, edges / len(members), lift])
+        assert all(inside[vertex] == len(part[vertex]) for vertex in members)
+        assert not weighted or rings["weight"][row] == pytest.approx(part.size("weight"))
+
+
+def test_a_ring_that_only_its_weights_show(world):
+    tails, heads = np.array(nx.gnp_random_graph(500, 0.6, seed=1).edges).T
+    graph = load(world, tails, heads, np.where((tails < 25) & (heads < 25), 20, 1))
+    assert mpiapp.rings(graph).summary["rings"] == 0
+    assert marked(mpiapp.rings(graph, weighted=True), "ring", 1) == set(range(25))
+
+
+def test_top_keeps_the_best_ring(world):
+    result = mpiapp.rings(load(world, *orders()), top=1)
+    assert table(result, "rings")["vertices"] == [80] == [np.count_nonzero(table(result)["ring"])]
+
+
+@pytest.mark.parametrize("command", ["screen", "rings"])
+def test_ranks_and_partitions_change_nothing(world, command):
+    planted = markets.market(markets.regions, 1, users=6000).add_all(fraud=True)
+    solve, partition = getattr(mpiapp, command), PARTITIONS[world.size % 3]
+    alone = solve(mpiapp.from_arrays(*planted.orders(), comm=world.alone().comm))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mpiapp.cores.peel.LEAST_GATHERED", math.inf)
+        spread = solve(load(world, *planted.orders()), partition=partition)
+    assert alone.summary == spread.summary and alone.summary.get("rings", alone.summary.get("flagged")) > 2
+    for name in ("vertices", "ranked" if command == "screen" else "rings"):
+        assert table(spread, name) == table(alone, name)
+
+
+@pytest.mark.parametrize("records", [([1], [1]), ([1], [2]), ([0] * 9, range(1, 10))])
+def test_graphs_too_small_for_a_finding(world, records):
+    graph = load(world, *map(np.array, records))
+    for result in mpiapp.screen(graph), mpiapp.rings(graph):
+        assert not result.summary.get("rings", result.summary.get("flagged"))
+        assert mpiapp.verify(result, graph)["verified"]
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "message"),
+    [
+        ("screen", {"rule": "neighbours", "factor": 2}, "factor belongs to rule limit"),
+        ("screen", {"rule": "median"}, "neighbours"),
+        ("rings", {"top": 0}, "an integer from 1"),
+    ],
+)
+def test_bad_options(command, options, message):
+    with pytest.raises(mpiapp.InputError, match=message):
+        getattr(mpiapp, command)("unread.csv", **options)
+
+
+@pytest.mark.parametrize("command", ["screen", "rings"])
+def test_verify_rejects_a_change_to_any_finding(tmp_path, command):
+    graph = mpiapp.from_arrays(*orders(), bipartite=True)
+    result = getattr(mpiapp, command)(graph, output=tmp_path / "r.h5")
+    assert mpiapp.verify(tmp_path / "r.h5", graph)["verified"]
+    name = "ranked" if command == "screen" else "rings"
+    columns = [f"vertices/{c}" for c in ("score", "flagged", "ring", "ring_degree") if c in table(result)]
+    for path in [*columns, *(f"{name}/{column}" for column in table(result, name) if column != "type")]:
+        with h5py.File(shutil.copy(tmp_path / "r.h5", tmp_path / "forged.h5"), "r+") as file:
+            column = file[path][:]
+            row = int(column.argmax())
+            file[path][row] = column[row] * 1.000001 if column.dtype.kind == "f" else int(column[row]) - 1
+        sum_again(tmp_path / "forged.h5")
+        with pytest.raises(mpiapp.VerificationError):
+            mpiapp.verify(tmp_path / "forged.h5", graph)
+
+
+def test_verify_notices_a_ring_that_was_left_out(tmp_path):
+    graph = mpiapp.from_arrays(*orders())
+    mpiapp.rings(graph, top=1, output=tmp_path / "r.h5")
+    assert mpiapp.verify(tmp_path / "r.h5", graph)["verified"]
+    with h5py.File(tmp_path / "r.h5", "r+") as file:
+        del file["input"].attrs["top"]
+    sum_again(tmp_path / "r.h5")
+    with pytest.raises(mpiapp.VerificationError, match="/vertices/ring of vertex 100 is 0, but should be 2"):
+        mpiapp.verify(tmp_path / "r.h5", graph)
