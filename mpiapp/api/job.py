@@ -70,8 +70,9 @@ class Job:
         self.outputs = [os.fspath(path) for path in (output, *others, checkpoint) if path is not None]
         #: The outputs that a folder's reader would take for parts: all but results and checkpoints.
         self.like_parts = [path for path in others if path is not None]
-        named = [*inputs, *paths_of(source), *filter(None, [self.reading.get("vertices")])]
-        self.protect(["/dev/stdin" if path == "-" else path for path in named])
+        if self.outputs:
+            named = [*inputs, *paths_of(source), *filter(None, [self.reading.get("vertices")])]
+            self.protect(["/dev/stdin" if path == "-" else path for path in named])
         self.control = Pauses(world, self.options, None if checkpoint is None else Path(checkpoint))
         self._traffic = Traffic(world)
 

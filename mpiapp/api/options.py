@@ -59,7 +59,7 @@ def split_options(options: Mapping[str, Any], defaults: dict[str, Any]) -> tuple
     if unknown := options.keys() - _RUNNING - _READING:
         raise UsageError(f"unexpected keyword argument {min(unknown)!r}")
     given = {n: plain(v) for n, v in (*defaults.items(), *options.items()) if v is not None}
-    if isinstance(given.get("vertices"), os.PathLike):
+    if "vertices" in given and isinstance(given["vertices"], os.PathLike):
         given["vertices"] = os.fspath(given["vertices"])
     input_options = {name: given.pop(name) for name in list(given) if name in _READING}
     return RunOptions(**given), input_options

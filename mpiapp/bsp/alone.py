@@ -6,8 +6,6 @@ from mpiapp.bsp.world import World
 class _OneRank:
     """Stands in for both the MPI module and a communicator. A lone rank calls neither."""
 
-    BYTE = UINT32_T = UINT64_T = C_DOUBLE_COMPLEX = IN_PLACE = SUM = MIN = MAX = BOR = None
-
     def __init__(self) -> None:
         self.COMM_SELF, self.rank, self.size = self, 0, 1
 

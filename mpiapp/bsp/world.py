@@ -42,15 +42,16 @@ class World:
         self.bytes_sent = 0
         #: Two entries for each superstep so far: the clock, and `bytes_sent`, at its end.
         self.superstep_log = array("d")
-        self._in_place = mpi.IN_PLACE
-        #: Types that MPI only copies, by their size. Other rows go as bytes.
-        self._row_types = {1: mpi.BYTE, 4: mpi.UINT32_T, 8: mpi.UINT64_T, 16: mpi.C_DOUBLE_COMPLEX}
-        self._operations = {"sum": mpi.SUM, "min": mpi.MIN, "max": mpi.MAX, "or": mpi.BOR}
         #: What `announce` tells each rank and hears from it. NumPy would be slower at so few numbers.
-        self._told, self._heard = (array("q", bytes(32 * self.size)) for _ in range(2))
-        self._announcement = [self._told, 32, mpi.BYTE], [self._heard, 32, mpi.BYTE]
-        self._pack = struct.Struct(f"{4 * self.size}q").pack_into
+        self._told, self._heard = array("q", bytes(32 * self.size)), array("q", bytes(32 * self.size))
         self._heard_counts = np.frombuffer(self._heard, np.int64)[::4]
+        if self.size > 1:
+            self._in_place = mpi.IN_PLACE
+            #: Types that MPI only copies, by their size. Other rows go as bytes.
+            self._row_types = {1: mpi.BYTE, 4: mpi.UINT32_T, 8: mpi.UINT64_T, 16: mpi.C_DOUBLE_COMPLEX}
+            self._operations = {"sum": mpi.SUM, "min": mpi.MIN, "max": mpi.MAX, "or": mpi.BOR}
+            self._announcement = [self._told, 32, mpi.BYTE], [self._heard, 32, mpi.BYTE]
+            self._pack = struct.Struct(f"{4 * self.size}q").pack_into
 
     def alone(self) -> "World":
         """This rank as a world of its own. Not collective."""

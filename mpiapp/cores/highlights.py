@@ -26,6 +26,9 @@ def shortlist(rows: np.ndarray, keys: list[np.ndarray], limit: int) -> np.ndarra
 
 def _ranking(kind: np.ndarray, keys: list[np.ndarray], limit: int) -> tuple[np.ndarray, np.ndarray]:
     """The first `limit` rows of each kind, in order, and their places within their kinds."""
+    if not np.count_nonzero(kind):
+        order = local_order([-key for key in keys])[:limit]
+        return order, np.arange(len(order))
     order = local_order([kind, *(-key for key in keys)])
     kinds = kind[order]
     places = np.arange(len(order)) - kinds.searchsorted(kinds)

@@ -46,7 +46,7 @@ def find_terminals(graph: Graph, sources: Terminals, sinks: Terminals) -> tuple[
     """The positions of the sources and of the sinks, sorted and distinct. Collective."""
     starts, ends = _find(graph, sources, "source"), _find(graph, sinks, "sink")
     first, last = _distinct(starts), _distinct(ends)
-    if (first.searchsorted(last, "right") - first.searchsorted(last)).any():
+    if np.count_nonzero(first.searchsorted(last, "right") - first.searchsorted(last)):
         raise InputError(f"vertex {sources[int(np.isin(starts, ends).argmax())]} is both a source and a sink")
     return first, last
 

@@ -83,7 +83,9 @@ def build_adjacency(
     counts = np.zeros((world.size, (rows >> rule.shift) + 1), np.int64)
     loops = sum(_count(ends, rule, counts) for ends, _ in _located(list(blocks), partition, _STRETCH))
     loops = world.total(loops)
-    bucket_sizes = world.exchange(counts, np.ones(world.size, np.int64))[0].sum(axis=0)
+    bucket_sizes = (
+        world.exchange(counts, np.ones(world.size, np.int64))[0].sum(axis=0) if world.size > 1 else counts[0]
+    )
     # The buckets fill while the records are freed, but their pages are taken ahead of need.
     filled = int(bucket_sizes.sum()) * (14 if weighted else 6)
     behind = max(0, 1 - 2 * len(bucket_sizes) * _HUGE_PAGE / max(1, filled))
@@ -91,20 +93,25 @@ def build_adjacency(
     buckets = Buckets(bucket_sizes, rule.shift, weighted)
     _send_arcs(world, blocks, partition, rule, buckets, control)
 
-    ghosts = Ghosts(partition.vertices, *partition.starts[world.rank : world.rank + 2].tolist())
     # Merging takes a word for each number that a head may have. Where it cannot spare one for each slot, the
     # heads get the shard's own numbers first.
     by_slot = partition.vertices <= max(_FEW_VERTICES, arcs_a_rank)
+    ghosts = Ghosts(partition.vertices, *partition.starts[world.rank : world.rank + 2].tolist())
     if not by_slot:
         ghosts.close(buckets.heads).localise(buckets.heads)
     span = partition.vertices if by_slot else ghosts.span
     lists = buckets.merge(world, partition.size(world.rank) << split, span)
-    lists = lists._replace(offsets=np.ascontiguousarray(lists.offsets[:: 1 + split]))
+    if split:
+        lists = lists._replace(offsets=lists.offsets[::2].copy())
     symmetric = rule.forward and rule.backward
     edges = world.total(len(lists.heads)) // (2 if symmetric else 1)
     summary = {"edges": edges, "loops_dropped": loops, "duplicates_merged": records - loops - edges}
 
-    if by_slot and world.size > 1 and gather_if and gather_if(world, lists):
+    if world.size == 1:
+        return Adjacency(
+            world, partition.positions(0), *lists, np.empty((0, 2), np.uint32), symmetric
+        ), summary
+    if by_slot and gather_if and gather_if(world, lists):
         positions = partition.gathered().positions(world.rank)
         return gather_lists(world, positions, lists, symmetric), summary
     if by_slot:

@@ -11,8 +11,10 @@ from mpiapp.bsp import World
 from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns import as_integers
+from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
+from mpiapp.shards.hashing import read_only
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.textorder import search_text
 from mpiapp.shards.transfer import own_vertices, route_to, values_at
@@ -106,7 +108,7 @@ class Directory:
 
         An id that is not in a space has -1 there. An integer id may be given as text. Collective.
         """
-        keys, possible = self._keys(wanted)
+        keys, impossible = self._keys(wanted)
         split = len(self) if self.left_count is None else min(len(self), max(0, self.left_count - self.start))
         found = np.full((len(wanted), 2), -1, np.int64)
         for side, (low, high) in enumerate(((0, split), (split, len(self)))):
@@ -114,22 +116,36 @@ class Directory:
                 ids = self.ids[low:high]
                 if id_columns.is_text(ids):
                     rows = np.maximum(search_text(ids, keys).astype(np.int64) - 1, 0)
+                    same = id_columns.equal(id_columns.take(ids, rows), keys)
+                    found[:, side] = np.where(same, self.start + low + rows, -1)
                 else:
-                    rows = ids[:-1].searchsorted(keys)
-                same = possible & id_columns.equal(id_columns.take(ids, rows), keys)
-                found[:, side] = (rows + (self.start + low + 1)) * same - 1
+                    _find_integers(read_only(ids), read_only(keys), self.start + low, side, found)
+        if impossible:
+            found[impossible] = -1
         return self.world.reduce(found, "max")
 
-    def _keys(self, wanted: Sequence[int | str] | np.ndarray) -> tuple[Ids, np.ndarray | bool]:
-        """The ids as a column of the directory's kind, and which of them it could hold."""
+    def _keys(self, wanted: Sequence[int | str] | np.ndarray) -> tuple[Ids, list[int]]:
+        """The ids as a column of the directory's kind, and the rows of those that it could not hold."""
         if id_columns.is_text(self.ids):
             texts = [str(name).strip().encode(errors="backslashreplace").decode() for name in wanted]
-            return id_columns.as_text(texts), True
+            return id_columns.as_text(texts), []
         if isinstance(wanted, np.ndarray) and wanted.dtype.kind == "i":
-            return wanted, True
+            return np.ascontiguousarray(wanted, np.int64), []
         integers = [_as_integer(str(name).strip()) for name in wanted]
-        possible = np.array([number is not None for number in integers], np.bool_)
-        return np.array([number or 0 for number in integers], np.int64), possible
+        impossible = [row for row, number in enumerate(integers) if number is None]
+        return np.array([number or 0 for number in integers], np.int64), impossible
+
+
+@kernel
+def _find_integers(ids: np.ndarray, keys: np.ndarray, first: int, side: int, found: np.ndarray) -> None:
+    """Give each key that is among the sorted ids its position. Those start from `first`."""
+    for i in range(len(keys)):
+        low, high = 0, len(ids)
+        while high - low > 1:
+            middle = (low + high) >> 1
+            low, high = (middle, high) if ids[middle] <= keys[i] else (low, middle)
+        if ids[low] == keys[i]:
+            found[i, side] = first + low
 
 
 def _as_integer(text: str) -> int | None:

@@ -107,9 +107,7 @@ def sum_by_key(world: World, keys: list[np.ndarray], *values: np.ndarray) -> lis
         return [column[firsts] for column in columns[: len(keys)]] + sums
 
     key = keys[0]
-    is_small = (
-        len(keys) == 1 and key.dtype.kind == "i" and 0 <= key.min(initial=0) <= key.max(initial=0) < 1 << 16
-    )
+    is_small = len(keys) == 1 and key.dtype.kind == "i" and 0 <= np.bitwise_or.reduce(key) < 1 << 16
     world.reserve(len(key) * (8 if is_small else 16 + 2 * _row_bytes(*keys, *values)), _SORTING)
     if is_small:
         met = (counts := np.bincount(key)).nonzero()[0]  # Small keys index a table, which spares the sort.

@@ -59,4 +59,4 @@ def is_infinite(capacities: np.ndarray) -> np.ndarray:
 
 def total_capacity(world: World, capacities: np.ndarray) -> Fraction | None:
     """The exact sum over all ranks; None if it is infinite."""
-    return None if world.any(is_infinite(capacities).any()) else exact_sum(world, capacities)
+    return None if world.any(np.count_nonzero(is_infinite(capacities)) > 0) else exact_sum(world, capacities)

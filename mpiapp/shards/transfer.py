@@ -142,7 +142,9 @@ def arcs_from(
         return np.flatnonzero(values_at(world, vertices, side, tails) & (ends_inside == staying))
     # A bit for every vertex takes at most a sixteenth of the limit, and spares an exchange for each arc.
     first_byte, skipped = divmod(own_vertices(world, vertices).start, 8)
-    own = np.packbits(np.concatenate([np.zeros(skipped, np.bool_), side]), bitorder="little")
+    own = np.packbits(
+        np.concatenate([np.zeros(skipped, np.bool_), side]) if skipped else side, bitorder="little"
+    )
     bits = np.zeros(vertices // 8 + 1, np.uint8)
     bits[first_byte : first_byte + len(own)] = own
     world.reduce(bits, "or")

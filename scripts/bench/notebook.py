@@ -58,7 +58,7 @@ def _networkx_graph(shape: str, edges: int, seed: int) -> tuple[Any, tuple]:
         side = round((edges / 2) ** 0.5)
         graph, ends = nx.grid_2d_graph(side, side), ((side // 4, side // 4), (3 * side // 4, 3 * side // 4))
     elif shape == "power law, names":
-        graph = nx.relabel_nodes(nx.barabasi_albert_graph(edges // 8, 8, seed), "user{}".format)
+        graph = nx.relabel_nodes(nx.barabasi_albert_graph(max(10, edges // 8), 8, seed), "user{}".format)
         ends = "user0", "user9"
     else:
         graph, ends = nx.gnm_random_graph(edges // 10, edges, seed, directed=True), (0, 1)
