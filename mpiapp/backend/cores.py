@@ -7,35 +7,35 @@ import networkx as nx
 import numpy as np
 
 import mpiapp
-from mpiapp.backend.graphs import Arcs, arcs_of
+from mpiapp.backend.graphs import Edges, edges_of
 
 
-def _load(G: Any, verb: str = "has") -> tuple[Arcs, "mpiapp.Graph"]:
+def _load(G: Any, verb: str = "has") -> tuple[Edges, "mpiapp.Graph"]:
     """`verb` is the one word in which NetworkX's refusals of loops differ."""
-    arcs = arcs_of(G)
-    if (arcs.tails == arcs.heads).any():
+    edges = edges_of(G)
+    if (edges.tails == edges.heads).any():
         raise nx.NetworkXNotImplemented(
             f"Input graph {verb} self loops which is not permitted; "
             "Consider using G.remove_edges_from(nx.selfloop_edges(G))."
         )
-    return arcs, arcs.load(rows=slice(None) if G.is_directed() else np.flatnonzero(arcs.tails < arcs.heads))
+    return edges, edges.load()
 
 
 def core_number(G: Any) -> dict[Any, int]:
     if not len(G):
         return {}
-    arcs, graph = _load(G)
+    edges, graph = _load(G)
     cores = mpiapp.kcore(graph, direction="total" if G.is_directed() else None)
-    return dict(zip(arcs.nodes, cores.tables["vertices"]["core"].tolist(), strict=True))
+    return dict(zip(edges.nodes, cores.tables["vertices"]["core"].tolist(), strict=True))
 
 
 def onion_layers(G: Any) -> dict[Any, int]:
     if not len(G):
         return {}
-    arcs, graph = _load(G, "contains")
+    edges, graph = _load(G, "contains")
     layers = mpiapp.kcore(graph, onion=True).tables["vertices"]["layer"]
     order = np.argsort(layers, kind="stable")
-    return dict(zip(arcs.nodes_at(order), layers[order].tolist(), strict=True))
+    return dict(zip(edges.nodes_at(order), layers[order].tolist(), strict=True))
 
 
 def _from_cores(name: str) -> Callable[..., Any]:
@@ -57,12 +57,12 @@ def k_truss(G: Any, k: int) -> Any:
     truss.graph.update(G.graph)
     if not len(G):
         return truss
-    arcs, graph = _load(G)
-    edges = mpiapp.truss(graph).tables["edges"]
-    kept = edges["truss"] >= k
-    tails, heads = edges["from"][kept], edges["to"][kept]
-    truss.add_nodes_from((node, G.nodes[node]) for node in arcs.nodes_at(np.union1d(tails, heads)))
+    edges, graph = _load(G)
+    table = mpiapp.truss(graph).tables["edges"]
+    kept = table["truss"] >= k
+    tails, heads = table["from"][kept], table["to"][kept]
+    truss.add_nodes_from((node, G.nodes[node]) for node in edges.nodes_at(np.union1d(tails, heads)))
     adjacency = dict(G.adjacency())
-    ends = zip(arcs.nodes_at(tails), arcs.nodes_at(heads), strict=True)
+    ends = zip(edges.nodes_at(tails), edges.nodes_at(heads), strict=True)
     truss.add_edges_from((u, v, adjacency[u][v]) for u, v in ends)
     return truss

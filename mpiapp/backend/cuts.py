@@ -1,6 +1,8 @@
-"""NetworkX's flows and cuts. As there, a missing capacity is infinite, and one below 0 is 0."""
+"""NetworkX's flows and cuts. As there, a missing capacity is infinite, and one below 0 is 0.
 
-import math
+The capacities have been read by then: see `accepted_edges`.
+"""
+
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,17 +11,17 @@ import networkx as nx
 import numpy as np
 
 import mpiapp
-from mpiapp.backend.graphs import Amounts, Arcs, arcs_of, as_amounts, values_of
-from mpiapp.backend.limits import refusal
+from mpiapp.backend.graphs import Amounts, Edges, as_amounts
+from mpiapp.backend.limits import accepted_edges, refusal
 from mpiapp.errors import InputError
 from mpiapp.flow.capacities.rounding import Unbounded
 
 
-def _network(G: Any, capacity: Hashable) -> tuple[Arcs, Amounts, "mpiapp.Graph"]:
+def _network(G: Any) -> tuple[Edges, Amounts, "mpiapp.Graph"]:
     if G.is_multigraph():
         raise nx.NetworkXError("MultiGraph and MultiDiGraph not supported (yet).")
-    arcs, amounts = arcs_of(G), as_amounts(values_of(G, capacity, math.inf))
-    return arcs, amounts, arcs.load(np.where(amounts.column > 0, amounts.column, 0))
+    amounts = as_amounts((edges := accepted_edges()).values)
+    return edges, amounts, edges.load(np.where(amounts.column > 0, amounts.column, 0))
 
 
 @contextmanager
@@ -33,10 +35,8 @@ def _networkx_errors(amounts: Amounts) -> Iterator[None]:
         raise NotImplementedError(str(error)) from error
 
 
-def _solve(
-    name: str, G: Any, ends: tuple, capacity: Hashable, flow_func: Any, keywords: dict
-) -> tuple[Any, ...]:
-    """The arcs, the type of the answers, the flow's value, and the result's tables."""
+def _solve(name: str, G: Any, ends: tuple, flow_func: Any, keywords: dict) -> tuple[Any, ...]:
+    """The edges, the type of the answers, the flow's value, and the result's tables."""
     if message := refusal(name, flow_func, keywords):
         raise nx.NetworkXError(message)
     for node in ends:
@@ -44,20 +44,23 @@ def _solve(
             raise nx.NetworkXError(f"node {node} not in graph")
     if ends[0] == ends[1]:
         raise nx.NetworkXError("source and sink are the same node")
-    arcs, amounts, graph = _network(G, capacity)
-    source, sink = map(arcs.nodes.index, ends)
+    edges, amounts, graph = _network(G)
+    source, sink = map(edges.nodes.index, ends)
     with _networkx_errors(amounts):
         cut = mpiapp.mincut(graph, source, sink, flows=name == "maximum_flow")
-    return arcs, amounts.kind, amounts.kind(cut.summary["flow_value"]), cut.tables
+    return edges, amounts.kind, amounts.kind(cut.summary["flow_value"]), cut.tables
 
 
 def maximum_flow(
     flowG: Any, _s: Any, _t: Any, capacity: Hashable = "capacity", flow_func: Any = None, **kwargs: Any
 ) -> tuple[Any, dict[Any, dict[Any, Any]]]:
-    arcs, kind, value, tables = _solve("maximum_flow", flowG, (_s, _t), capacity, flow_func, kwargs)
-    flows, used = {u: dict.fromkeys(edges, 0) for u, edges in flowG.adjacency()}, tables["flows"]["flow"] > 0
+    edges, kind, value, tables = _solve("maximum_flow", flowG, (_s, _t), flow_func, kwargs)
+    flows, used = (
+        {u: dict.fromkeys(around, 0) for u, around in flowG.adjacency()},
+        tables["flows"]["flow"] > 0,
+    )
     tails, heads, amounts = (tables["flows"][column][used] for column in ("from", "to", "flow"))
-    for u, v, amount in zip(arcs.nodes_at(tails), arcs.nodes_at(heads), amounts.tolist(), strict=True):
+    for u, v, amount in zip(edges.nodes_at(tails), edges.nodes_at(heads), amounts.tolist(), strict=True):
         flows[u][v] = kind(amount)
     return value, flows
 
@@ -65,26 +68,26 @@ def maximum_flow(
 def maximum_flow_value(
     flowG: Any, _s: Any, _t: Any, capacity: Hashable = "capacity", flow_func: Any = None, **kwargs: Any
 ) -> Any:
-    return _solve("maximum_flow_value", flowG, (_s, _t), capacity, flow_func, kwargs)[2]
+    return _solve("maximum_flow_value", flowG, (_s, _t), flow_func, kwargs)[2]
 
 
 def minimum_cut(
     flowG: Any, _s: Any, _t: Any, capacity: Hashable = "capacity", flow_func: Any = None, **kwargs: Any
 ) -> tuple[Any, tuple[set[Any], set[Any]]]:
     """NetworkX's cut is the one with the smallest sink side, as mpiapp's is by default."""
-    arcs, _, value, tables = _solve("minimum_cut", flowG, (_s, _t), capacity, flow_func, kwargs)
-    ours, theirs = _sides(arcs, tables["vertices"]["source_side"])
+    edges, _, value, tables = _solve("minimum_cut", flowG, (_s, _t), flow_func, kwargs)
+    ours, theirs = _sides(edges, tables["vertices"]["source_side"])
     return value, (set(ours), set(theirs))
 
 
 def minimum_cut_value(
     flowG: Any, _s: Any, _t: Any, capacity: Hashable = "capacity", flow_func: Any = None, **kwargs: Any
 ) -> Any:
-    return _solve("minimum_cut_value", flowG, (_s, _t), capacity, flow_func, kwargs)[2]
+    return _solve("minimum_cut_value", flowG, (_s, _t), flow_func, kwargs)[2]
 
 
-def _sides(arcs: Arcs, member: np.ndarray) -> tuple[list[Any], list[Any]]:
-    return arcs.nodes_at(np.flatnonzero(member)), arcs.nodes_at(np.flatnonzero(~member))
+def _sides(edges: Edges, member: np.ndarray) -> tuple[list[Any], list[Any]]:
+    return edges.nodes_at(np.flatnonzero(member)), edges.nodes_at(np.flatnonzero(~member))
 
 
 def gomory_hu_tree(G: Any, capacity: Hashable = "capacity", flow_func: Any = None) -> Any:
@@ -94,9 +97,9 @@ def gomory_hu_tree(G: Any, capacity: Hashable = "capacity", flow_func: Any = Non
     """
     if not len(G):
         raise nx.NetworkXError("Empty Graph does not have a Gomory-Hu tree representation")
-    if len(G) > 1 and (message := refusal("gomory_hu_tree", flow_func, {})):
+    if message := refusal("gomory_hu_tree", flow_func, {}):
         raise nx.NetworkXError(message)
-    arcs, amounts, graph = _network(G, capacity)
+    edges, amounts, graph = _network(G)
     parent, values = np.zeros(len(G), np.int64), [0] * len(G)
     with _networkx_errors(amounts):
         for source in range(1, len(G)):
@@ -111,8 +114,8 @@ def gomory_hu_tree(G: Any, capacity: Hashable = "capacity", flow_func: Any = Non
                 values[source], values[sink] = values[sink], values[source]
     tree = nx.Graph()
     tree.add_nodes_from(G)
-    edges = zip(arcs.nodes[1:], arcs.nodes_at(parent[1:]), map(amounts.kind, values[1:]), strict=True)
-    tree.add_edges_from((u, v, {"weight": value}) for u, v, value in edges)
+    links = zip(edges.nodes[1:], edges.nodes_at(parent[1:]), map(amounts.kind, values[1:]), strict=True)
+    tree.add_edges_from((u, v, {"weight": value}) for u, v, value in links)
     return tree
 
 
@@ -122,10 +125,10 @@ def stoer_wagner(G: Any, weight: Hashable = "weight", heap: Any = None) -> tuple
         raise nx.NetworkXError("graph has less than two nodes.")
     if not nx.is_connected(G, backend="networkx"):
         raise nx.NetworkXError("graph is not connected.")
-    arcs, amounts = arcs_of(G), as_amounts(values_of(G, weight, 1))
-    edges = np.flatnonzero(arcs.tails < arcs.heads)
-    if (amounts.column[edges] < 0).any():
+    amounts = as_amounts((edges := accepted_edges()).values)
+    weights = np.where(edges.tails == edges.heads, 0, amounts.column)
+    if (weights < 0).any():
         raise nx.NetworkXError("graph has a negative-weighted edge.")
     with _networkx_errors(amounts):
-        cut = mpiapp.globalcut(arcs.load(amounts.column, edges))
-    return amounts.kind(cut.summary["cut_value"]), _sides(arcs, cut.tables["vertices"]["member"])
+        cut = mpiapp.globalcut(edges.load(weights))
+    return amounts.kind(cut.summary["cut_value"]), _sides(edges, cut.tables["vertices"]["member"])

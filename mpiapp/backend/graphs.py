@@ -2,8 +2,10 @@
 
 import math
 import numbers
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from itertools import chain
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,45 +13,74 @@ import numpy as np
 import mpiapp
 from mpiapp.bsp.alone import world_without_mpi
 from mpiapp.edges.numbers import INFINITE
+from mpiapp.shards.ordering import local_order, run_starts
 
 
-class Arcs(NamedTuple):
-    """In the order of the graph's adjacency, where an undirected edge stands at both its ends."""
+class Edges(NamedTuple):
+    """Each edge once, in no order."""
 
     nodes: list[Any]
+    is_directed: bool
     tails: np.ndarray
     heads: np.ndarray
+    #: Each edge's value of an attribute, if one was asked for.
+    values: list[Any]
 
-    def load(self, weights: np.ndarray | None = None, rows: Any = slice(None)) -> "mpiapp.Graph":
-        """The graph of these rows, on no MPI: the call is this process's own, even under a launcher."""
-        tails, heads = self.tails[rows], self.heads[rows]
-        # A node that no arc names gets a loop, which makes it a vertex and changes no answer.
+    def load(self, weights: np.ndarray | None = None) -> "mpiapp.Graph":
+        """The graph, on no MPI: the call is this process's own, even under a launcher."""
+        tails, heads = self.tails, self.heads
+        # A node that no edge names gets a loop, which makes it a vertex and changes no answer.
         unnamed = np.ones(len(self.nodes), np.bool_)
         unnamed[tails] = unnamed[heads] = False
         loops = np.flatnonzero(unnamed)
         if weights is not None:
-            weights = np.concatenate([weights[rows], np.zeros(len(loops), weights.dtype)])
+            weights = np.concatenate([weights, np.zeros(len(loops), weights.dtype)])
         ends = np.concatenate([tails, loops]), np.concatenate([heads, loops])
-        return mpiapp.from_arrays(*ends, weights, comm=world_without_mpi())
+        return mpiapp.from_arrays(*ends, weights, undirected=not self.is_directed, comm=world_without_mpi())
 
     def nodes_at(self, places: np.ndarray) -> list[Any]:
         return list(map(self.nodes.__getitem__, places.tolist()))
 
 
-def arcs_of(graph: Any) -> Arcs:
-    nodes, adjacency = list(graph), dict(graph.adjacency())
-    lists = list(map(adjacency.__getitem__, nodes))
-    degrees = np.fromiter(map(len, lists), np.int64, len(nodes))
-    places = map(dict(zip(nodes, range(len(nodes)), strict=True)).__getitem__, chain.from_iterable(lists))
-    return Arcs(
-        nodes, np.repeat(np.arange(len(nodes)), degrees), np.fromiter(places, np.int64, degrees.sum())
-    )
+def edges_of(graph: Any, attribute: Hashable = None, default: float | None = None) -> Edges:
+    """With a `default`, also the `values`. Walking NetworkX's dicts is most of a call's time."""
+    nodes, adjacency = list(graph), graph._adj
+    lists = list(adjacency.values()) if list(adjacency) == nodes else [adjacency[node] for node in nodes]
+    tails = np.repeat(np.arange(len(nodes)), np.fromiter(map(len, lists), np.int64, len(nodes)))
+    is_directed, rows = graph.is_directed(), None
+    is_read = default is not None or not is_directed
+    records = list(chain.from_iterable(map(methodcaller("values"), lists))) if is_read else []
+
+    def is_loop(row: int) -> bool:
+        return lists[tails[row]].get(nodes[tails[row]]) is records[row]
+
+    if not is_directed and (pairs := _paired(records, is_loop)):
+        rows, heads = pairs[0], tails[pairs[1]]
+    else:
+        place = dict(zip(nodes, range(len(nodes)), strict=True))
+        heads = np.fromiter(map(place.__getitem__, chain.from_iterable(lists)), np.int64, len(tails))
+        if not is_directed:
+            heads = heads[rows := np.flatnonzero(tails <= heads)]
+    values = []
+    if default is not None:
+        chosen = records if rows is None else map(records.__getitem__, rows.tolist())
+        values = [record.get(attribute, default) for record in chosen]
+    return Edges(nodes, is_directed, tails if rows is None else tails[rows], heads, values)
 
 
-def values_of(graph: Any, attribute: Hashable, default: float) -> list[Any]:
-    """For each of the `Arcs`."""
-    adjacency = dict(graph.adjacency())
-    return [data.get(attribute, default) for node in graph for data in adjacency[node].values()]
+def _paired(records: list[Any], is_loop: Callable[[int], bool]) -> tuple[np.ndarray, np.ndarray] | None:
+    """For each undirected edge, its rows at its two ends; for a loop, its one row twice.
+
+    Both ends hold the same dict of attributes, so its address pairs them, and no node need be hashed. That
+    fails, with None, for a view or a subclass that keeps its attributes otherwise.
+    """
+    addresses = np.fromiter(map(id, records), np.uint64, len(records))
+    order = local_order([addresses])
+    firsts = np.flatnonzero(run_starts([addresses[order]]))
+    counts = np.diff(firsts, append=len(order))
+    if counts.max(initial=0) > 2 or not all(map(is_loop, order[firsts[counts == 1]])):
+        return None
+    return order[firsts], order[firsts + counts - 1]
 
 
 class Amounts(NamedTuple):
@@ -68,7 +99,8 @@ def as_amounts(values: list[Any]) -> Amounts:
     if floating == kinds or (floating and any(type(v) in floating and v != math.inf for v in values)):
         column = np.array(values, np.float64)
         return Amounts(column, float if np.isfinite(column).any() else int)
-    if not floating and -INFINITE < min(values) <= max(values) < INFINITE:
-        return Amounts(np.array(values, np.int64), int)
+    with suppress(OverflowError):
+        if not floating and (column := np.array(values, np.int64)).max() < INFINITE:
+            return Amounts(column, int)
     column = np.array([INFINITE if v >= INFINITE else max(v, -1) for v in values], np.int64)
     return Amounts(column, int, bool(np.count_nonzero(column == INFINITE) > values.count(math.inf)))

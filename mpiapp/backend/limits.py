@@ -1,13 +1,16 @@
 """The calls that the backend cannot honour."""
 
 import inspect
+import math
 import numbers
+from contextvars import ContextVar
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from mpiapp.backend import FLOWS
+from mpiapp.backend.graphs import Edges, edges_of
 
 #: NetworkX's algorithms, and the keywords that only tune each. All find the same value and the same cut.
 _TUNING = {
@@ -21,6 +24,7 @@ _NUMBERS = numbers.Integral, float, np.bool_, np.float32, np.float16
 _SIGNATURES = {
     n: inspect.signature(getattr(nx, n).orig_func) for n in (*FLOWS, "gomory_hu_tree", "stoer_wagner")
 }
+_accepted: ContextVar[Edges | None] = ContextVar("accepted", default=None)
 
 
 def refusal(name: str, flow_func: Any, keywords: dict[str, Any]) -> str | None:
@@ -53,7 +57,17 @@ def obstacle(name: str, args: tuple, kwargs: dict[str, Any]) -> str | None:
             return f"{keyword} is for flow_func's own steps"
     if callable(attribute):
         return "the capacity is a function"
-    kinds = {type(data.get(attribute, 1)) for _, edges in graph.adjacency() for data in edges.values()}
+    edges = edges_of(graph, attribute, 1 if name == "stoer_wagner" else math.inf)
+    kinds = set(map(type, edges.values))
     if others := [kind.__name__ for kind in kinds if not issubclass(kind, _NUMBERS)]:
         return f"some {attribute} is a {others[0]}, and neither an integer nor a float"
+    _accepted.set(edges)
     return None
+
+
+def accepted_edges() -> Edges:
+    """Those of the call that has just been accepted. NetworkX asks before each, so one walk serves both."""
+    edges = _accepted.get()
+    _accepted.set(None)
+    assert edges is not None, "call the backend through NetworkX"
+    return edges

@@ -151,6 +151,31 @@ def test_the_same_refusals(name):
         assert ours == theirs and issubclass(ours[0], nx.NetworkXException)
 
 
+class Thin(nx.Graph):
+    """All edges share one dict of attributes, as in NetworkX's manual."""
+
+    def edge_attr_dict_factory(self, shared={"capacity": 2}):  # noqa: B006
+        return shared
+
+
+def test_views_and_subclasses_that_keep_their_attributes_otherwise():
+    for seed in range(10):
+        directed = random_graph(seed, directed=True)
+        looped = nx.DiGraph([(0, 0), (0, "0"), ("0", 0), ("0", "0"), ((1, 2), "0")])
+        nx.set_edge_attributes(looped, 1, "capacity")
+        thin = Thin()
+        thin.add_nodes_from(directed)
+        thin.add_edges_from(directed.edges)
+        for graph in (
+            *(g.to_undirected(as_view=True) for g in (directed, looped)),
+            directed.reverse(False),
+            thin,
+        ):
+            for name, ends in (("core_number", ()), ("minimum_cut", (0, (1, 2)))):
+                ours, theirs = both(name, graph, *ends)
+                assert ours == theirs
+
+
 def test_an_edit_is_seen_and_types_are_kept():
     graph = nx.DiGraph([(0, 1, {"capacity": 3}), (1, 2, {"capacity": 10**30})])
     for capacity in (3, 4.0, 0.1):
