@@ -1,6 +1,7 @@
 """What --where adds to a load."""
 
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 
@@ -21,22 +22,29 @@ def _write_orders(stem: str, rows: int, seed: int) -> list[int]:
     days = np.datetime64(_FIRST_DAY) + random.integers(_DAYS, size=rows)
     amounts = random.lognormal(4, 1.5, rows).round(2)
     table = pa.table({"day": days, **ends, "amount": amounts})
-    parquet.write_table(table, f"{stem}.parquet")
-    csv.write_csv(table, f"{stem}.csv", csv.WriteOptions(quoting_style="none"))
+    if not Path(f"{stem}.csv").exists():
+        parquet.write_table(table, f"{stem}.parquet")
+        csv.write_csv(table, f"{stem}.partial", csv.WriteOptions(quoting_style="none"))
+        Path(f"{stem}.partial").rename(f"{stem}.csv")
     return [rows - int(((days >= np.datetime64(day)) & (amounts > least)).sum()) for day, least in _BOUNDS]
 
 
+def _loads(bench: Bench, path: str, dropped: list[int]) -> list[float]:
+    """The best time without a filter, and with each. They take turns, so that a busy host slows all alike."""
+    options = [[], *(["--where", f"day >= '{day}' AND amount > {least}"] for day, least in _BOUNDS)]
+    rounds = [[bench.once("kcore", path, *own) for own in options] for _ in range(bench.repeats + 1)]
+    require_equal(path, [0, *dropped], [run["rows_filtered"] for run in rounds[-1]])
+    return [min(run["seconds"]["load"] for run in runs) for runs in zip(*rounds, strict=True)]
+
+
 def filters(bench: Bench) -> list[Table]:
-    rows, stem = bench.count(20_000_000), f"orders-{bench.seed}"
+    rows = bench.count(20_000_000)
+    stem = f"orders-{rows}-{bench.seed}"
     dropped = bench.call(_write_orders, stem, rows, bench.seed)
     table = [["Format", "Rows", "Kept", "No filter", "`--where`", "Ratio"]]
     for name in ("Parquet", "CSV"):
-        path = f"{stem}.{name.lower()}"
-        plain = bench.best("kcore", path)["seconds"]["load"]
-        for (day, least), count in zip(_BOUNDS, dropped, strict=True):
-            run = bench.best("kcore", path, "--where", f"day >= '{day}' AND amount > {least}")
-            require_equal(path, count, run["rows_filtered"])
-            load = run["seconds"]["load"]
+        plain, *filtered = _loads(bench, f"{stem}.{name.lower()}", dropped)
+        for load, count in zip(filtered, dropped, strict=True):
             cells = f"{rows:,}", f"{1 - count / rows:.0%}", seconds(plain), seconds(load), times(load / plain)
             table.append([name, *cells])
     return [table]
