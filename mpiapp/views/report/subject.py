@@ -3,8 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from mpiapp.results.stored import StoredResult
 from mpiapp.views import queries
+from mpiapp.views.export.lookup import rows_where
 from mpiapp.views.queries import SIDE_NAMES, Record, kind_of, records
 from mpiapp.views.report.blocks import (
     COLOURS,
@@ -29,6 +33,8 @@ from mpiapp.views.text import spell
 Vertex = tuple[int, str]
 
 _ID_COLUMNS = ("id", "from", "to", "source", "sink", "vertex")
+#: A scan reads about so many rows of /vertices in the time of one binary search.
+_ROWS_A_SEARCH = 20_000
 _ROUNDED = ("anomaly_score", "score", "density", "lift")
 
 
@@ -89,11 +95,14 @@ class Subject:
 
     def look_up(self, vertices: Iterable[Vertex]) -> dict[Vertex, Record]:
         """The rows of /vertices, for those that are there."""
-        stored, spaces = self.stored, self.stored.id_spaces()
-        rows = {
-            (side, name): stored.search("vertices/id", name, spaces[side])
-            for side, name in dict.fromkeys(vertices)
-        }
+        stored, wanted = self.stored, list(dict.fromkeys(vertices))
+        if stored.rows() <= _ROWS_A_SEARCH * len(wanted):
+            names = pa.array([name for _, name in wanted], pa.large_string())
+            kept = rows_where(stored, "vertices", lambda b: pc.is_in(b["id"].cast(names.type), names))
+            named = {vertex_in(row): row for row in kept.to_pylist()}
+            return {vertex: named[vertex] for vertex in wanted if vertex in named}
+        spaces = stored.id_spaces()
+        rows = {(side, name): stored.search("vertices/id", name, spaces[side]) for side, name in wanted}
         found = {vertex: row for vertex, row in rows.items() if row is not None}
         return dict(zip(found, records(stored, "vertices", list(found.values())), strict=True))
 
