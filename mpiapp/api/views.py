@@ -149,7 +149,12 @@ def report(
 
 
 def _files(given: PathLike | Sequence[PathLike] | None) -> list[str]:
-    return [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given or ())]
+    paths: Any = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError(
+            f"a result's input is read again from files: name those, not a {type(given).__name__}"
+        )
+    return list(map(os.fspath, paths))
 
 
 def _protect_inputs(stored: StoredResult, output: PathLike, given: list[str]) -> None:

@@ -174,6 +174,13 @@ def test_a_format_that_is_no_table_gives_its_arcs(tmp_path):
     assert (header, found) == (["from", "to", "weight", "finding"], [["2", "3", "4", "cut"]])
 
 
+def test_bad_text_in_a_column_that_the_run_did_not_read(tmp_path):
+    (path := tmp_path / "g.csv").write_bytes(b"from,to,note\n" + b"a,b,x\n" * 30_000 + b"a,b,caf\xe9\n")
+    with pytest.raises(mpiapp.InputError, match=r"line 30002: .*encoding.*solve again"):
+        exported(solve("kcore", path))
+    assert exported(solve("kcore", path, encoding="cp1252"))[1][-1] == ["a", "b", "café", "1"]
+
+
 def test_no_finding_gives_the_header_alone(tmp_path):
     path = write(tmp_path / "g.csv", [["1", "2"]], ["from", "to"])
     assert exported(solve("screen", path)) == (["from", "to", "flagged"], [])
@@ -206,6 +213,7 @@ def test_a_changed_input_is_refused_and_nothing_is_written(orders, tmp_path):
         ("kcore", "o.graphml", {}, "writes a table"),
         ("kcore", "o.csv", {"table": "top"}, "leave out table"),
         ("kcore", "g.csv", {}, "input"),
+        ("kcore", "o.csv", {"graph": pa.table({"from": [1], "to": [2]})}, "from files"),
         ("densest", "o.csv", {"core": 1}, "core needs"),
     ],
 )

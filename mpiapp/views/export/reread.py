@@ -83,7 +83,12 @@ def read_again(
     for share in range(shares):
         looker = None if share else look_at
         reading = ReadOptions(**options, weights=weighted or is_flow or bool(looker), records=bool(looker))
-        part = _load_share(world, stored, open_graph(world, files, reading), share, shares, looker)
+        try:
+            part = _load_share(world, stored, open_graph(world, files, reading), share, shares, looker)
+        except InputError as error:
+            raise InputError(
+                f"{error}. Input options are those of the run: solve again to change them"
+            ) from None
         if part.vertices != stored.rows():
             raise _another_graph(stored, part)
         if loaded:
