@@ -76,6 +76,8 @@ def _tightest(bench: Bench, line: str, ranks: int, idle: int) -> tuple[int, floa
     refused, limit, ratios, accepted = 0, _FIRST, {}, None
     while True:
         need, peak = _run(bench, line, ranks, "--memory-limit", limit)
+        if peak - idle > limit:  # A tight limit may lead to leaner kernels, and compiling does not count.
+            need, peak = _run(bench, line, ranks, "--memory-limit", limit)
         ratios[limit] = (peak - idle) / limit
         refused, accepted = (refused, limit) if need is None else (limit, accepted)
         if accepted is None:

@@ -10,7 +10,7 @@ import pytest
 import mpiapp
 from mpiapp.views.report import evidence
 from mpiapp.views.report.blocks import COLOURS
-from tests.views.test_records import write
+from tests.views.test_records import exported, write
 from tests.views.test_report import Page, check_self_contained
 
 SHOP = "<i>Café</i> & co"
@@ -34,6 +34,14 @@ def market(tmp_path_factory):
     for command in ("screen", "rings", "components", "truss"):
         getattr(mpiapp, command)(folder / "orders.csv", output=folder / f"{command}.h5", **given)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def blank_charts(monkeypatch):
+    """Rendering them takes most of a page's time, and `test_report` looks at them."""
+    monkeypatch.setattr(
+        "mpiapp.views.report.charts.data_uri", lambda made: "data:image/svg+xml;base64,PHN2Zy8+"
+    )
 
 
 def page(result, **options):
@@ -67,6 +75,24 @@ def test_a_ring_has_its_members_its_edges_and_its_records(market):
     # The grid has 26 of the buyers, who all have 7 or 8 edges: first the 6 that have 8.
     dark, light = (area["d"].count("M") for area in parsed.all("path") if area.get("class") == "area")
     assert (dark, dark + light) == (6 * 8 + 20 * 7, 26 * 9)
+
+
+def test_the_records_of_rings_and_of_flags_are_the_planted_ones(market):
+    header, rows = exported(market / "rings.h5")
+    assert header == ["order", "from", "to", "ring"]
+    assert rows == [[f"<b>{14400 + n}", *pair, "1"] for n, pair in enumerate([*RING, RING[0]])]
+    rows = exported(market / "screen.h5")[1]
+    assert [row[1:] for row in rows] == [[f"b{buyer}", "fake", "fake"] for buyer in range(300)]
+
+
+def test_a_weighted_ring_has_its_weight(market, tmp_path):
+    rows = [[*line.split(",")[1:], 2.5] for line in (market / "orders.csv").read_text().splitlines()[1:]]
+    path = write(tmp_path / "g.csv", rows, ["from", "to", "weight"])
+    mpiapp.rings(path, weighted=True, output=(result := tmp_path / "r.h5"))
+    text = page(result)[1]
+    assert (
+        f"have a weight of {2.5 * (len(RING) + 1)} among them" in text and "records inside this ring" in text
+    )
 
 
 def test_a_type_keeps_its_colour_on_every_page(market):

@@ -71,7 +71,7 @@ def screen(subject: Subject) -> Findings:
     )
     if by_neighbours:
         why, limits = (
-            "far more neighbours than is usual who deal with few others, as throwaway accounts do",
+            "unusually many neighbours with few other dealings, like throwaway accounts",
             [],
         )
     else:
