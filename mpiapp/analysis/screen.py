@@ -84,15 +84,6 @@ def _anomaly_scores(world: World, core: np.ndarray, degree: np.ndarray) -> np.nd
     return scores[np.searchsorted(pairs, own)][places]
 
 
-def _named(directory: Directory, positions: np.ndarray, kind: np.ndarray) -> Table:
-    table = {"id": directory.ids_at(positions)}
-    if directory.left_count is not None:
-        table["side"] = (positions >= directory.left_count).astype(np.uint8)
-    if kinds := directory.kinds():
-        table["type"] = id_columns.as_text(kinds[1]).take(kind)
-    return table
-
-
 def _by_anomaly(directory: Directory, vertices: Table, kind: np.ndarray, limits: np.ndarray) -> Table:
     """The flagged vertices, highest anomaly score first."""
     directory.world.reserve(48 * np.count_nonzero(vertices["flagged"]), _RANKING)
@@ -101,7 +92,7 @@ def _by_anomaly(directory: Directory, vertices: Table, kind: np.ndarray, limits:
     others = (kind[rows], vertices["degree"][rows], vertices["core"][rows])
     score, positions, kind, degree, core = sort_rows(directory.world, keys, *others)
     figures = {"degree": degree, "core": core, "limit_degree": limits[kind], "anomaly_score": -score}
-    return _named(directory, positions, kind) | figures
+    return directory.columns_at(positions, kind) | figures
 
 
 def _by_score(
@@ -117,7 +108,7 @@ def _by_score(
     columns = sort_rows(world, keys, kind[rows], *(vertices[name][rows] for name in names))
     kept = max(0, max(flagged, LEADERS) - world.exscan(len(columns[0])))
     score, degree, positions, kind, core, cut, early, usual, anomaly = (column[:kept] for column in columns)
-    return _named(directory, positions, kind) | {
+    return directory.columns_at(positions, kind) | {
         "flagged": -score >= 1,
         "score": -score,
         "degree": -degree,

@@ -100,10 +100,12 @@ def rings(
         shard = load_shard(job, "rings", weighted=weighted, top=top)
         with job.clock("solve"):
             market = Market.of(shard.adjacency)
-            labels = find_rings(market, shard.partition, job.control)
+            labels, ordinary = find_rings(market, shard.partition, job.control)
         job.control.phase("summarising")
         with job.clock("write"):
             answer = describe_rings(shard, market, labels, top)
+        if ordinary:
+            answer.run["notes"] = [f"close groups are usual in this graph; {ordinary:,} lesser ones are left out"]
         return finish(job, shard, answer, method="peel and settle")
 
 
@@ -130,4 +132,4 @@ def prove_rings(job: Any) -> tuple[Graph, Answer]:
         fault = "vertex {!r} is in a ring that there cannot be"
         require_of_vertices(graph.directory, (ring >= 0) & (ring <= graph.vertices), fault)
         compare(shard.from_directory(ring).astype(np.int32) - 1)
-        return graph, compare(find_rings(market, shard.partition, job.control))
+        return graph, compare(find_rings(market, shard.partition, job.control)[0])

@@ -74,6 +74,15 @@ class Directory:
             table["type"] = id_columns.pick(self.world, id_columns.as_text(self.type_names), self.types)
         return table
 
+    def columns_at(self, positions: np.ndarray, kind: np.ndarray) -> Table:
+        """The columns that name any vertices, whose codes in `kinds` are given. Collective."""
+        table = {"id": self.ids_at(positions)}
+        if self.left_count is not None:
+            table["side"] = (positions >= self.left_count).astype(np.uint8)
+        if kinds := self.kinds():
+            table["type"] = id_columns.as_text(kinds[1]).take(kind)
+        return table
+
     def values_at(self, column: Ids, positions: np.ndarray) -> Ids:
         """The entries of a per-vertex column at any positions. Collective."""
         if not id_columns.is_text(column):

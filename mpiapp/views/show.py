@@ -52,13 +52,16 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
         tables["members"] = queries.marked_vertices(stored, "member", count, kind=kind)
         if not tables["members"]:
             raise InputError(f"{stored.path} has no member of type {kind!r}")
+    if stored.kind == "rings":
+        tables["rings"] = records(stored, "rings", slice(count))
+        tables["members"] = _rows_of_kind(stored, "members", kind, count)
     if stored.kind == "mincut":
         tables["cut"] = queries.widest_arcs(stored, count)
     if stored.kind in questions.ENDS:
         tables |= questions.leading_rows(stored, count)
     if stored.kind in ("components", "truss"):
         tables |= groups.leading_rows(stored, count, kind)
-    for name in ("core_links", "limits", "ranked", "rings", "cut/vertices", "matching"):
+    for name in ("core_links", "limits", "ranked", "cut/vertices", "matching"):
         if name in stored.table_names():
             tables[name] = records(stored, name, slice(count))
     for name in ("critical", "critical_vertices"):
@@ -67,12 +70,17 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
     if "paths" in stored.tables:
         tables["paths"] = queries.first_routes(stored, count)
     if stored.kind == "screen" and kind is not None:
-        test = queries.of_kind(stored, kind)
-        rows = queries.first_rows(stored, "ranked", queries.kind_column(stored), test, count)
-        tables["ranked"] = records(stored, "ranked", rows)
+        tables["ranked"] = _rows_of_kind(stored, "ranked", kind, count)
     rows_by_table = {name: stored.rows(name) for name in stored.table_names()}
     parts = {"tables": tables, "rows": rows_by_table, "input": stored.input, "run": stored.run}
     return with_reading({"kind": stored.kind, **queries.summary_in_order(stored), **parts})
+
+
+def _rows_of_kind(stored: StoredResult, table: str, kind: str | None, count: int) -> list[Record]:
+    if kind is None:
+        return records(stored, table, slice(count))
+    test = queries.of_kind(stored, kind)
+    return records(stored, table, queries.first_rows(stored, table, queries.kind_column(stored), test, count))
 
 
 def one_vertex(stored: StoredResult, name: int | str, top: int | None) -> dict[str, Any]:

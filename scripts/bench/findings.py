@@ -1,9 +1,9 @@
-"""The other commands: their time against `kcore` or SciPy, and what they find in synthetic marketplaces."""
+"""The other commands: their time against `kcore` or SciPy."""
 
 import numpy as np
 
 import mpiapp
-from mpiapp.edges.generators import ground_truth, whole_graph
+from mpiapp.edges.generators import whole_graph
 from scripts.bench import matching
 from scripts.bench.cuts import time_on_ranks
 from scripts.bench.harness import Bench, Table, require_equal, seconds, timed, times
@@ -69,32 +69,4 @@ def matchings(bench: Bench) -> list[Table]:
             require_equal(family, answer, right)
             name = f"{family}{', weighted' * weighted}"
             table.append([name, f"{side:,}", seconds(theirs), seconds(ours), times(theirs / ours)])
-    return [table]
-
-
-def _detect(seeds: range) -> dict[str, list[int]]:
-    """For each method, over all seeds: the vertices found, those planted, and those that are both."""
-    tallies = {"`screen`: fake shops": [0, 0, 0], "`densest`: the largest ring": [0, 0, 0]}
-    for seed in seeds:
-        graph, truth = mpiapp.generate("marketplace", seed=seed), ground_truth("marketplace", seed=seed)
-        for tally, method, column, role in zip(
-            tallies.values(),
-            (mpiapp.screen, mpiapp.densest),
-            ("flagged", "member"),
-            ("fake-shop", "ring-1"),
-            strict=True,
-        ):
-            vertices = method(graph).gather()
-            found = set(vertices["id"][vertices[column]])
-            planted = {name for name, kind in zip(truth["id"], truth["role"], strict=True) if kind == role}
-            tally[:] = np.add(tally, [len(found), len(planted), len(found & planted)]).tolist()
-    return tallies
-
-
-def detection(bench: Bench) -> list[Table]:
-    seeds = range(1000 * bench.seed, 1000 * bench.seed + 50)
-    table = [["Method", "Seeds", "Planted", "Found", "Precision", "Recall"]]
-    for method, (found, planted, both) in bench.call(_detect, seeds).items():
-        shares = [f"{both / max(found, 1):.1%}", f"{both / planted:.1%}"]
-        table.append([method, f"{seeds[0]} to {seeds[-1]}", str(planted), str(found), *shares])
     return [table]

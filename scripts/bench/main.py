@@ -12,6 +12,7 @@ from scripts.bench import (
     cores,
     cuts,
     delay,
+    detection,
     filtering,
     findings,
     groups,
@@ -34,7 +35,8 @@ PARTS = {
         *(changes.changes, changes.detours),
         *(questions.pairs, questions.cuttree, questions.globalcut),
         *(loading.text, loading.wide_ids, filtering.filters, loading.startup, memory.memory),
-        *(findings.commands, findings.matchings, findings.detection, cliffs.cliffs),
+        *(findings.commands, findings.matchings, cliffs.cliffs),
+        *(detection.detection, detection.real_detection, detection.detection_speed),
         *(notebook.small_calls, notebook.backend, notebook.local_ranks),
         *(scaling.path, scaling.ranks, scaling.checkpoints, scaling.billion, delay.delay),
     )

@@ -122,7 +122,7 @@ TUNED: list[Callable[[Rng, int], Orders]] = [independent, audiences, regions, vi
 HELD_OUT: list[Callable[[Rng, int], Orders]] = [tastes, distances, copying]
 
 #: How a ring hides. Each of a market's five rings has another way.
-DISGUISES = ("none", "camouflage", "stolen accounts", "stolen, at real shops", "in the centre")
+DISGUISES = ("in the open", "camouflage", "stolen accounts", "stolen, at real shops", "in the centre")
 #: What else a fake shop's throwaway accounts order.
 BURNERS = ("nothing else", "1 to 3 orders, by popularity", "1 or 2 orders, at the top 20")
 

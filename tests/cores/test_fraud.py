@@ -88,6 +88,9 @@ def test_rings_and_their_figures(world, weighted):
         oracle.add_weighted_edges_from(zip(buyers.tolist(), shops.tolist(), amounts, strict=True))
     rings, inside = table(result, "rings"), by_id(result, "ring_degree")
     assert rings["ring"] == [1, 2] and result.summary["rings"] == 2
+    listed = table(result, "members")
+    assert listed["id"] == [vertex for sides in RINGS for side in sides for vertex in side]
+    assert listed["type"] == ["left"] * 60 + ["right"] * 20 + ["left"] * 40 + ["right"] * 15
     for row, (accounts, sellers) in enumerate(RINGS):
         members = marked(result, "ring", row + 1)
         assert members == {*accounts, *sellers}
@@ -105,6 +108,16 @@ def test_a_ring_that_only_its_weights_show(world):
     graph = load(world, tails, heads, np.where((tails < 25) & (heads < 25), 20, 1))
     assert mpiapp.rings(graph).summary["rings"] == 0
     assert marked(mpiapp.rings(graph, weighted=True), "ring", 1) == set(range(25))
+
+
+def test_only_a_ring_that_stands_out_counts_among_very_many_cliques(world):
+    cliques = nx.disjoint_union_all([nx.complete_graph(size) for size in [5] * 60 + [40]])
+    cliques.add_edges_from(nx.path_graph(range(340, 20_000)).edges)
+    tails, heads = np.array(cliques.edges).T
+    result = mpiapp.rings(load(world, tails, heads))
+    assert table(result, "rings")["vertices"] == [40] and "60 lesser ones" in result.run["notes"][0]
+    alike = (tails < 300) | (tails >= 340)
+    assert mpiapp.rings(load(world, tails[alike], heads[alike])).summary["rings"] == 60
 
 
 def test_top_keeps_the_best_ring(world):

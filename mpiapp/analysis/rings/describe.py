@@ -5,7 +5,9 @@ import numpy as np
 from mpiapp.analysis.rings.groups import Market, measure
 from mpiapp.analysis.rings.judge import evidence
 from mpiapp.cores.shard import CoreShard
-from mpiapp.shards.answer import Answer
+from mpiapp.shards.answer import Answer, Table
+from mpiapp.shards.directory import Directory
+from mpiapp.shards.ordering import sort_rows
 
 
 def describe_rings(shard: CoreShard, market: Market, labels: np.ndarray, top: int | None) -> Answer:
@@ -32,4 +34,15 @@ def describe_rings(shard: CoreShard, market: Market, labels: np.ndarray, top: in
     if lists.weights is not None:
         table["weight"] = shard.as_given(figures.weight[rows] // 2)
     summary = {"rings": len(order), "ring_members": int(figures.size[order].sum())}
-    return Answer(shard.summary | summary, {"vertices": vertices, "rings": table})
+    tables = {"vertices": vertices, "rings": table, "members": _members(shard.graph.directory, vertices)}
+    return Answer(shard.summary | summary, tables)
+
+
+def _members(directory: Directory, vertices: Table) -> Table:
+    """By ring, then type, then id."""
+    directory.world.reserve(48 * np.count_nonzero(vertices["ring"]), "describing the rings")
+    rows, kinds = np.flatnonzero(vertices["ring"]), directory.kinds()
+    keys = [vertices["ring"][rows], kinds[0][rows] if kinds else 0 * rows, directory.start + rows]
+    figures = vertices["ring_degree"][rows], vertices["degree"][rows]
+    ring, kind, positions, inside, degree = sort_rows(directory.world, keys, *figures)
+    return {"ring": ring} | directory.columns_at(positions, kind) | {"ring_degree": inside, "degree": degree}

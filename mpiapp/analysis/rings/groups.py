@@ -20,7 +20,10 @@ from mpiapp.shards.hashing import mix
 #: A member has at least so many neighbours in its group.
 LEAST_LINKS = 3
 #: The members of a ring stop changing in a few rounds. An honest group may drift for ever.
-_ROUNDS = 10
+_ROUNDS = 12
+#: In so many rounds only half of those who would leave do. Else a poor seed could lose one side at once, and
+#: then its two sides would take turns at being members.
+_GENTLE_ROUNDS = 4
 #: Shares are added up as multiples of 1 / this.
 _UNIT = 1 << 20
 _PURPOSE = "settling the rings' members"
@@ -127,13 +130,20 @@ def _measure(
         sums.shares[group] += i64(weight / max(strength[vertex], 1) * _UNIT)
 
 
+class Settled(NamedTuple):
+    #: Each own vertex's group, or -1. All else is by group.
+    labels: np.ndarray
+    figures: Figures
+    background: np.ndarray
+    #: The links to outsiders that are no busier than the mean member, and those outsiders' shares, by link.
+    light_links: np.ndarray
+    light_returns: np.ndarray
+
+
 def settle(
     market: Market, labels: np.ndarray, free: np.ndarray, control: Control
-) -> tuple[np.ndarray, Figures, np.ndarray, np.ndarray]:
-    """Let `free` vertices join, leave and change groups until none wants to. Collective.
-
-    Returns the labels, and by group: its figures, its background, and `judge`'s sums of its light outsiders.
-    """
+) -> Settled:
+    """Let `free` vertices join, leave and change groups until none wants to. Collective."""
     lists, world = market.lists, market.lists.world
     groups = 1 + world.maximum(labels.max(initial=-1))
     around = Outsiders(*np.zeros((len(Outsiders._fields), groups), np.int64))
@@ -143,7 +153,7 @@ def settle(
             break
         terms = _terms(market, figures, around)
         before, labels = lists.with_ghosts(labels), np.full(lists.size, -1, np.int32)
-        sums, tally = np.zeros((len(around), groups), np.int64), np.zeros((groups + 1, 3), np.int64)
+        sums, tally = np.zeros((len(around), groups), np.int64), np.zeros((groups + 1, 4), np.int64)
         vertices = market.strength, lists.positions, free
         moves = _choose(
             market.arcs, lists.weights, vertices, terms, step, before, labels, Outsiders(*sums), tally
@@ -155,8 +165,8 @@ def settle(
         if step and not moved:
             break
     figures = measure(market, labels, groups)[0]
-    light = np.stack([around.light_links, around.light_returns / _UNIT])
-    return labels, figures, _background(market, figures, around), light
+    background = _background(market, figures, around)
+    return Settled(labels, figures, background, around.light_links, around.light_returns / _UNIT)
 
 
 def _background(market: Market, figures: Figures, around: Outsiders) -> np.ndarray:
@@ -205,9 +215,11 @@ def _choose(
     around: Outsiders,
     tally: np.ndarray,
 ) -> int:
-    """Label each vertex with the group in which it qualifies with most links. Returns how many would move.
+    """Label each vertex with a group for which it qualifies. Returns how many would move.
 
-    A group's row of `tally` has the vertex's links to it and their weight. The last column lists the groups.
+    Of the groups to which it has about the most links it takes the first, so that two halves of a ring unite.
+    A group's row of `tally` has the vertex's links to it and their weight. The other two columns list the
+    groups that it meets, and then those that it qualifies for, with its links.
     """
     offsets, neighbours = arcs
     strength, positions, free = vertices
@@ -224,15 +236,14 @@ def _choose(
                 met += tally[group, 0] == 0
                 tally[group, 0] += 1
                 tally[group, 1] += 1 if weights is None else weights[arc]
-        best, most, may_stay = -1, 0, False
+        most, qualified = 0, 0
         for at in range(met):
             group = tally[at, 2]
             links, share = tally[group, 0], tally[group, 1] / max(strength[vertex], 1)
             tally[group, 0] = tally[group, 1] = 0
             if _qualifies(terms, group, links, share):
-                may_stay |= group == before[vertex]
-                if links > most or (links == most and group < best):
-                    best, most = group, links
+                tally[qualified, 2], tally[qualified, 3] = group, links
+                most, qualified = max(most, links), qualified + 1
             else:
                 returns = i64(share * (links - 1) / (1 - share / links) * _UNIT) if links > 1 else 0
                 around.links[group] += links
@@ -240,6 +251,11 @@ def _choose(
                 if degree <= terms.light_degree[group]:
                     around.light_links[group] += links
                     around.light_returns[group] += returns
+        best, may_stay = -1, step < _GENTLE_ROUNDS and before[vertex] >= 0
+        for at in range(qualified):
+            may_stay |= tally[at, 2] == before[vertex]
+            if 2 * tally[at, 3] >= most and (best < 0 or tally[at, 2] < best):
+                best = tally[at, 2]
         moves += best != before[vertex]
         labels[vertex] = before[vertex] if may_stay and not may_switch(positions[vertex], step) else best
     return moves

@@ -2,10 +2,15 @@
 
 import numpy as np
 
-from mpiapp.analysis.rings.groups import Figures, Market
+from mpiapp.analysis.rings.groups import Figures, Market, Settled
 
 #: "Far denser": the members' share is at least so many times the background.
-CONTRAST = 3
+_CONTRAST = 3
+#: Where more groups than this pass, the graph has close groups by nature, as friends and web sites are.
+_MANY = 50
+#: There a ring needs so many times the median group's evidence, or this share of the best one's. The second
+#: keeps many rings that are all alike.
+_OVER_MEDIAN, _SHARE_OF_BEST = 30, 0.1
 
 
 def evidence(market: Market, figures: Figures) -> np.ndarray:
@@ -17,11 +22,20 @@ def evidence(market: Market, figures: Figures) -> np.ndarray:
     return figures.arcs / 2 * (np.log(lift) - 1 + 1 / lift) - size * (1 + np.log(market.vertices / size))
 
 
-def stands_out(market: Market, figures: Figures, background: np.ndarray) -> np.ndarray:
-    return (evidence(market, figures) > 0) & (figures.share() >= CONTRAST * background)
+def are_rings(market: Market, groups: Settled) -> np.ndarray:
+    """By group, whether it is beyond luck, far denser than its surroundings, and sharply bounded.
+
+    The heart of an honest community fades out: its light buyers are as loyal as its members, and many.
+    """
+    figures, share = groups.figures, groups.figures.share()
+    loyal_links = groups.light_returns / np.maximum(share, 1e-9)
+    is_bounded = (_CONTRAST * loyal_links <= groups.light_links) | (2 * loyal_links <= figures.size)
+    return (evidence(market, figures) > 0) & (share >= _CONTRAST * groups.background) & is_bounded
 
 
-def has_an_edge(figures: Figures, light: np.ndarray) -> np.ndarray:
-    links, returns = light
-    alike = returns / np.maximum(figures.share(), 1e-9)
-    return (CONTRAST * alike <= links) | (2 * alike <= figures.size)
+def are_ordinary(market: Market, figures: Figures) -> np.ndarray:
+    """Of all the groups that passed `are_rings`, those that are like very many others."""
+    scores = evidence(market, figures)
+    if len(scores) <= _MANY:
+        return np.zeros(len(scores), np.bool_)
+    return scores < min(_OVER_MEDIAN * np.median(scores), _SHARE_OF_BEST * scores.max())

@@ -1,4 +1,10 @@
-"""The search for rings."""
+"""The search for rings.
+
+Each sweep keeps only the edges that degrees make less likely than some chance, finds seeds among them, lets
+those settle on the whole graph, and sets aside the groups that are rings. The next sweep takes a lesser
+chance. So a ring that the honest centre hides in one sweep stands alone in a later one, and no honest vertex
+is ever removed, which would tear a ring that overlaps it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpiapp.analysis.rings import judge
-from mpiapp.analysis.rings.groups import LEAST_LINKS, Market, settle
+from mpiapp.analysis.rings.groups import LEAST_LINKS, Market, measure, settle
 from mpiapp.analysis.rings.seeds import find_seeds
 from mpiapp.control import Control, State
 from mpiapp.shards.partition import Partition
@@ -31,7 +37,8 @@ class _Sweep(Control):
         self.outer.pause(_STAGE, self.state)
 
 
-def find_rings(market: Market, partition: Partition, control: Control) -> np.ndarray:
+def find_rings(market: Market, partition: Partition, control: Control) -> tuple[np.ndarray, int]:
+    """Each own vertex's ring, from 0, or -1; and the number of groups left out as ordinary. Collective."""
     lists, world = market.lists, market.lists.world
     world.reserve(16 * lists.size, "looking for rings")
     rings, sweep, found = np.full(lists.size, -1, np.int32), 0, 0
@@ -49,12 +56,17 @@ def find_rings(market: Market, partition: Partition, control: Control) -> np.nda
     while True:
         seeds = find_seeds(market, partition, may_link & (rings < 0), _STEP ** -(sweep + 0.5), inner)
         if seeds is None:
-            return rings
-        labels, figures, background, light = settle(market, seeds, rings < 0, inner)
-        stands = judge.stands_out(market, figures, background)
-        is_ring = stands & judge.has_an_edge(figures, light)
-        numbers = np.append(np.where(is_ring, found + np.cumsum(is_ring) - 1, -1), -1).astype(np.int32)
-        rings = np.maximum(rings, numbers[labels])
+            break
+        groups = settle(market, seeds, rings < 0, inner)
+        is_ring = judge.are_rings(market, groups)
+        rings = np.maximum(rings, _numbered(is_ring, found)[groups.labels])
         sweep, found = sweep + 1, found + int(is_ring.sum())
         control.worked()
         control.complete(_STAGE, state)
+    ordinary = judge.are_ordinary(market, measure(market, rings, found)[0])
+    return _numbered(~ordinary, 0)[rings], int(ordinary.sum())
+
+
+def _numbered(chosen: np.ndarray, first: int) -> np.ndarray:
+    """A new label for each chosen group, and -1 for the others. The last entry is for the label -1."""
+    return np.append(np.where(chosen, first + np.cumsum(chosen) - 1, -1), -1).astype(np.int32)
