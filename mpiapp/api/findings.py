@@ -105,7 +105,9 @@ def rings(
         with job.clock("write"):
             answer = describe_rings(shard, market, labels, top)
         if ordinary:
-            answer.run["notes"] = [f"close groups are usual in this graph; {ordinary:,} lesser ones are left out"]
+            answer.run["notes"] = [
+                f"close groups are usual in this graph; {ordinary:,} lesser ones are left out"
+            ]
         return finish(job, shard, answer, method="peel and settle")
 
 

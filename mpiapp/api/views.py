@@ -52,6 +52,7 @@ def export(
     output: PathLike,
     *,
     table: str | None = None,
+    type: str | None = None,
     output_format: str | None = None,
     records: bool = False,
     raw: bool = False,
@@ -60,7 +61,8 @@ def export(
 ) -> dict[str, Any]:
     """Write a table, a subgraph or the flows, as the output's extension says. Returns what was written.
 
-    With `records`, the table is the input's own rows behind the result's findings.
+    With `records`, the table is the input's own rows behind the result's findings. `type` keeps only the
+    rows of that vertex type.
     """
     import pyarrow as pa
 
@@ -80,7 +82,10 @@ def export(
     name = usual if table is None else table.strip("/")
     if table is not None and (form == "graphml" or (form == "dimacs" and name != "flows")):
         raise InputError("--table is for CSV, TSV and Parquet")
+    if type is not None and (records or form in ("graphml", "dimacs")):
+        raise InputError("--type chooses rows of a table of vertices, in CSV, TSV or Parquet")
     _protect_inputs(stored, output, files)
+    chosen = None if type is None else tables.rows_of_type(stored, name, type)
     with (
         replacing(output) as temporary,
         open(temporary, "wb") as file,
@@ -108,8 +113,13 @@ def export(
         if form == "dimacs":
             tables.write_solution(stored, sink)
         else:
-            write(next(tables.batches(stored, name, size=1)).schema, tables.batches(stored, name), sink)
-    return {"output": os.fspath(output), "table": name, "rows": stored.rows(name)}
+            write(
+                next(tables.batches(stored, name, size=1)).schema,
+                tables.batches(stored, name, only=chosen),
+                sink,
+            )
+    rows = stored.rows(name) if chosen is None else int(chosen.sum())
+    return {"output": os.fspath(output), "table": name, "rows": rows}
 
 
 @takes_live

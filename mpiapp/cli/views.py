@@ -74,6 +74,7 @@ def show(**options: Any) -> None:
 @_view
 @output("FILE", "A table (.csv, .tsv, .parquet), a subgraph (.graphml) or DIMACS flows (.sol).")
 @click.option("--table", metavar="NAME", help="Any that `show` lists. [default: vertices, pairs or tree]")
+@click.option("--type", metavar="TYPE", help="Only the rows of vertices of this type.")
 @click.option(
     "--output-format", metavar="FORMAT", help="csv, tsv, parquet, graphml or dimacs, for other names."
 )

@@ -1,4 +1,4 @@
-"""What `screen` and `rings` find of synthetic fraud, in generated markets and in real graphs; and how fast."""
+"""What `screen` and `rings` find of synthetic fraud, in generated markets and real graphs, and how fast."""
 
 from collections import Counter
 

@@ -26,6 +26,7 @@ _COMMANDS = (
     "kcore {graph} --onion --order -o r.h5",
     "kcore {graph} --weighted -o r.h5",
     "screen {graph} -o r.h5",
+    "rings {graph} -o r.h5",
     "extract {graph} --core 1 -o out.csv",
     "densest {graph} -o r.h5",
     "components {graph} -o r.h5",

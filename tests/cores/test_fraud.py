@@ -176,6 +176,17 @@ def test_verify_rejects_a_change_to_any_finding(tmp_path, command):
             mpiapp.verify(tmp_path / "forged.h5", graph)
 
 
+def test_sides_are_types_in_show_and_export(tmp_path):
+    result, output = mpiapp.rings(mpiapp.from_arrays(*orders(), bipartite=True)), tmp_path / "shops.csv"
+    shops = [shop for _, sellers in RINGS for shop in sellers]
+    assert mpiapp.export(result, output, table="members", type="right")["rows"] == len(shops)
+    assert [int(line.split(",")[1]) for line in output.read_text().splitlines()[1:]] == shops
+    assert [row["id"] for row in mpiapp.show(result, type="right")["tables"]["members"]] == shops[:10]
+    for options in {"type": "shop"}, {"type": "left", "table": "rings"}:
+        with pytest.raises(mpiapp.InputError, match="type"):
+            mpiapp.export(result, output, **options)
+
+
 def test_verify_notices_a_ring_that_was_left_out(tmp_path):
     graph = mpiapp.from_arrays(*orders())
     mpiapp.rings(graph, top=1, output=tmp_path / "r.h5")

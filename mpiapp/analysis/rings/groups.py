@@ -140,9 +140,7 @@ class Settled(NamedTuple):
     light_returns: np.ndarray
 
 
-def settle(
-    market: Market, labels: np.ndarray, free: np.ndarray, control: Control
-) -> Settled:
+def settle(market: Market, labels: np.ndarray, free: np.ndarray, control: Control) -> Settled:
     """Let `free` vertices join, leave and change groups until none wants to. Collective."""
     lists, world = market.lists, market.lists.world
     groups = 1 + world.maximum(labels.max(initial=-1))

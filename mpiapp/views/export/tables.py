@@ -13,6 +13,7 @@ import pyarrow.csv as csv
 
 from mpiapp.errors import InputError
 from mpiapp.results.stored import StoredResult, as_column
+from mpiapp.views.queries import first_rows, kind_column, of_kind
 
 #: Text that already has the guarding apostrophe gets another, so that distinct ids stay distinct.
 _FORMULA = r"^'*[=+\-@\t\r\n＝＋－＠]"
@@ -22,10 +23,23 @@ _NEGATIVE_NUMBER = r"^-[0-9]*[.,]?[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?$"
 _NEEDS_QUOTES = np.isin(np.arange(256), list(b'",;\t\r\n'))
 
 
-def batches(stored: StoredResult, table: str, *names: str, size: int | None = None) -> Iterator[Any]:
-    """The table as Arrow record batches, of which there is at least one."""
-    for _, block in stored.blocks(table, *names, size=size):
-        yield pa.record_batch({name: as_column(column, stored.path) for name, column in block.items()})
+def batches(
+    stored: StoredResult, table: str, *names: str, size: int | None = None, only: np.ndarray | None = None
+) -> Iterator[Any]:
+    """The table as Arrow record batches, of which there is at least one. `only` has a bool for each row."""
+    for start, block in stored.blocks(table, *names, size=size):
+        batch = pa.record_batch({name: as_column(column, stored.path) for name, column in block.items()})
+        yield batch if only is None else batch.filter(only[start : start + len(batch)])
+
+
+def rows_of_type(stored: StoredResult, table: str, kind: str) -> np.ndarray:
+    """A bool for each row of a table of vertices."""
+    test, names = of_kind(stored, kind), kind_column(stored)
+    if not set(names) <= set(next(batches(stored, table, size=1)).schema.names):
+        raise InputError(f"--type chooses among vertices, and /{table} has no type for its rows")
+    if not len(first_rows(stored, "vertices", names, test, 1)):
+        raise InputError(f"{stored.path} has no vertex of type {kind!r}")
+    return np.concatenate([test(block) for _, block in stored.blocks(table, *names)])
 
 
 def as_cells(column: Any) -> Any:
