@@ -44,7 +44,8 @@ _ERRORS = 1.645
 #: The bound on the chance that luck alone flags anything. Chernoff's is about ten times the true chance.
 _FALSE_ALARM = 0.25
 #: A cut is no use where more than this share of the peers' neighbours is early too.
-_MOST_USUAL = 0.8
+#: Above `_ALWAYS_EARLY` it must be under the median neighbour, or ordinary customers would count as early.
+_MOST_USUAL = np.where(CUTS <= _ALWAYS_EARLY, 0.8, 0.5)
 #: Nor is a share taken to be under this, since the peers may show none at all.
 _LEAST_USUAL = 1e-3
 #: Degrees are pooled until there are so many peers, so that a few dozen frauds are still a minority.
@@ -176,7 +177,7 @@ def _scores(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each vertex's score, and the place in `CUTS` that gives it."""
     score, cut = np.zeros(len(group)), np.zeros(len(group), np.int64)
-    _score(early, degree, group, peers, score, cut)
+    _score(early, degree, group, peers, _MOST_USUAL, score, cut)
     return score, cut
 
 
@@ -186,6 +187,7 @@ def _score(
     degree: np.ndarray,
     group: np.ndarray,
     peers: _Peers,
+    most_usual: np.ndarray,
     score: np.ndarray,
     cut: np.ndarray,
 ) -> None:
@@ -194,7 +196,7 @@ def _score(
         size, bar = float(degree[row]), peers.bar[group[row]]
         for at in range(early.shape[1]):
             share, usual = early[row, at] / size, peers.share[group[row], at]
-            if usual > _MOST_USUAL or share <= usual:
+            if usual > most_usual[at] or share <= usual:
                 continue
             error = math.sqrt((1 - VIRAL) * usual / ((1 - usual) * size))
             large = (share - usual) / (1 - usual) / max((VIRAL + FAKE) / 2, VIRAL + _ERRORS * error)

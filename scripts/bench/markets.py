@@ -118,7 +118,7 @@ def copying(rng: Rng, users: int) -> Orders:
 
 #: The rules were chosen with these markets in view...
 TUNED: list[Callable[[Rng, int], Orders]] = [independent, audiences, regions, villages]
-#: ...and these were first run afterwards.
+#: ...and these were first run afterwards. That run, on other seeds, led to two more conditions.
 HELD_OUT: list[Callable[[Rng, int], Orders]] = [tastes, distances, copying]
 
 #: How a ring hides. Each of a market's five rings has another way.
@@ -191,8 +191,10 @@ class Planted:
         """A real shop buys 200 to 2,000 buyers, who are then 40% to 95% of all that it has."""
         share = self.rng.choice([0.4, 0.5, 0.6, 0.8, 0.95])
         least, most = (count * (1 - share) / share for count in (200, 2000))
-        shop = self._take(((self.custom >= least) & (self.custom <= most)) + 1e-12 * (self.custom > 0), 1)[0]
-        accounts = self._new(max(200, int(np.ceil(self.custom[shop] * share / (1 - share)))))
+        # A market may have no shop of that size. Then one of its smallest is taken, and the share differs.
+        smallest = (self.custom > 0) * 1e-6 / np.maximum(self.custom, 1.0) ** 8
+        shop = self._take(((self.custom >= least) & (self.custom <= most)) + smallest, 1)[0]
+        accounts = self._new(int(np.clip(np.ceil(self.custom[shop] * share / (1 - share)), 200, 2000)))
         self._add(accounts, shop)
         if burners != BURNERS[0]:
             top, most = (None, 3) if burners == BURNERS[1] else (20, 2)

@@ -25,12 +25,15 @@ def evidence(market: Market, figures: Figures) -> np.ndarray:
 def are_rings(market: Market, groups: Settled) -> np.ndarray:
     """By group, whether it is beyond luck, far denser than its surroundings, and sharply bounded.
 
-    The heart of an honest community fades out: its light buyers are as loyal as its members, and many.
+    The heart of an honest community fades out: its light buyers are as loyal as its members, and many. And
+    a whole region is loosely knit, so the fewer of its possible edges a group has, the more lift it needs.
     """
     figures, share = groups.figures, groups.figures.share()
     loyal_links = groups.light_returns / np.maximum(share, 1e-9)
     is_bounded = (_CONTRAST * loyal_links <= groups.light_links) | (2 * loyal_links <= figures.size)
-    return (evidence(market, figures) > 0) & (share >= _CONTRAST * groups.background) & is_bounded
+    fill = 2 * figures.arcs / np.square(np.maximum(figures.size, 1), dtype=np.float64)  # of two equal sides
+    is_dense = (share >= _CONTRAST * groups.background) & (figures.lift(market.total) * fill >= 1)
+    return (evidence(market, figures) > 0) & is_dense & is_bounded
 
 
 def are_ordinary(market: Market, figures: Figures) -> np.ndarray:
