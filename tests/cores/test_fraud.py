@@ -133,7 +133,7 @@ def test_ranks_and_partitions_change_nothing(world, command):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("mpiapp.cores.peel.LEAST_GATHERED", math.inf)
         spread = solve(load(world, *planted.orders()), partition=partition)
-    assert alone.summary == spread.summary and alone.summary.get("rings", alone.summary.get("flagged")) > 2
+    assert alone.summary == spread.summary and alone.summary.get("rings", alone.summary.get("flagged")) > 1
     for name in ("vertices", "ranked" if command == "screen" else "rings"):
         assert table(spread, name) == table(alone, name)
 

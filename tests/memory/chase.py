@@ -40,6 +40,7 @@ COMMANDS = {
     "text kcore": lambda graph, **o: mpiapp.kcore(graph, output=graph.with_suffix(".h5"), **o),
     "text verify": lambda graph, **o: mpiapp.verify(graph.with_suffix(".h5"), graph, **o),
     "star onion": lambda graph, **o: mpiapp.kcore(graph, onion=True, order=True, output="r.h5", **o),
+    "random rings": lambda graph, **o: mpiapp.rings(graph, **o),
     "random flows": lambda graph, **o: mpiapp.mincut(graph, 0, 1, flows=True, **o),
 }
 
