@@ -208,6 +208,13 @@ def test_json_values_are_read_as_they_are_spelled(tmp_path):
     assert found.edges == [("007", "é", 3), (str(2**64 + 1), "7", 2**53 + 1)]
 
 
+def test_a_json_list_is_no_id(tmp_path):
+    with pytest.raises(InputError, match="line 2: 'to' holds a list"):
+        read(write(tmp_path, json_lines({"from": "a", "to": "b"}, {"from": "a", "to": ["b", "c"]})))
+    with pytest.raises(InputError, match="made of JSON arrays"):
+        read(write(tmp_path, json_lines([1, 2], [2, 3])), header=False)
+
+
 @pytest.mark.parametrize("late", [{}, {"to": "x"}, {"weight": 2**53 + 1}, {"weight": None}, {"to": 2**63}])
 def test_json_lines_equal_csv_whatever_a_late_value_is(tmp_path, late):
     records = [{"from": at, "to": at // 2, "weight": at / 4, "paid": at % 3 > 0} for at in range(401)]

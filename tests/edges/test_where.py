@@ -59,6 +59,10 @@ def kept(tmp_path, cells, where, delimiter="|", **options):
         (["9", "10"], "CAST(x AS TEXT) > '5'", [0]),
         (["TRUE", "no", "", "1"], "x", [0, 3]),
         (["True", "False"], "x = 'true'", [0]),
+        (["true", "false"], "x <> 'TRUE'", [1]),
+        (["$5.00", "$6.00"], "x = '$5.00'", [0]),
+        (["$5", "€7", "$1"], "x LIKE '$%' AND x > 2", [0]),
+        (["2026-03-01 11:00:00 -0800", "2026-03-01 11:00:00 +01:00"], "x > '2026-03-01 12:00'", [0]),
         (["0", "1"], "NOT x", [0]),
         (["2026-03-01", "2026-3-9", "2026/03/10", "20260311", ""], "x > '2026-03-02'", [1, 2, 3]),
         (
@@ -109,6 +113,11 @@ def test_text_is_typed_as_it_is_compared(tmp_path, cells, where, expected):
         (["1", "soon"], "x > 0", "line 3: --where compares 'x', but its 'soon' is not a number; `TRY_CAST"),
         (["1,250"], "x > 0", "line 2: .*decimal"),
         (["$1", "€2"], "x > 0", "line 3: .*'€'.*line 2 has '\\$'"),
+        (["$1", "€2"], "x < 2", "line 3: .*'€'"),
+        (["$1", "€2"], "coalesce(x, 0) > 0", "line 3: .*'€'"),
+        (["20", "3000"], "x > '1k'", "cannot use --where .*1k"),
+        (["20260301"], "x > 2026-03-02", "a date goes in single quotes, as in '2026-03-02'"),
+        (["1772323200000"], "x > '2026-01-15'", r"epoch_ms\(x\)"),
         (["01/02/2026"], "x > '2026-01-15'", r"line 2: .*strptime\(x, '%d/%m/%Y'\)"),
         (["13/02/26"], "x > '2026-01-15'", r"line 2: .*strptime\(x, '%d/%m/%y'\)"),
         (["1772323200"], "x > '2026-01-15'", r"to_timestamp\(x\)"),
@@ -269,6 +278,28 @@ def test_typed_columns(world):
     ):
         found = mpiapp.kcore(table, where=where).gather()
         assert not world.is_root or found["id"].tolist() == ids
+
+
+def test_typed_columns_are_never_compared_by_their_spelling(tmp_path):
+    days = {"day": [datetime.date(2026, 3, day) for day in (1, 9, 9)], "packed": [20260301, 20260309, None]}
+    table = pa.table({"source": [1, 2, 3], "target": [4, 5, 6], "x": [5.0, 2000.5, None]} | days)
+    parquet.write_table(table, path := str(tmp_path / "g.parquet"))
+    for where in ("x > '1,000'", "x > '$100'", "x > '1k'", "day > '03/05/2026'"):
+        with pytest.raises(InputError, match="cannot use --where"):
+            read(path, where=where)
+    assert read(path, where="packed > '2026-03-05'").pairs == [("2", "5")]
+    assert read(path, where="x = ''").pairs == [("3", "6")]
+
+
+@pytest.mark.parametrize("weights", [True, False])
+def test_an_edge_without_a_weight_weighs_one_whatever_the_command(tmp_path, weights):
+    path = write(tmp_path, "graph [ edge [ source 1 target 2 weight 0.5 ] edge [ source 2 target 3 ] ]")
+    assert read(path, where="weight >= 1", weights=weights).pairs == [("2", "3")]
+
+
+def test_a_key_inside_another_needs_no_quotes(tmp_path):
+    path = write(tmp_path, "".join(f'{{"from": {n}, "to": 9, "user": {{"age": {n}}}}}\n' for n in (1, 2)))
+    assert read(path, where="user.age > 1").pairs == [("2", "9")]
 
 
 def test_a_bad_cell_on_one_rank_stops_all(world, shared_tmp):

@@ -48,6 +48,10 @@ def kind_of(values: Set[str]) -> str | None:
     return max(sorted(counts), key=counts.__getitem__, default=None)
 
 
+def has_words(values: Set[str]) -> bool:
+    return any(kind_of({cell}) == "text" for cell in values)
+
+
 def day_comes_first(values: Set[str]) -> bool | None:
     """In dates such as 01/02/2026; None unless the values show one order, as 13/02/2026 does."""
     found = filter(None, (re.match(r"(\d\d?)[-/](\d\d?)[-/]\d{4}", cell) for cell in values))
@@ -106,11 +110,12 @@ def _times(text: Any, style: Style) -> Any:
     day_first, month_first = tried(_DAY_FIRST), tried(_MONTH_FIRST)
     either = f"CASE WHEN {day_first} <> {month_first} THEN NULL ELSE coalesce({day_first}, {month_first}) END"
     slashed = either if style.day_first is None else day_first if style.day_first else month_first
+    zoned = r"regexp_replace(v, '(:\d\d) ([+-]\d\d:?\d\d)$', '\1\2')"  # as in 11:00:00 -0800
     # A year has four digits, or else DuckDB would take 01/02/26 for a day in antiquity.
     return _by_sql(
         text,
         rf"""CASE WHEN regexp_matches(v, '^\d{{4}}[-/]\d')
-                THEN coalesce(try_cast(v AS TIMESTAMPTZ)::TIMESTAMP, {tried(_PLAIN_DAYS)})
+                THEN coalesce(try_cast({zoned} AS TIMESTAMPTZ)::TIMESTAMP, {tried(_PLAIN_DAYS)})
             WHEN regexp_full_match(v, '(19|20)\d{{6}}') THEN try_strptime(v, '%Y%m%d')
             WHEN regexp_matches(v, '^[^:]*\d{{4}}') THEN coalesce({slashed}, {tried(_PLAIN_DAYS)}) END""",
     )
@@ -165,6 +170,8 @@ def why_unread(cell: str, kind: str, name: str) -> str:
         return f"is not plainly a date; for the day first, write `strptime({quoted}, '{form}')`"
     if kind in ("time", "date") and re.fullmatch(r"\d{9,10}(\.\d+)?", cell):
         return f"is not a date; for seconds since 1970, write `to_timestamp({quoted})`"
+    if kind in ("time", "date") and re.fullmatch(r"\d{12,13}", cell):
+        return f"is not a date; for milliseconds since 1970, write `epoch_ms({quoted})`"
     if kind in ("time", "date") and re.fullmatch(r"[2-5]\d{4}(\.\d+)?", cell):
         as_date = f"DATE '1899-12-30' + floor({quoted})::INT"
         return f"is not a date; for a spreadsheet's day number, write `{as_date}`"

@@ -28,11 +28,15 @@ _UNSTEADY = re.compile(
     r"|transaction_timestamp|(next|curr|set)val|get(env|variable)|sleep_ms|pg_\w+|write_log|stats|vector_type"
     r"|in_search_path|json_(de)?serialize_\w+"
 )
-_BEYOND_THE_ROW = {"SUBQUERY": "a subquery", "WINDOW": "a window", "STAR": "*", "PARAMETER": "a parameter"}
+_BEYOND_THE_ROW = {"SUBQUERY": "a subquery", "WINDOW": "a window", "STAR": "*"}
 _BEYOND_THE_ROW |= {"POSITIONAL_REFERENCE": "#; write column3 for #3"}
+_BEYOND_THE_ROW |= {"PARAMETER": "a parameter; write 100 for $100"}
+#: To SQL, a date without quotes is a subtraction.
+_BARE_DATE = re.compile(r"""'[^']*'|"[^"]*"|--.*|(?<![\w.])((?:19|20)\d\d-\d\d?-\d\d?)\b""")
 #: The columns of a table without a header.
 _PLACE, _ROLES = re.compile(r"(?i)column(\d+)"), ("source", "target", "weight")
 _ISO_DATE = re.compile(r"\d{4}-\d\d?-\d\d?([ T]\d.*)?")
+_SQL_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _KIND_OF_TYPE = {
     "BOOLEAN": "flag",
     "VARCHAR": "text",
@@ -80,6 +84,8 @@ class Condition:
 
 def _tree(text: str) -> Node:
     """Raises SqlError for a condition that is malformed, or that sees more than its row."""
+    for date in filter(None, _BARE_DATE.findall(text)):
+        raise SqlError(f"a date goes in single quotes, as in '{date}'")
     tree = sql.parsed(text.encode(errors="replace").decode())
     for node, _ in sql.walk(tree):
         if node["class"] in _BEYOND_THE_ROW:
@@ -114,6 +120,9 @@ def condition_on(table: Table, roles: EdgeColumns, text: str) -> Condition:
         places = [(node, parent) for node, parent in sql.walk(tree) if "column_names" in node]
         own = {name for node, _ in sql.walk(tree) if node["class"] == "LAMBDA" for name in _parameters(node)}
         places = [(node, parent) for node, parent in places if node["column_names"][0] not in own]
+        for node, _ in places:  # JSON lines have columns such as user.id.
+            if table.called(dotted := ".".join(node["column_names"])):
+                node["column_names"] = [dotted]
         columns = [_column(table, roles, node["column_names"][0]) for node, _ in places]
     except SqlError as error:
         raise bad_condition(text, error, table.listing()) from None
@@ -225,11 +234,13 @@ def _beside_text(value: str, column: Column, seen: str | None, is_ordered: bool,
         return "time"
     if is_ordered:
         fitting = seen or cells.kind_of({value})
-        return "text" if fitting == "number" and not is_number(value) else fitting or "text"
-    is_amount = seen == "number" and is_number(value) and not all(map(str.isalnum, column.values))
+        # Numbers are never put in the order of their spelling, so `amount > '1k'` is refused.
+        is_mixed = fitting == "number" and cells.has_words(column.values)
+        return "text" if is_mixed and not is_number(value) else fitting or "text"
+    is_amount = seen == "number" and _SQL_NUMBER.fullmatch(value) and not all(map(str.isalnum, column.values))
     if is_amount and not is_id:
         return "number"
-    return "flag" if seen == "flag" and value in ("true", "false") and not is_id else "text"
+    return "flag" if seen == "flag" and value.lower() in ("true", "false") and not is_id else "text"
 
 
 def _of_two_columns(one: Column, other: Column, is_ordered: bool, roles: EdgeColumns) -> str:

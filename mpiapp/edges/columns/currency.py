@@ -71,6 +71,9 @@ class Currencies:
             if sign not in (places := self._places.setdefault(column, {})) and len(places) < 2:
                 places[sign] = where(row)
 
+    def met_in(self, column: Hashable) -> set[str]:
+        return set(self._places.get(column, ()))
+
     def mixed(self, world: World) -> dict[Any, str]:
         """A message for each column that has two. Collective."""
         found: dict[Hashable, dict[str, str]] = {}

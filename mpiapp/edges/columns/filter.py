@@ -30,6 +30,8 @@ class Filter:
         self._currencies = currencies
         #: By a condition and the types of its columns: its SQL, and the kind of each mention in it.
         self._queries: dict[tuple, tuple[str, list[str]]] = {}
+        #: By label, the columns of the present batch that have a currency sign which is not yet noted.
+        self._newly_signed: dict[str, Mention] = {}
 
     def rows_meeting(self, condition: Condition, rows: Rows) -> np.ndarray:
         """A flag for each. A row for which the condition is NULL does not meet it."""
@@ -41,6 +43,22 @@ class Filter:
             self._queries[key] = self._query(condition, rows)
         text, kinds = self._queries[key]
         batch = self._batch(rows, list(zip(condition.mentions, kinds, strict=True)))
+        met = self._evaluated(condition, text, rows, batch)
+        while self._newly_signed:
+            self._note_currencies(*self._newly_signed.popitem(), text, rows, batch, met)
+        return met
+
+    def _note_currencies(
+        self, label: str, mention: Mention, text: str, rows: Rows, batch: Any, met: np.ndarray
+    ) -> None:
+        """A row that is left out whatever its amount, as by `currency = 'USD' AND ...`, may have any."""
+        unknown = pa.nulls(len(batch), batch[label].type)
+        batch = batch.set_column(batch.schema.get_field_index(label), label, unknown)
+        with suppress(SqlError):
+            rows = rows.keep(met | _are_true(sql.column_from(f"SELECT ({text}) IS NOT FALSE FROM t", batch)))
+        self._currencies.note(_currency_key(mention), rows.read(mention.at, _signs), rows.where)
+
+    def _evaluated(self, condition: Condition, text: str, rows: Rows, batch: Any) -> np.ndarray:
         with suppress(SqlError):
             return _are_true(sql.column_from(f"SELECT {text} FROM t", batch))
         # This is slower, but passes over the right side of an AND where the left side is false.
@@ -74,7 +92,8 @@ class Filter:
         text = bare = rows.read(mention.at, to_text)
         if kind in ("number", "integer"):
             bare, signs = without_signs(text)
-            self._currencies.note(f"--where {mention.name.casefold()}", signs, rows.where)
+            if signs.keys() - self._currencies.met_in(_currency_key(mention)):
+                self._newly_signed[_label(mention, kind)] = mention
         style = cells.Style((lambda text: mention.mark) if mention.mark else rows.mark, mention.day_first)
         values = cells.KINDS[kind].read(bare, style)
         if (
@@ -89,7 +108,8 @@ class Filter:
     def _query(self, condition: Condition, rows: Rows) -> tuple[str, list[str]]:
         """Give each mention the first of its kinds that DuckDB accepts there."""
         mentions = condition.mentions
-        choices = [m.kinds if is_spelled(rows.columns[m.at]) else (_OWN, "text") for m in mentions]
+        # Where a column's own type does not fit, it is read as the same cells in a text file would be.
+        choices = [m.kinds if is_spelled(rows.columns[m.at]) else (_OWN, *m.kinds) for m in mentions]
         none = rows.only(*condition.columns or rows.columns).take(np.empty(0, np.int64))
 
         def tried(kinds: list[str]) -> str:
@@ -139,6 +159,14 @@ def _are_true(booleans: Any) -> np.ndarray:
 
 def _label(mention: Mention, kind: str) -> str:
     return f"{mention.at + 1} {kind}" + " or NULL" * mention.lenient
+
+
+def _currency_key(mention: Mention) -> str:
+    return f"--where {mention.name.casefold()}"
+
+
+def _signs(column: Any) -> dict[str, int]:
+    return without_signs(to_text(column))[1]
 
 
 def _without_nans(column: Any) -> Any:

@@ -29,6 +29,10 @@ _ARROW_TYPES |= {frozenset([str]): "string", frozenset([int]): "int64", frozense
 _BATCH = 1 << 13
 
 
+class _List(str):
+    """A list as text. A condition may search it, but it is no id."""
+
+
 def _is_one_document(head: Head) -> bool:
     """A whole document on one line, such as NetworkX's node-link form, has lists in it."""
     text = head.records[0].text.strip("\x1e \t")
@@ -46,8 +50,10 @@ def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]
     for name, value in record.items():
         if isinstance(value, dict):
             yield from _flat(value, f"{prefix}{name}.")
+        elif isinstance(value, list):
+            yield prefix + name, _List(json.dumps(value, ensure_ascii=False))
         elif value is not None:
-            yield prefix + name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield prefix + name, value if isinstance(value, str) else json.dumps(value)
         else:
             yield prefix + name, ""
 
@@ -115,6 +121,10 @@ class JsonLines(FileLayout):
             records = [_record(lines[at], partial(block.where, at)) for at in some.tolist()]
             cells = {at: [record.get(self.names[at], "") for record in records] for at in self.columns.used}
             rows = Rows({at: texts(column) for at, column in cells.items()}, partial(_place, block, some))
+            for at in self.columns.ids:
+                if _List in (types := list(map(type, cells[at]))):
+                    cause = f"{shown(self.names[at])} holds a list, and no id; save a line for each of its items"
+                    raise rows.error(types.index(_List), cause)
             for name in sorted(set().union(*records).difference(self.names)):
                 if key(name) in _TELLING:
                     row = next(row for row, record in enumerate(records) if name in record)

@@ -50,6 +50,7 @@ _UNREADABLE = {
     rb".*\n[ \d]+\r?\n(?i:[rcpi][surhz][ae]) +\d.*\n *\(": "a Harwell-Boeing matrix; use its .mtx form",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the file itself with `git lfs pull`",
     rb"\(('.*'|-?\d+), .*\)( \{.*\})?\r?\n": "made of Python tuples; save the graph as CSV",
+    rb'\[("[^"]*"|-?\d+),[^\[\]\n]*\]\r?\n': "made of JSON arrays; save an object a line, or save it as CSV",
 }
 #: These can look just like edge lists, so the name and a line decide together.
 _LOOK_ALIKES = {

@@ -1,6 +1,7 @@
 """GraphML and GEXF, from the events of the standard library's XML parser.
 
-NetworkX's readers would drop nested graphs, merge edges that share an id, and refuse mixed directions.
+NetworkX's readers expand entities, drop nested graphs other than yEd's groups, merge parallel edges that
+share an id, refuse mixed directions, and know no line numbers.
 """
 
 import codecs

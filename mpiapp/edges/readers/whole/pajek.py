@@ -1,7 +1,7 @@
 """Pajek's networks and projects: sections of lines, whose vertices are numbered and may have labels.
 
-NetworkX's reader takes a list of neighbours for a weighted edge, and a later section's title for an edge. It
-refuses two modes, and the files without labels that igraph writes.
+NetworkX's reader takes a list of neighbours for a weighted edge, and a title such as `*Edges :2` for an
+edge. It refuses two modes, and the files without labels that igraph writes.
 """
 
 import re

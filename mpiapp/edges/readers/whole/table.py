@@ -149,7 +149,9 @@ def _text(column: list, unset: str = "") -> Any:
 
 
 def _edge_rows(network: Network, cells: Columns, roles: EdgeColumns, document: Document) -> Rows:
-    amounts = () if roles.skips else (roles.weight, roles.capacity)
+    # A condition sees the same values whether or not the command needs weights.
+    tested = roles.condition.columns if roles.condition else ()
+    amounts = () if roles.skips else (roles.weight, roles.capacity, *tested)
     columns = {
         at: _text(column, _UNSET.get(key(name), "") if at in amounts else "")
         for at, (name, column) in enumerate(cells.items())
