@@ -343,3 +343,14 @@ def test_an_exported_graph_reads_back(world, shared_tmp):
     if world.is_root:
         expected = {str(node): core for node, core in networkx.core_number(graph).items()}
         assert dict(zip(cores["id"], cores["core"], strict=True)) == expected
+
+
+def test_a_condition_sees_the_spell_of_an_edge(tmp_path):
+    def kept(spells):
+        edges = f'<edge source="a" target="b" start="2020-01-01"/><edge source="b" target="c">{spells}</edge>'
+        path = write(tmp_path, f"<gexf><graph><edges>{edges}</edges></graph></gexf>")
+        return read(path, where="start < '2020-02-01' AND \"end\" IS NULL").pairs
+
+    assert kept('<spells><spell start="2020-01-05"/></spells>') == [("a", "b"), ("b", "c")]
+    with pytest.raises(InputError, match="is not a date"):
+        kept('<spells><spell start="2020-01-05" end="2020-01-09"/><spell start="2020-03-01"/></spells>')

@@ -167,7 +167,8 @@ def why_unread(cell: str, kind: str, name: str) -> str:
     if kind in ("time", "date") and (date := re.match(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)\b(.*)", cell)):
         year, time = "%Y" if len(date[2]) == 4 else "%y", ":".join(["%H", "%M", "%S"][: cell.count(":") + 1])
         form = date[1].join(["%d", "%m", year]) + f" {time}" * (":" in cell)
-        return f"is not plainly a date; for the day first, write `strptime({quoted}, '{form}')`"
+        advice = f"for the day first, write `strptime({quoted}, '{form}')`"
+        return f"is not plainly a date; {advice}, and for the month first, swap %d and %m"
     if kind in ("time", "date") and re.fullmatch(r"\d{9,10}(\.\d+)?", cell):
         return f"is not a date; for seconds since 1970, write `to_timestamp({quoted})`"
     if kind in ("time", "date") and re.fullmatch(r"\d{12,13}", cell):

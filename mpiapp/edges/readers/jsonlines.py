@@ -123,7 +123,7 @@ class JsonLines(FileLayout):
             rows = Rows({at: texts(column) for at, column in cells.items()}, partial(_place, block, some))
             for at in self.columns.ids:
                 if _List in (types := list(map(type, cells[at]))):
-                    cause = f"{shown(self.names[at])} holds a list, and no id; save a line for each of its items"
+                    cause = f"{shown(self.names[at])} holds a list, and no id; save a line for each item"
                     raise rows.error(types.index(_List), cause)
             for name in sorted(set().union(*records).difference(self.names)):
                 if key(name) in _TELLING:

@@ -168,6 +168,9 @@ class _Gexf(_Markup):
         if tag == "attvalue":
             owner = self.open[-2 if self.open[-1][0] == "attvalues" else -1]
             self.assign(owner, given.get("for") or given.get("id", ""), given.get("value", ""))
+        elif tag == "spell" and self.open[-1][0] == "spells":
+            for bound in ("start", "end"):  # An open one is NULL, but must not pass for another spell's.
+                self.assign(self.open[-2], bound, given.get(bound) or given.get(f"{bound}open") or "-")
         elif tag == "default":
             self.open[-1][1]["default"] = "".join(self.text).strip()
         elif tag == "attribute":
