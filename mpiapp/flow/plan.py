@@ -21,7 +21,7 @@ from mpiapp.flow.problem import BACKWARD, FORWARD, FlowSettings
 LOCAL_SHARE = 1 / 8
 #: A region decides most of its vertices only if this share of them, or more, has a terminal arc. With fewer,
 #: most excess is far from a deficit, and labels had better start as distances.
-#: Measured: flat below; never splitting an image costs a seventh more.
+#: Measured: both always and never splitting cost more.
 TERMINAL_SHARE = 1 / 2
 #: It also needs a mean inner arc of at most this many mean terminal arcs, or else terminal arcs with this
 #: many times the capacity of the borders.
@@ -32,17 +32,17 @@ WEAK_LINKS, NARROW_BORDERS = 4, 12
 WIDE_LINKS = 100
 #: Arcs to a vertex. Above this a graph is dense: searches go bottom-up, and a second copy costs more than a
 #: race of the two directions can gain.
-#: Measured: treating every graph as sparse costs a fifth more.
+#: Measured: flat on the networks tried.
 DENSE = 12
 #: Up to this many it is as sparse as roads are, where pseudoflow's trees grow long and thin.
-#: Measured: without the rule, roads take a half more.
+#: Measured: without the rule, roads take a little longer.
 SPARSE = 3
 
 #: Numbers follow the graph's shape if most arcs join two that differ by at most this share of the vertices.
 #: With shuffled ids an eighth of the arcs are that near, and in a grid's own order all are.
 NEAR_SHARE = 1 / 16
 #: Arcs. A smaller graph stays in the cache in any order, and gets a layout only if it must be spread.
-#: Measured: without a layout, larger meshes take two thirds longer.
+#: Measured: without a layout, larger meshes take longer.
 LAYOUT_ARCS = 1 << 19
 
 # Surroundings
@@ -65,7 +65,7 @@ FRONTIER_RATIO, SMALL_FRONTIER = 4, 64
 #: Ranks that take a subgraph each. A ninth ball would hold 13% of the graph, and decide little.
 MOST_BALL_RANKS = 8
 #: A ball's share of its parent's vertices. It is above a half so that two opposite balls can cover a graph.
-#: Measured on two ranks: 0.51 saves a seventh, and 0.8 is flat.
+#: Measured on two ranks: about flat from 0.51 to 0.8.
 BALL_SHARE = 0.6
 #: The share of a subgraph's vertices that others must have decided before it contracts them and starts anew.
 #: Measured: flat from 0.02 to 0.5.
@@ -88,21 +88,21 @@ COUNTED_ARCS, STEP_SECONDS = 1 << 17, 0.0005
 SHARD_PASS_SHARE, MOST_SHARD_STEPS = 1, 256
 #: Shards relabel globally after this many times the supersteps that the last relabelling took, and so many
 #: more.
-#: Measured: relabelling every four supersteps costs two fifths more; waiting longer is flat.
+#: Measured: relabelling every four supersteps costs a little more; waiting longer is flat.
 RELABEL_SUPERSTEPS = 2, 8
 #: Or after a pass of work; but local shards after so many, since they take their turns in a search.
 SHARD_RELABEL_PASSES = 4
 #: Arcs that crossing a border adds to a distance, between local shards.
-#: Measured: without it they take two to three times the supersteps.
+#: Measured: both none and a high one take longer.
 BORDER_TOLL = 8
 #: Labels among which shards look for a gap. Each costs 8 bytes in every superstep's reduction.
-#: Measured: no search for gaps costs an eighth more, and more labels gain nothing.
+#: Measured: flat on the networks tried.
 GAP_LABELS = 2048
 
 # Algorithms
 
 #: Passes of work between two global relabellings.
-#: Measured: four times as many cost a fifth and nearly a half more; a quarter as many are flat.
+#: Measured: four times as many cost more; a quarter as many are flat.
 FIFO_PASSES, PUSH_RELABEL_PASSES = 0.75, 2
 #: Passes that an algorithm gets at its first attempt, before another takes over.
 #: Not measured by the benchmark. The budgets double, which bounds the cost of a poor first choice.
@@ -115,24 +115,24 @@ SHALLOW_PASSES, SHALLOW_LEVELS = 1 / 8, 32
 #: ring two. On a ring with chords, the flow that sweeps leave made the rest up to three times as slow.
 SWEEPS = 2
 #: Passes for the regions of a graph that one rank could solve as well.
-#: Measured: two passes cost a quarter more, and no bound an eighth more.
+#: Measured: two passes cost far more; no bound is flat where the regions are well chosen.
 REGION_PASSES = 16
 #: Terminals are few below this share of the vertices, and deficits are far from most excess below that one.
-#: Measured for the first: never counting terminals as few takes over three times as long.
+#: Measured for the first: never counting terminals as few takes far longer.
 FEW_TERMINALS_SHARE, FEW_DEFICITS_SHARE = 1 / 16, 1 / 1024
 #: Excess at fewer than so many vertices meets one wide bottleneck, which flat labels find soonest, if this
 #: share of the arcs are thin: it would take so many of them to carry it. Otherwise a few paths will do.
-#: Measured: always counting excess as spread costs a quarter more.
+#: Measured: SPREAD_EXCESS is about flat; counting every graph as thin costs more.
 SPREAD_EXCESS, THIN_SHARE, THIN_ARCS = 16, 1 / 8, 1000
 #: Arcs that excess travels into the tree that it joins. Without a bound, walking deep trees takes most time.
-#: Measured: no bound takes twice as long; a bound of 4 is flat.
+#: Measured: no bound takes far longer; a bound of 4 is flat.
 MERGER_REACH = 32
 #: With few terminals, a merger takes the widest of this many arcs.
-#: Measured: taking the first arc costs a quarter more; 64 choices are flat.
+#: Measured: taking the first arc costs more; 64 choices are flat.
 MERGER_CHOICES = 8
 #: A search of a dense graph goes bottom-up if its frontier's arcs are more than this share of the work that
 #: is left. It asks at so many levels, by which a small world's frontier has passed its peak.
-#: Measured: never going bottom-up makes a search of a power-law graph four times as long.
+#: Measured: about flat for a whole cut, of which searches are a small part.
 BOTTOM_UP_SHARE, BOTTOM_UP_LEVELS = 1 / 8, 6
 
 # Memory, from the sizes of the arrays

@@ -78,6 +78,12 @@ def test_the_one_graph_is_found_by_content(tmp_path, make):
     assert read(write(tmp_path, make(), "download")).edges == EDGES
 
 
+@pytest.mark.parametrize("name", ["info.csv", "rel.edges", "ent.txt"])
+def test_a_table_is_not_passed_over_for_its_name(tmp_path, name):
+    with pytest.raises(InputError, match="several"):
+        read(write(tmp_path, zipped({name: CSV, "nodes.csv": b"id,name\n1,a\n"}), "download"))
+
+
 @pytest.mark.parametrize("pack", [zipped, tarred])
 def test_a_member_is_chosen_by_name_and_never_written(tmp_path, pack):
     (tmp_path / "in").mkdir()

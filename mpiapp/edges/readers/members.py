@@ -13,11 +13,12 @@ _PROSE = re.compile(
     r"(?i)(read[ _]?me|licen[cs]e|copying|citation|changelog)(\W.*|_.*)?"
     r"|notes?|about|info|description|metadata|legend|instructions|cover"
 )
-#: Documents, scripts and litter; and what KONECT puts beside out.NAME.
+#: Documents, scripts and litter.
 _NO_GRAPH = re.compile(
     r"(?i).*\.(md|rst|rtf|html?|pdf|docx?|bib|png|jpe?g|gif|svg|py|r|m|ipynb|crc|clu|vec)"
-    r"|(meta|ent|rel)\.(?!csv|tsv|txt|parquet).*|thumbs\.db|desktop\.ini|~\$.*|[._].*"
+    r"|thumbs\.db|desktop\.ini|~\$.*|[._].*"
 )
+_TABLE = re.compile(r"(?i).*\.(csv|tsv|parquet|jsonl|xlsx|edges)")
 
 
 class SeveralMembers(InputError):
@@ -32,10 +33,14 @@ def is_prose(name: str) -> bool:
 
 def graphs_among(files: Sequence[str]) -> list[str]:
     """The files of an archive that could hold a graph."""
-    present = set(files)
+    present, has_konect = set(files), any(PurePosixPath(name).name.startswith("out.") for name in files)
 
     def could_be(path: PurePosixPath) -> bool:
-        if _NO_GRAPH.fullmatch(path.name) or is_prose(path.stem) or "__MACOSX" in path.parts:
+        if _NO_GRAPH.fullmatch(path.name) or "__MACOSX" in path.parts:
+            return False
+        if is_prose(path.stem) and not _TABLE.fullmatch(path.name):
+            return False
+        if has_konect and path.name.startswith(("meta.", "ent.", "rel.")):
             return False
         if any(folder.startswith(".") and folder != ".." for folder in path.parts):
             return False
