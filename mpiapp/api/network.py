@@ -11,7 +11,7 @@ from mpiapp.api.job import Job
 from mpiapp.api.keywords import for_python
 from mpiapp.api.options import PathLike, require_choice
 from mpiapp.api.signatures import LoadKeywords, RunKeywords
-from mpiapp.api.terminals import Terminals, as_ids, given_ids, spelled
+from mpiapp.api.terminals import Terminals, as_ids, given_ids, one_id, spelled
 from mpiapp.edges.columns.text import RowError
 from mpiapp.edges.columns.weights import to_weights
 from mpiapp.errors import InputError
@@ -110,9 +110,10 @@ class FlowNetwork:
 
         Every rank passes the same. An undirected record is two arcs, and each changes on its own.
         """
-        tails, heads = (ids if np.isscalar(ids) else as_ids(ids) for ids in (tails, heads))
-        rows = next((len(ids) for ids in (tails, heads) if not np.isscalar(ids)), 1)
-        tails, heads = (as_ids([ids] * rows) if np.isscalar(ids) else ids for ids in (tails, heads))
+        ends = [(one_id(self._graph, ids, end), ids) for ids, end in ((tails, "tail"), (heads, "head"))]
+        ends = [(one, None if one else as_ids(ids)) for one, ids in ends]
+        rows = next((len(ids) for one, ids in ends if not one), 1)
+        tails, heads = (as_ids(one * rows) if one else ids for one, ids in ends)
         given = np.full(rows, capacities) if np.ndim(capacities) == 0 else np.asarray(capacities)
         if not (len(tails),) == (len(heads),) == given.shape:
             lengths = f"{len(tails):,}, {len(heads):,} and {given.size:,}"

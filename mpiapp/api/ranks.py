@@ -49,6 +49,15 @@ class Spelled(str):
         return self.in_a_tuple
 
 
+class SpelledSet(frozenset):
+    """Is one node or several. In another process, a plain frozenset would be spelled in another order."""
+
+    spelling: str
+
+    def __str__(self) -> str:
+        return self.spelling
+
+
 def starts_ranks(ranks: Any, comm: Any = None) -> bool:
     """Whether `ranks` asks for other ranks than are running. Raises InputError if none can be started."""
     if ranks is None:
@@ -209,11 +218,16 @@ def _portable(value: Any, has_rows: bool = False, *, is_node: bool = False) -> A
     if type(value) is tuple:
         return tuple(_portable(item, is_node=True) for item in value)
     if hasattr(value, "columns"):
-        return value
+        from mpiapp.edges.objects import plain_table
+
+        return plain_table(value)
     if isinstance(value, Mapping):
         return dict(value)
-    is_one = isinstance(value, str | tuple) or (is_node and isinstance(value, frozenset))
-    if isinstance(value, Iterable) and not is_one:
+    if isinstance(value, frozenset) and not is_node:
+        members = SpelledSet(_portable(item, is_node=True) for item in value)
+        members.spelling = str(value)
+        return members
+    if isinstance(value, Iterable) and not isinstance(value, str | tuple | frozenset):
         return [_portable(item, is_node=True) for item in value]
     spelled = Spelled(value)
     spelled.in_a_tuple = repr(value)

@@ -28,11 +28,11 @@ def given_ids(graph: Graph, given: Terminals, role: str) -> Any:
     """
     if given is None:
         return list(graph.sources if role == "source" else graph.sinks)
-    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
-        return [given]
+    if one := one_id(graph, given, role):
+        return one
     if not len(ids := as_ids(given)):
         raise InputError(f"the list of {role}s is empty; give at least one, or None for the input's own")
-    return _node_or_ids(graph, given, role) if isinstance(given, tuple) else ids
+    return ids
 
 
 def as_ids(given: Any) -> Any:
@@ -106,13 +106,20 @@ def _records(graph: Graph, file: Any, role: str) -> Any:
     return file
 
 
-def _node_or_ids(graph: Graph, given: tuple, role: str) -> list[Any]:
-    """A tuple is one vertex if the graph has it, as a NetworkX grid does, and else several."""
+def one_id(graph: Graph, given: Any, role: str) -> list[Any]:
+    """A list of the one id that is given, or an empty list if there are several. Collective.
+
+    A tuple or a frozenset is one vertex if the graph has it, as a NetworkX grid or quotient graph does.
+    """
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        return [given]
+    if not isinstance(given, tuple | frozenset):
+        return []
     # In a tuple, NumPy's integers are spelled with their type, so both spellings are tried.
     spellings = [str(given), str(plain(given))]
     known = graph.directory.find([*spellings, *given]).max(axis=1) >= 0
     if not known[:2].any():
-        return list(given)
+        return []
     if known[2:].all():
         raise InputError(
             f"the {role} {given} is a vertex of {graph.name}, and so is each id in it; "

@@ -1,7 +1,6 @@
 """Proving a stored result: the same graph, a proof of the answer, and every other value recomputed."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,6 +12,7 @@ from mpiapp.api.cores import load_shard, peel
 from mpiapp.api.findings import prove_rings
 from mpiapp.api.groups import prove_groups
 from mpiapp.api.job import Job
+from mpiapp.api.live import saved_for_now
 from mpiapp.api.options import PathLike, paths_of
 from mpiapp.api.questions import prove_question
 from mpiapp.api.signatures import Keywords
@@ -44,9 +44,7 @@ def verify(result: PathLike | Result, graph: Any, **options: Unpack[Keywords]) -
     summary's `unproved` names what only the run's own input could show, such as its count of repeats.
     """
     if isinstance(result, Result):
-        # Only rank 0 opens the file, so the other ranks need not see its folder.
-        with tempfile.TemporaryDirectory() as folder:
-            result.save(path := result.world.broadcast(f"{folder}/result.h5"))
+        with saved_for_now(result) as path:
             return verify(path, graph, **options | {"comm": options.get("comm") or result.world.comm})
     world: World = graph.world if isinstance(graph, Graph) else connect(options.get("comm"))
     stored = world.on_root(lambda: StoredResult(result, despite_damage=True))

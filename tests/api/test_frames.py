@@ -2,7 +2,7 @@
 
 import inspect
 import pydoc
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from html.parser import HTMLParser
 
 import networkx as nx
@@ -18,6 +18,11 @@ from mpiapp.edges.options import ReadOptions
 from tests.results.kinds import KINDS, solve, write_inputs
 
 EDGES = [(1, 2, 5), (2, 3, 4), (1, 3, 1), (3, 4, 9)]
+
+
+@dataclass(frozen=True)
+class Stop:
+    number: int
 
 
 def by_id(result, column):
@@ -54,7 +59,13 @@ def test_pairs_and_edge_views(world):
 
 @pytest.mark.parametrize(
     "nodes",
-    [[(0, 1), (0, 2), ("a", (1,)), ()], [7, "s", (1, 2), -3], [1, 2, 3, 2**70], [10, 2, "x", "y"]],
+    [
+        [(0, 1), (0, 2), ("a", (1,)), ()],
+        [7, "s", (1, 2), -3],
+        [1, 2, 3, 2**70],
+        [10, 2, "x", "y"],
+        list(map(Stop, range(4))),
+    ],
 )
 @pytest.mark.parametrize("form", ["networkx", "list", "columns", "frame", "parts"])
 def test_nodes_come_back_as_they_went_in(world, nodes, form):
@@ -74,6 +85,35 @@ def test_nodes_come_back_as_they_went_in(world, nodes, form):
     if world.is_root:
         assert [*arcs["from"], *arcs["to"]] == [c, d] and list(paths["vertex"]) == [a, c, d]
         assert set(back.edges) == set(edges)
+
+
+@pytest.mark.parametrize("kind", [nx.MultiGraph, nx.MultiDiGraph])
+def test_a_multigraphs_keys_are_no_weights(kind):
+    edges = kind([(1, 2, {"weight": 5}), (1, 2, {"weight": 7})]).edges
+    views = edges, edges(), edges(keys=True), edges(data="weight"), edges(keys=True, data=True)
+    assert [mpiapp.mincut(view, 1, 2).summary["flow_value"] for view in views] == [2, 2, 2, 12, 12]
+
+
+def test_columns_that_arrow_has_no_type_for():
+    frame = pd.DataFrame({"from": [1, "a"], "to": [(0, 1), (0, 2)]}).astype("category")
+    frame["weight"] = pd.arrays.SparseArray([3, 0])
+    assert mpiapp.read(frame).to_pandas().values.tolist() == [[1, (0, 1), 3], ["a", (0, 2), 0]]
+
+
+@pytest.mark.parametrize("make", [lambda n: (0, n), lambda n: frozenset([n]), Stop])
+def test_one_node_stands_for_itself(world, make):
+    a, b, c = map(make, range(3))
+    network = mpiapp.FlowNetwork([(a, b, 1), (b, c, 2), (a, c, 4)])
+    assert network.mincut(a, c).summary["flow_value"] == 5
+    network.set_capacities(a, b, 9)
+    assert network.mincut(a, c).summary["flow_value"] == 6
+    network.set_capacities(a, [b, c], 1)
+    assert network.mincut(a, c).summary["flow_value"] == 2
+
+
+def test_a_verdict_names_no_temporary_file():
+    with pytest.raises(mpiapp.VerificationError, match=r"^the result is wrong"):
+        mpiapp.verify(mpiapp.kcore(EDGES), EDGES[1:])
 
 
 def test_text_that_spells_integers_stays_text(world):
@@ -174,6 +214,10 @@ def test_a_live_result_has_a_report(tmp_path):
         (lambda: mpiapp.kcore((np.arange(2), np.arange(2))), "from_arrays"),
         (lambda: mpiapp.kcore([1, 2, 3]), r"row 1: expected \(tail, head\)"),
         (lambda: mpiapp.kcore([(1, 2), (2, None)]), "an id is empty"),
+        (lambda: mpiapp.kcore([(1, 2), (2, pd.NA)]), "an id is empty"),
+        (lambda: mpiapp.kcore(pd.DataFrame([((0, 1), 2), (pd.NA, 2)])), "is empty"),
+        (lambda: mpiapp.kcore([pd.DataFrame(EDGES)] * 2), "one data frame"),
+        (lambda: mpiapp.kcore(pd.DataFrame(EDGES)[[0, 1]].itertuples()), "begin with their index"),
         (lambda: mpiapp.kcore([(1, "1")]), "have the same id"),
         (lambda: mpiapp.kcore(np.ones((2, 5))), r"shape \(2, 5\)"),
         (lambda: mpiapp.kcore(1 - np.eye(3)), "adjacency matrix"),

@@ -75,13 +75,20 @@ def test_an_object_that_cannot_be_pickled_is_solved_and_verified(private):
     grid = nx.relabel_nodes(nx.grid_2d_graph(4, 5), lambda node: Cell(*node))
     nx.set_edge_attributes(grid, 3, "capacity")
     progress, sinks = Phases(), (node for node in grid if node.column == 4)
-    cut = mpiapp.mincut(grid, Cell(0, 0), sinks, flows=True, ranks=3, progress=progress)
+    vertices = pd.DataFrame({"id": list(grid), "type": "cell"})
+    cut = mpiapp.mincut(grid, Cell(0, 0), sinks, vertices=vertices, flows=True, ranks=3, progress=progress)
     assert (cut.summary["flow_value"], cut.run["ranks"]) == (6, 3)
     assert "cutting" in progress.names
     sides = cut.gather()
     assert sides["id"][sides["source_side"]].tolist() == [Cell(0, 0)]
-    assert mpiapp.verify(cut, grid, ranks=2)["run"]["ranks"] == 2
+    assert mpiapp.verify(cut, grid, vertices=vertices, ranks=2)["run"]["ranks"] == 2
     assert not list(private.iterdir())
+
+
+def test_a_frozenset_is_one_node_or_several(private):
+    block = frozenset("abcdef")
+    cut = mpiapp.mincut([(block, "x", 1), (block, "y", 2)], block, frozenset("xy"), ranks=2)
+    assert cut.summary["flow_value"] == 3
 
 
 def test_a_graph_goes_out_and_comes_back_whole(private):

@@ -61,14 +61,16 @@ def from_edges(edges: Iterable[Any], directed: bool) -> Attributed:
     for row, edge in enumerate(edges):
         try:
             tail, head, *more = edge
-            if len(more) > 1 or isinstance(edge, str | bytes | dict):
+            if len(more) > 1 or isinstance(edge, str | bytes | dict) or hasattr(edge, "columns"):
                 raise ValueError
             ends += place.setdefault(tail, len(place)), place.setdefault(head, len(place))
         except (TypeError, ValueError):
             raise InputError(
                 f"the list of edges, row {row + 1}: expected (tail, head) or (tail, head, weight), not "
-                f"{reprlib.repr(edge)}; columns go to from_arrays, and records to a data frame"
+                f"{reprlib.repr(edge)}; columns go to from_arrays, and records to one data frame"
             ) from None
+        if not row and getattr(edge, "_fields", ())[:1] == ("Index",):
+            raise InputError("the rows of itertuples() begin with their index; pass the data frame itself")
         if more:
             records[row] = more[0] if isinstance(more[0], Mapping) else {"weight": more[0]}
     attributes = _by_attribute([records.get(row, {}) for row in range(len(ends) // 2)]) if records else {}

@@ -4,7 +4,11 @@
 """
 
 from collections.abc import Callable, Iterable
+from datetime import date, time, timedelta
+from numbers import Number
+from types import NoneType
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -15,6 +19,10 @@ from mpiapp.edges.columns.ids import as_integers, to_ids
 from mpiapp.errors import InputError
 
 _INTEGERS = int, np.integer
+#: What Arrow has a type for, in a column of objects.
+_VALUES = str, bytes, Number, NoneType, date, time, timedelta, UUID, list, set, dict, np.generic, np.ndarray
+#: The classes of pandas' empty cells, by name, since pandas need not be installed.
+_EMPTY = "NAType", "NaTType"
 
 
 def from_objects(values: list) -> np.ndarray:
@@ -42,7 +50,11 @@ def node_ids(names: list, kind: str, name: str, where: Callable[[int], str], nod
 
 
 def _spelled(node: Any) -> Any:
-    if node is None or (isinstance(node, float) and node != node):
+    if (
+        node is None
+        or type(node).__name__ in _EMPTY
+        or (isinstance(node, float | np.floating) and node != node)
+    ):
         return None
     return int(node) if isinstance(node, _INTEGERS) else str(node)
 
@@ -52,12 +64,12 @@ def _is_own(spelling: int | str, node: Any) -> bool:
 
 
 def has_nodes(column: Any) -> bool:
-    """Whether a column holds what Arrow would not keep: tuples, or integers among text or past 64 bits."""
+    """Whether a column holds what Arrow would not keep: objects, or integers among text or past 64 bits."""
     if not isinstance(column, np.ndarray) or column.dtype != object:
         return False
     if (kinds := set(map(type, column))) == {int}:
         return max(map(abs, column)) >= 2**63
-    return any(issubclass(kind, tuple | frozenset) for kind in kinds) or {int, str} <= kinds
+    return {int, str} <= kinds or not all(issubclass(k, _VALUES) or k.__name__ in _EMPTY for k in kinds)
 
 
 def spell_nodes(column: np.ndarray, nodes: dict[str, Any]) -> np.ndarray:

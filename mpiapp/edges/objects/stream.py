@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from io import IOBase
 from typing import Any
@@ -14,7 +15,7 @@ from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows
 from mpiapp.edges.columns.table import labels
 from mpiapp.edges.columns.text import to_arrow
 from mpiapp.edges.objects.arrays import on_rank
-from mpiapp.edges.objects.graphs import from_edges, from_igraph, from_networkx, graph_chunks
+from mpiapp.edges.objects.graphs import Attributed, from_edges, from_igraph, from_networkx, graph_chunks
 from mpiapp.edges.objects.nodes import has_nodes, note_integers, spell_nodes
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.reading import reading_of
@@ -52,10 +53,7 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
             roles, chunks = table_chunks(table, part, maker)
             nodes = nodes_at.get(roles.tail, {}) | nodes_at.get(roles.head, {})
         elif kind == "list of edges":
-            # The edges of an undirected NetworkX graph are in no order.
-            views = "EdgeView", "EdgeDataView", "MultiEdgeView", "MultiEdgeDataView"
-            graph = from_edges(source, not any(_is_a(source, "networkx", view) for view in views))
-            roles, chunks = graph_chunks(graph, maker, part, nodes)
+            roles, chunks = graph_chunks(_listed(source), maker, part, nodes)
         elif kind:
             graph = from_networkx(source) if kind == "NetworkX graph" else from_igraph(source)
             roles, chunks = graph_chunks(graph, maker, part, nodes)
@@ -103,6 +101,11 @@ def with_vertex_frame(world: World, stream: EdgeStream, frame: Any, options: Rea
     return stream
 
 
+def plain_table(table: Any) -> Any:
+    """A table that holds none of the caller's own objects, for another process."""
+    return _arrow_table(table)[0] if _is_a(table, "pandas", "DataFrame") else table
+
+
 def _is_table(source: Any) -> bool:
     is_arrow = hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
     return is_arrow or _is_a(source, "pandas", "DataFrame")
@@ -139,6 +142,17 @@ def _kind(source: Any) -> str | None:
     )
 
 
+def _listed(edges: Any) -> Attributed:
+    """In NetworkX's views, undirected edges are in no order, and a multigraph's keys are no weights."""
+    views = "EdgeView", "EdgeDataView", "MultiEdgeView", "MultiEdgeDataView"
+    directed = not any(_is_a(edges, "networkx", view) for view in views)
+    if _is_a(edges, "networkx", "OutMultiEdgeView") or (
+        _is_a(edges, "networkx", "OutMultiEdgeDataView") and edges.keys
+    ):
+        edges = ((tail, head, *data) for tail, head, _, *data in edges)
+    return from_edges(edges, directed)
+
+
 def _array_columns(array: np.ndarray) -> dict[str, np.ndarray]:
     """A row is an edge: its tail, its head and perhaps its weight."""
     may_be_matrix = array.shape == (3, 3) and ((array == array.T).all() or (array.diagonal() == 0).all())
@@ -169,13 +183,24 @@ def _entries(stored: Any, symmetric: bool, maker: ChunkMaker, name: str) -> tupl
     return roles, [maker.refine(maker.edges(rows, roles), name)]
 
 
+def _frame_column(column: Any) -> Any:
+    import pyarrow as pa
+
+    # Arrow takes pandas' own types, but for sparse columns and categories of tuples or of mixed kinds.
+    categories = np.asarray(column.dtype.categories) if str(column.dtype) == "category" else None
+    if not (isinstance(column.dtype, np.dtype) or has_nodes(categories)):
+        with suppress(pa.ArrowException):
+            return pa.array(column)
+    return np.asarray(column)
+
+
 def _arrow_table(source: Any) -> tuple[Any, dict[int, dict[str, Any]]]:
     """The table and, by position, the `nodes` of the columns that have any."""
     import pyarrow as pa
 
     if isinstance(source, np.ndarray) or _is_a(source, "pandas", "DataFrame"):
         named = list((_array_columns(source) if isinstance(source, np.ndarray) else source).items())
-        arrays = [np.asarray(c) if isinstance(c.dtype, np.dtype) else pa.array(c) for _, c in named]
+        arrays = [_frame_column(column) for _, column in named]
         nodes_at: dict[int, dict[str, Any]] = {at: {} for at, array in enumerate(arrays) if has_nodes(array)}
         for at, nodes in nodes_at.items():
             arrays[at] = spell_nodes(arrays[at], nodes)
