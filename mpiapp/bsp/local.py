@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, NoReturn
+from typing import Any
 
 from mpiapp.bsp import launch
 from mpiapp.disk.files import remove_unfinished
@@ -140,13 +140,14 @@ def call_home(folder: str, deliver: Callable[[Any], None], leave: Callable[[], b
     """A rank's end of its line. When that ends, so does the process, unless it is about to `leave` anyway."""
     is_first = launch.is_first()
 
-    def end() -> NoReturn:
+    def end() -> None:
         if not is_first:
             # The launcher kills all ranks when one ends, so that must be the one which writes.
             time.sleep(_ENDING_SECONDS)
         remove_unfinished()
         shutil.rmtree(folder, ignore_errors=True)
-        os._exit(MpiappError.status)
+        # Hydra ignores a mere exit before MPI has started, and the others would wait in MPI_Init for ever.
+        signal.raise_signal(signal.SIGKILL)
 
     def arrived(line: Line, message: Any) -> None:
         if message is not None:

@@ -18,6 +18,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 import mpiapp
+from mpiapp.bsp import launch
 from mpiapp.control import Progress
 from mpiapp.errors import MpiappError
 from tests.conftest import command_line
@@ -27,9 +28,9 @@ ENDLESS = "mpiapp.generate('rmat', 'endless.txt.gz', scale=28, ranks=2)"
 
 
 @pytest.fixture
-def private(monkeypatch):
+def private(monkeypatch, tmp_path):
     """The temporary folder of this test's processes. It is empty again at the end, and they have ended."""
-    folder = Path(tempfile.mkdtemp())
+    folder = Path(tempfile.mkdtemp())  # After `tmp_path`, or pytest would keep its own folders in this one.
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.setattr(tempfile, "tempdir", None)
     yield folder
@@ -161,6 +162,16 @@ def test_nothing_outlives_a_killed_command(private, tmp_path):
             os.killpg(command.pid, signal.SIGKILL)
     wait_until(lambda: not processes_of(private))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_nothing_outlives_a_caller_that_dies_while_the_ranks_start(private):
+    """One rank finds its caller gone before it starts MPI. The other is waiting for it inside MPI."""
+    script = "import sys; from mpiapp.bsp import launch, local\n"
+    script += "local.call_home(sys.argv[1], print, bool) if launch.is_first() else launch.connect()"
+    line, environment = launch.local_launcher(2)
+    line += [sys.executable, "-c", script, str(private / "mpiapp-gone")]
+    job = subprocess.run(line, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+    assert job.returncode and b"Traceback" not in job.stderr
 
 
 def test_a_notebook_is_interrupted_and_goes_on(private, tmp_path):
