@@ -129,6 +129,21 @@ def test_the_rows_of_other_cuts_and_of_a_matching(orders, tmp_path):
         assert exported(result)[1] == [[*r, f"cut vertex {name(50)}"] for r in rows if name(50) in r[1:3]]
 
 
+@pytest.mark.parametrize("bipartite", [False, True])
+def test_critical_and_bottleneck_vertices_have_their_rows(tmp_path, bipartite):
+    rows = [["s", "m", "5"], ["t", "m", "5"], ["t", "u", "5"], ["m", "x", "5"], ["m", "y", "5"]]
+    path = write(tmp_path / "g.csv", rows, ["from", "to", "capacity"])
+    costs = write(tmp_path / "costs.csv", [["m", 1, 1]], ["id", "capacity", "side"])
+    given = {"vertices": costs, "undirected": True, "bipartite": bipartite}
+    at = rows[:2] if bipartite else [row for row in rows if "m" in row]
+
+    result = solve("mincut", path, "s", "u", critical=True, **given)
+    assert exported(result, table="critical")[1] == [[*row, "critical vertex m"] for row in at]
+    result = solve("mincut", path, pairs=[("s", "u")], **given)
+    assert exported(result)[1] == [[*row, "bottleneck vertex m"] for row in at]
+    assert mpiapp.export(result, tmp_path / "cut.graphml")["vertices"] == 1
+
+
 def test_text_stays_text_and_amounts_stay_numbers(tmp_path):
     rows = [["a", "b", note] for note in NOTES]
     result = solve("kcore", write(tmp_path / "g.csv", rows, ["from", "to", "=core,"]))

@@ -143,11 +143,10 @@ def _on_paths(stored: StoredResult) -> Findings:
 def _on_arcs(stored: StoredResult, table: str) -> Findings:
     """A cut's records are its arcs, and those at its vertices."""
     arcs, nodes, is_cut = lookup.cut_with_ends(stored, table)
-    names = pa.repeat(table.removesuffix("s"), len(arcs))
+    name = table.removesuffix("s")
+    names = pa.repeat(name, len(arcs))
     along = _along(**lookup.ends_in(nodes, arcs), values=names, directed=_is_directed(stored))
-    at = _at(
-        is_cut & (table == "cut"), pc.utf8_replace_slice(nodes["id"].cast(pa.string()), 0, 0, "cut vertex ")
-    )
+    at = _at(is_cut, pc.utf8_replace_slice(nodes["id"].cast(pa.string()), 0, 0, f"{name} vertex "))
 
     def match(*links: Any) -> tuple[np.ndarray, Any]:
         (ones, first), (others, second) = along(*links), at(*links)

@@ -12,6 +12,8 @@ from mpiapp.results.stored import BLOCK_ROWS, StoredResult
 from mpiapp.views.export.tables import batches
 from mpiapp.views.text import spell
 
+_VERTICES = {"cut": "cut/vertices", "critical": "critical_vertices", "bottlenecks": "bottleneck_vertices"}
+
 
 def whole_table(stored: StoredResult, name: str) -> Any:
     return pa.Table.from_batches(batches(stored, name))
@@ -56,14 +58,19 @@ def ends_in(nodes: Any, arcs: Any) -> dict[str, np.ndarray]:
     }
 
 
+def vertices_beside(stored: StoredResult, table: str) -> str | None:
+    """The table that says of vertices what this one says of arcs, if the result has one."""
+    return name if (name := _VERTICES.get(table)) in stored.table_names() else None
+
+
 def cut_with_ends(stored: StoredResult, table: str) -> tuple[Any, Any, np.ndarray]:
-    """A table of arcs, the vertices that it or the cut names, and which of those are cut vertices."""
-    arcs, has_vertices = whole_table(stored, table), "cut/vertices" in stored.lengths
-    severed = whole_table(stored, "cut/vertices")["id"] if has_vertices else arcs["from"][:0]
+    """A table of arcs, their ends and the `vertices_beside` them, and which rows are of the latter."""
+    arcs, name = whole_table(stored, table), vertices_beside(stored, table)
+    severed = whole_table(stored, name)["id"] if name else arcs["from"][:0]
     nodes = vertices_named(stored, arcs["from"], arcs["to"], severed)
     is_cut = np.zeros(len(nodes), np.bool_)
-    sides = stored.column("cut/vertices_side") if "cut/vertices_side" in stored.lengths else 0
-    is_cut[places(nodes, severed, sides)] = True
+    sides = "cut/vertices_side" if table == "cut" else f"{name}/id_side"
+    is_cut[places(nodes, severed, stored.column(sides) if sides in stored.lengths else 0)] = True
     return arcs, nodes, is_cut
 
 

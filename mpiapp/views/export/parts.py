@@ -1,4 +1,4 @@
-"""The part of the graph that a result is about: a core, the densest set, the matched pairs or the cut."""
+"""The part of the graph that a result is about, such as a core, the matched pairs or the cut."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -18,6 +18,7 @@ from mpiapp.views.export.lookup import (
     deepest_truss,
     ends_in,
     rows_where,
+    vertices_beside,
     whole_table,
 )
 from mpiapp.views.text import spell
@@ -76,7 +77,7 @@ def _deepest_truss(stored: StoredResult) -> ExportedGraph:
 def _cut(stored: StoredResult) -> ExportedGraph:
     """The cut arcs with their ends, and the cut vertices."""
     arcs, nodes, is_cut = cut_with_ends(stored, _ARCS[stored.kind])
-    if "cut/vertices" in stored.lengths:
+    if vertices_beside(stored, _ARCS[stored.kind]):
         nodes = nodes.append_column("cut_vertex", pa.array(is_cut))
     amounts = {name: arcs[name] for name in ("capacity", "pairs", "value") if name in arcs.column_names}
     directed = stored.kind in ("mincut", "pairs")
