@@ -59,7 +59,7 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     """In a terminal's cells."""
     shown = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in shown)
@@ -138,7 +138,7 @@ def table_lines(rows: list[dict[str, Any]]) -> list[str]:
             isinstance(value, str) for value in values
         )
         cells = [name, *(spell(str(value) if words else value) for value in values)]
-        width = max(map(_width, cells))
-        gaps = (" " * (width - _width(cell)) for cell in cells)
+        width = max(map(text_width, cells))
+        gaps = (" " * (width - text_width(cell)) for cell in cells)
         padded.append([cell + gap if words else gap + cell for cell, gap in zip(cells, gaps, strict=True)])
     return ["  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True)]

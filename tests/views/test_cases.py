@@ -95,6 +95,13 @@ def test_a_weighted_ring_has_its_weight(market, tmp_path):
     )
 
 
+def test_a_name_in_wide_characters_fits_its_drawing(market, tmp_path):
+    names = write(tmp_path / "v.csv", [["t0", "東京商店" * 4], ["t1", "abcd" * 4]], ["id", "name"])
+    page(market / "rings.h5", vertices=names)
+    labels = re.findall(r"([^>]*)</text>", (market / "rings.html").read_text(encoding="utf-8"))
+    assert {"東京商店東京商店…", "abcd" * 4} <= set(labels)
+
+
 def test_a_type_keeps_its_colour_on_every_page(market):
     for name in ("screen", "rings", "components"):
         page(market / f"{name}.h5")

@@ -8,11 +8,11 @@ import numpy as np
 from mpiapp.views.queries import Record, kind_of, records
 from mpiapp.views.report.blocks import PLAIN, RED, Key, Section, short, vertices
 from mpiapp.views.report.subject import Subject, Vertex, isolated, vertex_in
-from mpiapp.views.text import spell
+from mpiapp.views.text import spell, text_width
 
 MOST_VERTICES, MOST_EDGES = 150, 3000
 _WIDTH, _HEIGHT, _MARGIN = 540, 440, 26
-_LABELS, _LABEL_CHARACTERS = 40, 18
+_LABELS, _LABEL_WIDTH = 40, 18
 #: Past so many vertices and so many edges for each, lines can no longer be told apart, and a grid is drawn.
 _FEW_VERTICES, _FEW_EDGES_EACH = 24, 3
 #: The most rows and columns of a grid, the side of a square, and the room for names.
@@ -110,11 +110,17 @@ def _spread(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
     return points
 
 
+def _label(name: str) -> str:
+    """As much as fits the room for names. A Chinese character takes that of two letters."""
+    labels = (short(name, limit) for limit in range(_LABEL_WIDTH, 0, -1))
+    return next(label for label in labels if text_width(label) <= _LABEL_WIDTH)
+
+
 def _label_where_free(nodes: list[Node], names: list[str]) -> None:
     """The largest nodes first; a label that would touch another is left to the tip."""
     taken: list[tuple[float, float, float]] = []
     for node, name in sorted(zip(nodes, names, strict=True), key=lambda pair: -pair[0].radius):
-        half, y = sum(3.4 if c < "\u2e80" else 5.8 for c in name) + 3, node.y - node.radius
+        half, y = 3.4 * text_width(name) + 3, node.y - node.radius
         if len(taken) < (_LABELS if len(nodes) <= _LABELS else 12) and all(
             abs(node.x - x) > half + other or abs(y - top) > 14 for x, top, other in taken
         ):
@@ -132,7 +138,7 @@ def _nodes(
         called = map(short, dict.fromkeys([name, str(row["id"])]))
         tip = ", ".join(filter(None, [*called, short(kind_of(row)), *facts]))
         nodes.append(Node(x, y, radius, subject.colour(kind_of(row)), tip, flagged=row.get("flagged", False)))
-    return nodes, [short(name, _LABEL_CHARACTERS) for name in names]
+    return nodes, list(map(_label, names))
 
 
 def _keys(subject: Subject, rows: list[Record]) -> list[Key]:
