@@ -89,10 +89,13 @@ def test_a_weighted_ring_has_its_weight(market, tmp_path):
     rows = [[*line.split(",")[1:], 2.5] for line in (market / "orders.csv").read_text().splitlines()[1:]]
     path = write(tmp_path / "g.csv", rows, ["from", "to", "weight"])
     mpiapp.rings(path, weighted=True, output=(result := tmp_path / "r.h5"))
-    text = page(result)[1]
+    parsed, text = page(result)
     assert (
         f"have a weight of {2.5 * (len(RING) + 1)} among them" in text and "records inside this ring" in text
     )
+    # There are no types here, and still the buyers have the rows and the shops the columns.
+    dark, light = (area["d"].count("M") for area in parsed.all("path") if area.get("class") == "area")
+    assert (dark, dark + light) == (6 * 8 + 20 * 7, 26 * 9)
 
 
 def test_a_name_in_wide_characters_fits_its_drawing(market, tmp_path):

@@ -17,6 +17,8 @@ _LABELS, _LABEL_WIDTH = 40, 18
 _FEW_VERTICES, _FEW_EDGES_EACH = 24, 3
 #: The most rows and columns of a grid, the side of a square, and the room for names.
 _GRID, _SQUARE, _GRID_NAMES = 26, 15, 136
+#: A group has two sides if this share of its edges runs between them.
+_CROSSING = 0.8
 #: The height of a row of a fan, and the room for its names.
 _FAN_ROW, _FAN_NAMES = 18, 165
 
@@ -162,14 +164,27 @@ def _network(subject: Subject, rows: list[Record], pairs: np.ndarray, descriptio
     )
 
 
+def _larger_side(kinds: np.ndarray, pairs: np.ndarray) -> np.ndarray | None:
+    """Which vertices are like buyers, if the edges join two sides. The busiest may all be shops, unjoined."""
+    is_common = kinds == max(sorted(set(kinds)), key=kinds.tolist().count)
+    if not is_common[pairs].all(axis=1).any():
+        return is_common
+    # Where the types do not tell, the eigenvector of the least eigenvalue has a sign for each side.
+    joined = np.zeros((len(kinds), len(kinds)))
+    joined[pairs[:, 0], pairs[:, 1]] = joined[pairs[:, 1], pairs[:, 0]] = 1
+    side = np.linalg.eigh(joined)[1][:, 0] > 0
+    if np.mean(side[pairs[:, 0]] != side[pairs[:, 1]]) < _CROSSING:
+        return None
+    return side if 2 * side.sum() > len(side) else ~side
+
+
 def _grid(subject: Subject, rows: list[Record], pairs: np.ndarray, description: str) -> tuple[Drawing, str]:
     """A square for each edge between the vertices that have most, and a sentence on which those are."""
     kinds, inner = np.array([kind_of(row) for row in rows]), np.bincount(pairs.ravel(), minlength=len(rows))
-    busiest = np.argsort(-inner, kind="stable")
-    # If no edge joins two of the commonest type, as with buyers, that type alone has the rows.
-    is_common = kinds == max(sorted(set(kinds)), key=kinds.tolist().count)
-    has_sides = not is_common[pairs].all(axis=1).any()
-    axes = [busiest[is_common[busiest] == side] if has_sides else busiest for side in (True, False)]
+    inner = np.array([row.get("ring_degree", count) for row, count in zip(rows, inner, strict=True)])
+    busiest, is_row = np.argsort(-inner, kind="stable"), _larger_side(kinds, pairs)
+    has_sides = is_row is not None
+    axes = [busiest if is_row is None else busiest[is_row[busiest] == side] for side in (True, False)]
     down, across = (axis[:_GRID][np.argsort(kinds[axis[:_GRID]], kind="stable")] for axis in axes)
     joined = np.zeros((len(down), len(across)), np.bool_)
     for one, other in pairs.T, pairs.T[::-1]:
