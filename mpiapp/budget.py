@@ -21,6 +21,8 @@ from mpiapp.errors import InputError
 UNMEASURED = 32 << 20
 #: A piece of work takes at most this share of the limit.
 _PIECE_SHARE = 1 / 32
+#: The system may round a step's arrays up to huge pages, so two of those are kept free.
+_ROUNDING = 4 << 20
 #: Bytes. This near the limit, allocators may no longer keep freed arrays, which they do for speed.
 _NEAR = 256 << 20
 #: A refusal adds this share to what was measured, which differs a little from run to run.
@@ -131,7 +133,7 @@ class Budget:
         if held + need > max(UNMEASURED, self.limit - _NEAR):
             _return_freed_memory()
             held = _data_bytes() - self._idle
-        return max(0, held) if held + need > UNMEASURED else 0
+        return max(0, held) + _ROUNDING if held + need > UNMEASURED else 0
 
     def reserve(self, need: int, purpose: str, *, spreads: bool = True) -> None:
         """For local work, inside `World.agree`."""
