@@ -106,7 +106,7 @@ def test_a_flow_is_proved_against_the_input_and_not_the_solver(world, monkeypatc
             "mincut",
             {"pairs": [("a", "d"), ("e", "c")]},
             "Bottlenecks",
-            ", with a flow of 3.",
+            "The weakest of 2 pairs is \u2068a\u2069 to \u2068d\u2069, with a flow of 3.",
             4,
         ),
         (
