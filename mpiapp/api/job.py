@@ -204,7 +204,7 @@ class Job:
             # The fingerprint is taken now, so that the result need not keep the shards alive.
             if keep_identity:
                 identity = self.identity().copy
-        run = answer.run | run | {"reading": self._how_read(graph)}
+        run = answer.run | run | {"reading": graph.reading.line(self.undirected)}
         summary = answer.summary | graph.reading.left_out
         result = Result(self.world, self._kind, summary, run, tables, identity, graph.files, graph.nodes)
         self._stamp(result.run)
@@ -220,14 +220,10 @@ class Job:
         """Finish a command that writes no result. `graph` is its input, if it has one."""
         run: dict[str, Any] = {"ranks": self.world.size, **self._traffic.totals()}
         if graph is not None:
-            summary, run["reading"] = summary | graph.reading.left_out, self._how_read(graph)
+            summary, run["reading"] = summary | graph.reading.left_out, graph.reading.line(self.undirected)
         self._stamp(run)
         self._finish()
         return summary | {"run": run}
-
-    def _how_read(self, graph: Graph) -> str:
-        condition = graph.read_options.get("where")
-        return graph.reading.line(self.undirected) + (f"; where {condition}" if condition else "")
 
     def _finish(self) -> None:
         """What the caller allocates from now on is no part of the job, though its result keeps the world."""

@@ -13,6 +13,7 @@ from mpiapp.disk.pipes import open_pipe
 from mpiapp.edges.chunks import EdgeChunk, Ids
 from mpiapp.edges.columns.names import usual_ends
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.refusals import UnclearEnds, UnclearHeader, UnknownColumn
 from mpiapp.errors import InputError
 from mpiapp.flow.questions.naming import find_all
 from mpiapp.flow.questions.pairs import Pairs
@@ -89,20 +90,15 @@ def _from_table(alone: World, table: Any, encoding: str) -> Listed:
                 return listed if usual_ends(names) else listed._replace(heading=names)
         return listed
 
-    try:
+    with suppress(UnknownColumn):
         return read(from_column="source", to_column="sink")
-    except InputError as error:
-        if "names no column" not in str(error) and "the header has" not in str(error):
-            raise
     try:
         return with_heading(read())
-    except InputError as error:
-        # The options that a graph's reader would advise are the graph's, and do not apply here.
-        cause, advice, _ = str(error).partition("If the likeliest reading")
-        if "--no-header" not in cause:
-            raise InputError(cause + "Name two columns source and sink" * bool(advice)) from None
-    # A list of pairs need not repeat a name of its first row. If that is a header, it names no vertex.
-    return read(header=False)
+    except UnclearEnds as error:
+        raise InputError(f"{error.problem}Name two columns source and sink") from None
+    except UnclearHeader:
+        # A list of pairs need not repeat a name of its first row. If that is a header, it names no vertex.
+        return read(header=False)
 
 
 def _from_list(given: Any) -> Listed:

@@ -86,3 +86,9 @@ class ReadOptions:
     def to_columns(self) -> tuple[int | str | None, ...]:
         """At least one, which is None if the option was not given."""
         return self.to_column if isinstance(self.to_column, tuple) else (self.to_column,)
+
+    @property
+    def named_columns(self) -> list[int | str]:
+        """The columns of the edges that options give, by name or by position."""
+        asked = self.from_column, *self.to_columns, self.weight_column, self.type_column
+        return [column for column in asked if column is not None]

@@ -30,6 +30,8 @@ class Reading:
     square: range = range(0)
     #: The folders that were read whole, as rank 0 sees them.
     folders: tuple[str, ...] = ()
+    #: The condition that the rows had to meet.
+    where: str | None = None
     #: These two are known once the graph is loaded. A graph without records has no directions.
     directions: str = ""
     id_spaces: int = 1
@@ -38,7 +40,8 @@ class Reading:
         """The summary's line. `undirected` is the option that makes every record so."""
         roles = ", ".join(f"{role} = {' or '.join(names)}" for role, names in self.columns.items())
         spaces = "one id space" if self.id_spaces == 1 else "two id spaces"
-        return "; ".join(filter(None, (roles, "undirected" if undirected else self.directions, spaces)))
+        directions = "undirected" if undirected else self.directions
+        return "; ".join(filter(None, (roles, directions, spaces, self.where and f"where {self.where}")))
 
 
 def reading_of(parts: Iterable["EdgeColumns"]) -> Reading:

@@ -9,6 +9,7 @@ from mpiapp.edges.columns import names
 from mpiapp.edges.columns.sample import Column
 from mpiapp.edges.columns.table import MORE_ROWS, Table
 from mpiapp.edges.columns.text import shown
+from mpiapp.edges.refusals import UnclearEnds
 from mpiapp.errors import InputError
 
 Pair = tuple[Column, Column]
@@ -108,7 +109,7 @@ def _is_matrix(table: Table) -> bool:
     if len(set(side)) == len(side) >= min(width - 1, 30) > 2 and set(side) <= set(top[1:]):
         return list(top) != ["", "0", "1", "2"]  # as pandas saves three weighted edges
     diagonal = [cells[at] for at, cells in enumerate(table.sample[: len(first)])]
-    is_square = width == len(first) > 3 or width > len(first) > 30
+    is_square = width == len(first) > 2 or width > len(first) > 30
     return is_square and all(re.fullmatch(r"0(\.0*)?(e\+00)?", cell) for cell in diagonal)
 
 
@@ -136,7 +137,7 @@ def _rival_of_running(table: Table, end: Column, kept: Column, others: list[Colu
     return None
 
 
-def _refusal(table: Table, cause: str, likeliest: list[Column]) -> InputError:
+def _refusal(table: Table, cause: str, likeliest: list[Column]) -> UnclearEnds:
     def spelled(column: Column) -> object:
         is_unique = [other.name for other in table.columns].count(column.name) == 1
         is_word = column.name.isprintable() and re.search(r"\D", column.name)
@@ -148,7 +149,7 @@ def _refusal(table: Table, cause: str, likeliest: list[Column]) -> InputError:
     first, *rest = table.columns
     is_grid = len(rest) > 2 and len(first.values) == len(first.cells) and all(c.numbers for c in rest)
     otherwise = "If it is a labelled matrix, give --format matrix. " * bool(is_grid and table.names)
-    return InputError(
-        f"cannot tell which columns are the ends: {cause}. The table begins\n{begins}"
+    return UnclearEnds(
+        f"cannot tell which columns are the ends: {cause}. The table begins\n{begins}",
         f"{otherwise}If the likeliest reading is right, give --from-column {tail} --to-column {head}"
     )

@@ -1,6 +1,8 @@
 """The one place where a table's columns get their roles. docs/inputs.md states the rules."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import permutations
 
@@ -9,6 +11,7 @@ from mpiapp.edges.columns.ends import choose_ends
 from mpiapp.edges.columns.sample import Column, is_number
 from mpiapp.edges.columns.table import EdgeColumns, Table, VertexColumns
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.refusals import NeedsOption
 from mpiapp.errors import InputError
 
 _YES, _NO = {"1", "1.0", "true", "t", "yes", "y"}, {"0", "0.0", "false", "f", "no", "n"}
@@ -21,11 +24,19 @@ _DIRECTIONS = {
 }
 
 
-def edge_roles(table: Table, options: ReadOptions) -> EdgeColumns:
+@contextmanager
+def _naming(table: Table) -> Iterator[None]:
     try:
-        return _with_row_options(table, _roles(table, options), options)
+        yield
+    except NeedsOption as error:
+        raise error.at(table.name) from None
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
+
+
+def edge_roles(table: Table, options: ReadOptions) -> EdgeColumns:
+    with _naming(table):
+        return _with_row_options(table, _roles(table, options), options)
 
 
 def _with_row_options(table: Table, columns: EdgeColumns, options: ReadOptions) -> EdgeColumns:
@@ -186,11 +197,9 @@ def _amounts(table: Table, others: list[Column]) -> list[Column]:
 
 
 def vertex_roles(table: Table, options: ReadOptions) -> VertexColumns:
-    try:
+    with _naming(table):
         ids = table.find(options.vertex_id_column, "--vertex-id-column") or table.first("id")
         typed = table.find(options.vertex_type_column, "--vertex-type-column") or table.first("type")
-    except InputError as error:
-        raise InputError(f"{table.name}: {error}") from None
     if ids is None or ids.is_constant:
         raise InputError(
             f"{table.name}: a vertex table needs a column named id, or --vertex-id-column; {table.listing()}"

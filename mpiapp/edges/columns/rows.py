@@ -176,7 +176,7 @@ class ChunkMaker:
 
     def finish(self, world: World, name: str, reading: Reading) -> None:
         """Complete `reading` with what only all ranks' rows show, or refuse the input. Collective."""
-        reading.left_out = self._selection.finish(world, name)
+        reading.left_out, reading.where = self._selection.finish(world, name), self.options.where
         reading.faults |= self.currencies.mixed(world)
         for column, fault in reading.faults.items():
             if column.startswith("--where"):

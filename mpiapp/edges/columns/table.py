@@ -19,6 +19,7 @@ from mpiapp.edges.columns.names import key
 from mpiapp.edges.columns.sample import Column
 from mpiapp.edges.columns.text import RowError, shown
 from mpiapp.edges.columns.weights import DecimalMark, decimal_point
+from mpiapp.edges.refusals import UnknownColumn
 from mpiapp.errors import InputError
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class Table:
             return found[0]
         if is_position(wanted) and 1 <= int(wanted) <= len(self.columns):
             return self.columns[int(wanted) - 1]
-        raise InputError(f"{option} {wanted} names no column; {self.listing()}")
+        raise UnknownColumn(f"{option} {wanted} names no column; {self.listing()}")
 
     def called(self, name: str) -> list[Column]:
         """The columns of that very name, or else those that differ from it in case and punctuation."""

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from mpiapp.edges.columns.sample import is_number
+from mpiapp.edges.columns.table import is_position
 from mpiapp.edges.columns.text import SPACES
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers.blocks import LINE_LIMIT
@@ -66,6 +67,10 @@ def find_delimiter(head: Head, options: ReadOptions) -> str:
     words = [line.split() for line in lines]
     spaced, spaced_width = _regularity(map(len, words))
     best, share = _most_regular(lines, _DELIMITERS if spaced_width > 1 else _DELIMITERS + ":")
+    if best == ":" and not any(":" in line.replace("::", "") for line in lines):
+        if any(map(is_position, options.named_columns)):  # Between single colons they would be other columns.
+            raise head.error(head.records[0], "if '::' separates the fields, give --delimiter ::")
+        return "::"
     if best is None:
         return "," if is_csv(head, options) and spaced_width < 2 else blanks
     if spaced < 1 or spaced_width < 2 or any(word.strip(best) != word for line in words for word in line):

@@ -15,6 +15,7 @@ from mpiapp.edges.readers.blocks import LINE_LIMIT, read_blocks
 from mpiapp.edges.readers.dialect import BLANKS, delimiter_line, split_records
 from mpiapp.edges.readers.layout import Head, Line
 from mpiapp.edges.readers.sources import InputFile
+from mpiapp.edges.refusals import UnclearHeader, UnknownColumn
 
 _MOST_TITLES = 30
 _MISSING = re.compile(r"|-|#.*[!?]|#?n/?a|null|none", re.IGNORECASE)
@@ -51,8 +52,7 @@ def find_shape(
         width = max(reversed(widths), key=lambda width: widths[width] + (width > 1) / 2)
     if options.format == "konect" and all(map(_has_number, rows)):  # its last columns are optional
         width = max(widths)
-    asked = [options.from_column, *options.to_columns, options.weight_column, options.type_column]
-    by_name = [column for column in asked if column is not None and not is_position(column)]
+    by_name = [column for column in options.named_columns if not is_position(column)]
     # A condition may also name folders' columns, or those of a table without a header. So it only hints.
     hinted = by_name or _tested_names(options, head)
     commented = _commented_names(head, rows[0].line, delimiter, width, hinted)
@@ -60,7 +60,7 @@ def find_shape(
     is_header = options.header
     if is_header is None and not commented:
         is_named = bool(by_name) or (_has_all(top.cells, hinted) and not _has_number(top))
-        is_header = is_named or _is_header(head, top, below, asked, delimiter, others)
+        is_header = is_named or _is_header(head, top, below, options, delimiter, others)
     if not is_header:
         return Shape(width, top.line, commented, _columns([top, *below], width))
     while below and below[0].line.is_comment and len(below[0].cells) != len(top.cells):
@@ -166,7 +166,7 @@ def _commented_names(head: Head, first: Line, delimiter: str, width: int, by_nam
 
 
 def _is_header(
-    head: Head, top: Row, below: list[Row], asked: list, delimiter: str, others: Sequence[InputFile]
+    head: Head, top: Row, below: list[Row], options: ReadOptions, delimiter: str, others: Sequence[InputFile]
 ) -> bool:
     if not top.cells[0] and len(top.cells) > 2 and _counts_rows([row.cells[0] for row in below]):
         return True  # pandas leaves its row numbers without a name, and numbers the columns that have none
@@ -177,7 +177,7 @@ def _is_header(
         return True
     if len(top.cells) < 2 or any(len(row.cells) != len(top.cells) for row in below[:1]):
         return False  # reading it as an edge names what is wrong
-    ends = int(asked[0] or 1) - 1, int(asked[1] or 2) - 1
+    ends = int(options.from_column or 1) - 1, int(options.to_columns[0] or 2) - 1
     ids = {top.cells[at] for at in ends if 0 <= at < len(top.cells)} - {""}
 
     def names_one(cells: list[str]) -> bool:
@@ -195,9 +195,8 @@ def _is_header(
     for source in [head.source, *(other for other in others if other is not head.source and other.size)]:
         if any(map(names_one, _rows_holding(source, ids, delimiter))):
             return False
-    raise head.error(
-        top.line, "cannot tell whether this row is a header or an edge; give --header or --no-header"
-    )
+    problem = f"{head.place(top.line)}: cannot tell whether this row is a header or an edge"
+    raise UnclearHeader(problem, "; give --header or --no-header")
 
 
 def _rows_holding(source: InputFile, ids: set[str], delimiter: str) -> Iterator[list[str]]:
@@ -223,4 +222,5 @@ def _fitted_names(head: Head, top: Row, sample: list[list[str]]) -> list[str]:
     counted = len(sample[0]) > 4 and _counts_rows(sample[0])
     if len(names) == width - 1 and (counted or top.line.text.startswith('"')):
         return ["", *names]  # R's write.table leaves its row names without one
-    raise head.error(top.line, f"the header has {len(names)} fields, but the records have {width}")
+    problem = f"the header has {len(names)} fields, but the records have {width}"
+    raise UnknownColumn(problem).at(head.place(top.line))

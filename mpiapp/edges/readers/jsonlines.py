@@ -167,7 +167,7 @@ def read_keys(head: Head, options: ReadOptions, vertices: bool = False) -> FileL
             f"{source.name} is one JSON document, and only JSON lines are read; save an object a line "
             "for each edge, or save the graph as GraphML or CSV"
         )
-    places = (partial(str, f"{source.name}, line {line.number}") for line in head.records)
+    places = (partial(head.place, line) for line in head.records)
     lines = [line.text.encode(errors="surrogateescape") for line in head.records]
     records = list(map(_record, lines, places))
     names = list(dict.fromkeys(name for record in records for name in record))

@@ -66,8 +66,11 @@ class Head:
     def after(self, line: Line) -> Line:
         return self.lines[line.number] if line.number < len(self.lines) else self.end
 
+    def place(self, line: Line) -> str:
+        return f"{self.source.name}, line {line.number}"
+
     def error(self, line: Line, cause: str) -> InputError:
-        return InputError(f"{self.source.name}, line {line.number}: {cause}")
+        return InputError(f"{self.place(line)}: {cause}")
 
 
 @dataclass
@@ -110,6 +113,11 @@ class FileLayout:
     @property
     def is_held(self) -> bool:
         """Whether only the rank that made this layout has the records."""
+        return isinstance(self.source, HeldFile)
+
+    @property
+    def is_member(self) -> bool:
+        """Whether the records were chosen from a file that could hold several graphs."""
         return isinstance(self.source, HeldFile)
 
     def survey(self, piece: Piece) -> Any:

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from mpiapp.edges.refusals import SeveralMembers
 from mpiapp.errors import InputError
 
 _LISTED = 20
@@ -19,12 +20,6 @@ _NO_GRAPH = re.compile(
     r"|thumbs\.db|desktop\.ini|~\$.*|[._].*"
 )
 _TABLE = re.compile(r"(?i).*\.(csv|tsv|parquet|jsonl|xlsx|edges)")
-
-
-class SeveralMembers(InputError):
-    """`problem` is the message without its advice, which is to give --member."""
-
-    problem = ""
 
 
 def is_prose(name: str) -> bool:
@@ -73,7 +68,5 @@ def choose(holder: str, noun: str, names: Sequence[str], likely: Sequence[str], 
     else:
         problem = f"has no {noun} {'that seems a graph' if wanted is None else repr(wanted)}; it holds"
     example = next((name for name in offered if re.search("(?i)edge|link", name)), offered[0])
-    problem = f"{holder} {problem} {listed}"
-    refusal = SeveralMembers(f"{problem}. Choose one, as with --member {shlex.quote(example)}")
-    refusal.problem = problem
-    raise refusal
+    advice = f". Choose one, as with --member {shlex.quote(example)}"
+    raise SeveralMembers(f"{holder} {problem} {listed}", advice)

@@ -26,6 +26,11 @@ def refuse_unpacked_copies(layouts: list[FileLayout]) -> None:
             raise two_copies(twin.name, member.name)
 
 
+def refuse_unused_member(layouts: list[FileLayout], options: ReadOptions, name: str) -> None:
+    if options.member is not None and not any(layout.is_member for layout in layouts):
+        raise InputError(f"{name}: --member applies only to an archive, a workbook or a Pajek project")
+
+
 def has_two_id_spaces(layouts: list[FileLayout], options: ReadOptions) -> bool:
     kinds = {layout.bipartite: layout.source.name for layout in layouts}
     if True in kinds and False in kinds and not options.bipartite:

@@ -21,7 +21,7 @@ from mpiapp.edges.readers.header import Shape, find_shape
 from mpiapp.edges.readers.jsonlines import read_keys
 from mpiapp.edges.readers.layout import FileLayout, Head
 from mpiapp.edges.readers.matrix import banner, is_matrix, read_matrix_header
-from mpiapp.edges.readers.members import SeveralMembers
+from mpiapp.edges.refusals import SeveralMembers
 from mpiapp.edges.readers.metis import is_metis, read_metis_header
 from mpiapp.edges.readers.samples import more_samples
 from mpiapp.edges.readers.signatures import announced_format, first_bytes, is_json, refuse_unreadable

@@ -18,6 +18,7 @@ from mpiapp.edges.readers.parts import (
     joint_reading,
     lacking_weights,
     refuse_unpacked_copies,
+    refuse_unused_member,
 )
 from mpiapp.edges.readers.recognise import is_native, recognise_edges, recognise_vertices
 from mpiapp.edges.readers.shares import Input, divide, find_inputs
@@ -33,6 +34,7 @@ def open_graph(world: World, paths: Sequence[str], options: ReadOptions) -> Edge
     files = tuple(os.path.abspath(entry.source.path) for entry in inputs if entry.source.path != "-")
     layouts = _recognise(world, inputs, options)
     refuse_unpacked_copies(layouts)
+    refuse_unused_member(layouts[: sum(not entry.is_vertex_table for entry in inputs)], options, name)
     native = _open_native(world, inputs, layouts, options)
     bipartite = native.bipartite if native else has_two_id_spaces(layouts, options)
     reading = native.reading if native else joint_reading(layouts)

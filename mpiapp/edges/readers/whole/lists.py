@@ -7,6 +7,7 @@ from mpiapp.edges.columns.names import pairing, usual_ends
 from mpiapp.edges.readers.dialect import BLANKS, split_records
 from mpiapp.edges.readers.layout import Head
 from mpiapp.edges.readers.whole.network import Document, Network, words
+from mpiapp.edges.refusals import UnclearHeader
 
 Lines = list[tuple[int, str]]
 #: What may set a vertex apart from its neighbours.
@@ -76,7 +77,8 @@ def read_adjacency_list(document: Document) -> Network:
         if heads and heads[0].startswith("{"):
             raise document.error(number, "a multiline adjacency list is not read; save the graph as GraphML")
         if not network.vertices and document.options.header is None and _is_header(cells):
-            raise document.error(number, "this row may be a header; give --header or --no-header")
+            problem = f"{document.source.name}, line {number}: this row may be a header"
+            raise UnclearHeader(problem, "; give --header or --no-header")
         if not tail:
             raise document.error(number, "an id is empty")
         are_counted = are_counted and (heads[:1] == [str(len(heads) - 1)] or (not heads and not at))

@@ -76,6 +76,8 @@ class Network:
     type_attribute: str = "type"
     #: The format's own name for weights, which counts if no attribute is called weight or capacity.
     weight_attribute: str = ""
+    #: Whether the format can hold several networks, among which --member has chosen.
+    is_member: bool = False
     #: What the summary's line is to say besides.
     remarks: dict[str, str] = field(default_factory=dict)
 

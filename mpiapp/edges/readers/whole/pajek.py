@@ -57,6 +57,7 @@ def read_pajek(document: Document) -> Network:
     if not sections or sections[0].title != "vertices":
         raise document.error(sections[0].line if sections else None, "expected *Vertices")
     network, labels, counts = _vertices(document, sections[0])
+    network.is_member = True
     numbers, records = {number: number for number in network.vertices}, []
     for section in sections[1:]:
         if section.title not in _LINKS:

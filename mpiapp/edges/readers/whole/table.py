@@ -29,6 +29,7 @@ class WholeTable(FileLayout):
     columns: EdgeColumns | None
     #: Only the rank that parsed the file has these.
     parts: list[tuple[Rows, EdgeColumns | VertexColumns]]
+    is_of_project: bool
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"parts": []}
@@ -36,6 +37,10 @@ class WholeTable(FileLayout):
     @property
     def is_held(self) -> bool:
         return True
+
+    @property
+    def is_member(self) -> bool:
+        return self.is_of_project or super().is_member
 
     def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
         step = self.budget.rows(_ROWS, 200)
@@ -60,7 +65,7 @@ def as_table(network: Network, document: Document) -> WholeTable:
     document.reserve(sum(24 * len(column) for column in cells.values()) + 100 * len(network.tails))
     roles = _roles(network, cells, document) if network.tails else None
     layout = WholeTable(
-        source=source, columns=roles, parts=[], bipartite=network.bipartite, symmetric=network.symmetric
+        source=source, columns=roles, parts=[], is_of_project=network.is_member, bipartite=network.bipartite, symmetric=network.symmetric
     )
     # The vertices are no part of a graph whose ends an option takes from other columns.
     if network.vertices and (roles is None or ({roles.tail, roles.head} == {0, 1} and not roles.kinds)):
