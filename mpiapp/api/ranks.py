@@ -218,9 +218,9 @@ def _portable(value: Any, has_rows: bool = False, *, is_node: bool = False) -> A
     if type(value) is tuple:
         return tuple(_portable(item, is_node=True) for item in value)
     if hasattr(value, "columns"):
-        from mpiapp.edges.objects import plain_table
+        from mpiapp.edges.objects import portable_table
 
-        return plain_table(value)
+        return portable_table(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, frozenset) and not is_node:

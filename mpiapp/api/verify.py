@@ -52,7 +52,7 @@ def verify(result: PathLike | Result, graph: Any, **options: Unpack[Keywords]) -
         world.on_root(lambda: require_form(stored))
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         if not isinstance(graph, Graph):
-            given = world.on_root(lambda: _as_before(stored, paths_of(graph))) | given
+            given = world.on_root(lambda: _as_before(stored, graph)) | given
             if not world.any(given["vertices"] is not None):
                 given |= dict.fromkeys(("vertex_id_column", "vertex_type_column"))
         proof = _Proof(graph, given, stored)
@@ -80,9 +80,14 @@ def _naming(stored: StoredResult) -> Iterator[None]:
         raise
 
 
-def _as_before(stored: StoredResult, files: list[str]) -> dict[str, Any]:
+def _as_before(stored: StoredResult, source: Any) -> dict[str, Any]:
     tables = named_files(stored, "vertex_table") or run_paths(stored, "vertex_table")
-    return earlier_options(stored, files) | {"vertices": next(iter(tables), None)}
+    options = earlier_options(stored, files := paths_of(source)) | {"vertices": next(iter(tables), None)}
+    if files:
+        return options
+    from mpiapp.edges.objects import unused_options
+
+    return options | dict.fromkeys(("format", *unused_options(source)))
 
 
 class _Proof(Job):

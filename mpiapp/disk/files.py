@@ -125,8 +125,20 @@ def reserved(path: Path, refusal: str) -> Iterator[None]:
         yield
 
 
+def _cause(error: OSError) -> str:
+    return os.strerror(error.errno) if error.errno else str(error)
+
+
 def _cannot_write(path: Path, error: OSError) -> InputError:
-    return InputError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}")
+    return InputError(f"cannot write {path}: {_cause(error)}")
+
+
+def cannot_read(name: str, error: OSError) -> InputError:
+    return InputError(f"cannot read {name}: {_cause(error)}")
+
+
+def changed_meanwhile(name: str) -> InputError:
+    return InputError(f"{name} changed while it was being read; run again once it is complete")
 
 
 def extension(path: str) -> str:

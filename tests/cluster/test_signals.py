@@ -104,7 +104,10 @@ def test_a_signal_while_the_result_is_stored_lets_the_run_finish(folder):
 @pytest.mark.parametrize(
     ("point", "command"),
     [
-        ({"at": "mpiapp.edges.native:encode", "call": 2}, ("generate", "path", "--vertices", 30_000_000)),
+        (
+            {"at": "mpiapp.edges.writers.hdf5:_encode", "call": 2},
+            ("generate", "path", "--vertices", 30_000_000),
+        ),
         (WRITING_GRAPH, ("convert", "graph.txt")),
     ],
     ids=["generate", "convert"],

@@ -160,6 +160,13 @@ def test_a_frame_with_no_names_and_a_vertex_table(world, shared_tmp):
     ("source", "options", "message"),
     [
         (np.eye(4), {}, r"cannot take an array of shape \(4, 4\)"),
+        (nx.to_pandas_adjacency(nx.path_graph("ab")), {}, "adjacency matrix"),
+        (nx.to_pandas_adjacency(nx.DiGraph([(0, 1), (1, 2)])), {}, "adjacency matrix"),
+        (pd.DataFrame(np.ones((3, 3))), {}, "adjacency matrix"),
+        (pl.DataFrame(1 - np.eye(3)), {}, "adjacency matrix"),
+        (pa.table({"a": [1], "b": [2]}), {"format": "matrix"}, "adjacency matrix"),
+        ([(1, 2)], {"from_column": 2}, "from_column does not apply to the list of edges"),
+        (sparse.eye(2), {"weight_column": 1}, "weight_column does not apply to the matrix"),
         (nx.Graph([(1, "1")]), {}, "have the same id"),
         (nx.Graph([("1.0", "1")]), {}, "have the same id"),
         (nx.path_graph(2), {"bipartite": True}, "`bipartite` of 0 or 1"),
@@ -170,6 +177,16 @@ def test_a_frame_with_no_names_and_a_vertex_table(world, shared_tmp):
 def test_bad_objects_are_refused_on_every_rank(world, source, options, message):
     with pytest.raises(InputError, match=message):
         object_stream(world, on_last(world, source), ReadOptions(**options))
+
+
+def test_a_square_frame_may_hold_edges(world):
+    assert len(taken(world, pd.DataFrame([(0, 1, 5), (1, 2, 5), (2, 0, 5)]))[0]) == 3
+    assert len(taken(world, pd.DataFrame(1 - np.eye(3)), from_column=1, to_column=2)[0]) == 3
+
+
+def test_a_result_of_a_table_is_verified_with_a_list_which_has_no_columns(world):
+    result = mpiapp.kcore(pd.DataFrame({"a": [1], "b": [2]}), from_column="a", to_column="b")
+    assert mpiapp.verify(result, [(1, 2)])["verified"]
 
 
 def test_the_same_object_on_every_rank_counts_once(world):

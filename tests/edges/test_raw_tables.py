@@ -216,3 +216,10 @@ def test_a_checkpoint_of_another_filter_is_refused(world, shared_tmp):
     with pytest.raises(InputError, match="where"):
         mpiapp.kcore(path, where="weight >= 0", **options)
     assert mpiapp.kcore(path, where="weight > 0", **options).run["resumed"]
+
+
+def test_two_colons_are_one_delimiter(tmp_path):
+    path = write(tmp_path, "1::7::5\n2::7::3\n", "ratings.dat")
+    assert read(path).edges == [("1", "7", 5), ("2", "7", 3)]
+    with pytest.raises(InputError, match=r"line 1: .*give --delimiter ::"):
+        read(path, from_column=1, to_column=2)

@@ -1,7 +1,6 @@
 """The formats that are parsed whole, as other programs write them."""
 
 import random
-import sys
 
 import igraph
 import networkx
@@ -157,6 +156,11 @@ def test_gml_from_cytoscape(tmp_path):
     assert read(write(tmp_path, CYTOSCAPE_GML)).edges == [("-2", "-1", 1e-5), ("-2", "-1", 3)]
 
 
+def test_gml_has_entities_comments_and_lists_that_are_no_edges(tmp_path):
+    text = 'graph [ # "why\n edge [ source "&#252;&amp;&lt" target "#]" x [ edge [ value 1 ] ] value Inf ]]'
+    assert read(write(tmp_path, text)).edges == [("\xfc&&lt", "#]", float("inf"))]
+
+
 def test_gml_from_gephi(tmp_path):
     edges = "edge [ id 0 source 1 target 2 value 2.5 directed 1 ] "
     edges += "edge [ id 1 source 2 target 1 directed 0 value 1 ]"
@@ -271,7 +275,11 @@ def test_an_attribute_is_a_weight_by_its_name_alone(tmp_path):
         ("g", GEPHI.replace('id="3"', 'id="2.0"'), "'2' and '2.0' would have the same id"),
         ("g", CYTOSCAPE_GML[:-9], "GML is damaged"),
         ("g", CYTOSCAPE_GML.replace(b'"pp"', b'"\xfc"'), "--encoding"),
-        ("g", CYTOSCAPE_GML.replace(b"id -1", b"id 7"), "edge 1 ends at '-1'"),
+        ("g", CYTOSCAPE_GML.replace(b"id -1", b"id 7"), "line 7: the edge ends at '-1'"),
+        ("g", CYTOSCAPE_GML.replace(b'"pp"', b'"pp'), "line 7: the GML is damaged.*'label'"),
+        ("g", CYTOSCAPE_GML.replace(b"weight 3", b"weight 3 4"), "line 8: the GML is damaged.*'4'"),
+        ("g", CYTOSCAPE_GML + b"]", "line 10: the GML is damaged"),
+        ("g", CYTOSCAPE_GML * 2, "several graphs"),
         ("g", PAJEK.replace("2 3\n", "2 9\n"), "line 10: '9' is not the number"),
         ("g", PAJEK.replace("Rio", "R\xedo").encode("latin-1"), "line 6.*--encoding"),
         ("g", "*Vertices 9999999999\n*Arcs\n", "--memory-limit"),
@@ -317,12 +325,6 @@ def test_a_file_past_the_size_limit_is_refused_before_it_is_parsed(tmp_path, mon
     monkeypatch.setattr(held, "WHOLE_BYTES", 500)
     with pytest.raises(InputError, match="the size limit for GraphML is 500 bytes"):
         read(write(tmp_path, YED[:-30]))
-
-
-def test_without_networkx_the_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "networkx", None)
-    with pytest.raises(InputError, match=r"mpiapp\[tables\]"):
-        read(write(tmp_path, CYTOSCAPE_GML))
 
 
 @pytest.mark.mpi

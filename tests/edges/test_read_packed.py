@@ -248,3 +248,8 @@ def test_a_result_remembers_its_member(world, shared_tmp):
     result = mpiapp.kcore(path, member="new", comm=world.comm)
     assert result.summary["edges"] == 2
     assert mpiapp.verify(result, path)["verified"]
+
+
+def test_a_plain_file_has_no_member(tmp_path):
+    with pytest.raises(InputError, match=r"g\.txt: --member applies only to an archive"):
+        read(write(tmp_path, CSV), member="g.csv")

@@ -297,6 +297,30 @@ def test_an_edge_without_a_weight_weighs_one_whatever_the_command(tmp_path, weig
     assert read(path, where="weight >= 1", weights=weights).pairs == [("2", "3")]
 
 
+def test_an_edge_of_a_graph_object_weighs_one_too(world):
+    edges = [(1, 2, 0.5), (2, 3)]
+    for weighted in (True, False):
+        assert mpiapp.kcore(edges, where="weight >= 1", weighted=weighted).summary["edges"] == 1
+    assert mpiapp.kcore(edges, weighted=True, skip_incomplete=True).summary["rows_skipped"] == 1
+
+
+@pytest.mark.parametrize("weights", [True, False])
+def test_a_tested_column_takes_no_decimal_mark_from_the_weights(tmp_path, weights):
+    columns = {"source": [1, 2], "target": [2, 3], "weight": ["2,5", "1"], "x": ["1.250", "3"]}
+    pandas.DataFrame(columns).to_csv(path := str(tmp_path / "g.tsv"), sep="\t", index=False)
+    with pytest.raises(InputError, match=r"line 2: .*'1.250' has a mark"):
+        read(path, where="x > 2", weights=weights)
+    assert "'1.250' is ambiguous" in read(path, weight_column="x").fault
+    parquet.write_table(pa.table(columns), path := str(tmp_path / "g.parquet"))
+    assert read(path, where="x > 2", weights=weights).pairs == [("2", "3")]
+
+
+def test_a_folder_has_its_own_decimal_mark_and_the_reading_names_the_condition(tmp_path):
+    (tmp_path / "x=1.250").mkdir()
+    found = read(write(tmp_path / "x=1.250", "from;to;weight\na;b;2,5\n"), where="x < 2")
+    assert found.edges == [("a", "b", 2.5)] and found.stream.reading.line().endswith("; where x < 2")
+
+
 def test_a_key_inside_another_needs_no_quotes(tmp_path):
     path = write(tmp_path, "".join(f'{{"from": {n}, "to": 9, "user": {{"age": {n}}}}}\n' for n in (1, 2)))
     assert read(path, where="user.age > 1").pairs == [("2", "9")]

@@ -1,6 +1,6 @@
 """Text as the numbers, dates and flags that --where compares.
 
-A cell's value depends on nothing but the cell, the file's decimal mark and its order of day and month.
+A cell's value depends on nothing but the cell, and its column's decimal mark and order of day and month.
 """
 
 import re
@@ -14,12 +14,11 @@ import numpy as np
 from mpiapp.edges.chunks import as_arrow
 from mpiapp.edges.columns import sql
 from mpiapp.edges.columns.gaps import NO_VALUE
-from mpiapp.edges.columns.sample import is_number
+from mpiapp.edges.columns.sample import NO, YES, is_number
 from mpiapp.edges.columns.text import flags, is_empty, matches, plain_integers, with_nulls
 from mpiapp.edges.columns.weights import DecimalMark, to_floats
 from mpiapp.edges.numbers import FLOAT_INTEGERS
 
-_YES, _NO = "true|t|yes|y|1|1\\.0", "false|f|no|n|0|0\\.0"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
@@ -84,9 +83,7 @@ def _huge_integers(text: Any, style: Style) -> Any:
 
 def _flags(text: Any, style: Style) -> Any:
     return _by_sql(
-        text,
-        f"CASE WHEN regexp_full_match(lower(v), '{_YES}') THEN true "
-        f"WHEN regexp_full_match(lower(v), '{_NO}') THEN false END",
+        text, f"CASE WHEN lower(v) IN {(*YES,)} THEN true WHEN lower(v) IN {(*NO,)} THEN false END"
     )
 
 

@@ -76,11 +76,6 @@ class Condition:
     def columns(self) -> set[int]:
         return {mention.at for mention in self.mentions}
 
-    @property
-    def amounts(self) -> set[int]:
-        """The columns of numbers whose decimal mark the table must settle."""
-        return {m.at for m in self.mentions if m.kinds[0] in ("number", "integer") and not m.mark}
-
 
 def _tree(text: str) -> Node:
     """Raises SqlError for a condition that is malformed, or that sees more than its row."""
@@ -180,11 +175,8 @@ def _kinds(node: Node, parent: Node | None, columns: list[Column], roles: EdgeCo
         name, _ = _constant(parent)
         if "HUGEINT" in name or ("INT" in name and _has_huge(column)):
             return ("huge",)
-        return (
-            seen
-            if seen in ("flag", "time") and _kind_of_type(name) != "text"
-            else _kind_of_type(name) or "text",
-        )
+        target = _kind_of_type(name)
+        return (seen if seen in ("flag", "time") and target != "text" else target or "text",)
     if _compares(parent) and (kind := _as_its_peers(node, parent, columns, roles)):
         return (kind,)
     if function in ("||", "concat", "concat_ws", "strptime", "try_strptime"):

@@ -79,7 +79,8 @@ class Currencies:
         found: dict[Hashable, dict[str, str]] = {}
         for columns in world.allgather(self._places):
             for column, places in columns.items():
-                found[column] = found.get(column, {}) | places | found.get(column, {})
+                for sign, place in places.items():
+                    found.setdefault(column, {}).setdefault(sign, place)
         return {
             column: _two(*list(places.items())[:2]) for column, places in found.items() if len(places) > 1
         }

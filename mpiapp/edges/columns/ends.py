@@ -151,5 +151,5 @@ def _refusal(table: Table, cause: str, likeliest: list[Column]) -> UnclearEnds:
     otherwise = "If it is a labelled matrix, give --format matrix. " * bool(is_grid and table.names)
     return UnclearEnds(
         f"cannot tell which columns are the ends: {cause}. The table begins\n{begins}",
-        f"{otherwise}If the likeliest reading is right, give --from-column {tail} --to-column {head}"
+        f"{otherwise}If the likeliest reading is right, give --from-column {tail} --to-column {head}",
     )

@@ -94,7 +94,7 @@ class Filter:
             bare, signs = without_signs(text)
             if signs.keys() - self._currencies.met_in(_currency_key(mention)):
                 self._newly_signed[_label(mention, kind)] = mention
-        style = cells.Style((lambda text: mention.mark) if mention.mark else rows.mark, mention.day_first)
+        style = cells.Style(lambda some: mention.mark or rows.mark((mention.at,), some), mention.day_first)
         values = cells.KINDS[kind].read(bare, style)
         if (
             cells.KINDS[kind].noun

@@ -8,18 +8,17 @@ from itertools import permutations
 
 from mpiapp.edges.columns import names
 from mpiapp.edges.columns.ends import choose_ends
-from mpiapp.edges.columns.sample import Column, is_number
+from mpiapp.edges.columns.sample import NO, YES, Column, is_number
 from mpiapp.edges.columns.table import EdgeColumns, Table, VertexColumns
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.refusals import NeedsOption
 from mpiapp.errors import InputError
 
-_YES, _NO = {"1", "1.0", "true", "t", "yes", "y"}, {"0", "0.0", "false", "f", "no", "n"}
 #: The columns that can tell a row's direction, with their values: True for undirected. `Type` is Gephi's.
 _DIRECTIONS = {
-    "directed": {value: value in _NO for value in _YES | _NO},
-    "isdirected": {value: value in _NO for value in _YES | _NO},
-    "undirected": {value: value in _YES for value in _YES | _NO},
+    "directed": {value: value in NO for value in YES | NO},
+    "isdirected": {value: value in NO for value in YES | NO},
+    "undirected": {value: value in YES for value in YES | NO},
     "type": {"directed": False, "undirected": True, "mutual": True},
 }
 
@@ -43,14 +42,16 @@ def _with_row_options(table: Table, columns: EdgeColumns, options: ReadOptions) 
     """Add what says which rows are kept."""
     required = [columns.tail] if columns.kinds else [columns.tail, columns.head]
     if columns.weight is not None and options.needed != "none":
-        is_cut = options.needed == "capacity" and columns.capacity is not None
-        required.append(columns.capacity if is_cut else columns.weight)  # type: ignore[arg-type]
-    columns = replace(columns, required=tuple(required), skips=options.skip_incomplete, whole=options.records)
+        capacity = columns.capacity if options.needed == "capacity" else None
+        required.append(columns.weight if capacity is None else capacity)
+    columns = replace(
+        columns, required=tuple(required), skips=options.skip_incomplete, keeps_records=options.records
+    )
     if options.where:
         from mpiapp.edges.columns.condition import condition_on
 
         columns = replace(columns, condition=condition_on(table, columns, options.where))
-    read = columns.roles.union(columns.condition.columns if columns.condition else ())
+    read = columns.roles | columns.tested
     return replace(
         columns, constants={c.at: c.cells[0] for c in table.columns if c.is_constant and c.at in read}
     )
@@ -113,7 +114,7 @@ def _assign(
             raise InputError("--link-type needs the column that holds the types; give --type-column")
     found["direction"] = next(filter(_tells_direction, table.named(*_DIRECTIONS)), None)
     for mark in ("bipartite", "symmetric"):
-        if (marker := table.first(mark)) and {*map(str.casefold, marker.cells)} <= _YES:
+        if (marker := table.first(mark)) and {*map(str.casefold, marker.cells)} <= YES:
             found[mark] = marker
 
     def free() -> list[Column]:

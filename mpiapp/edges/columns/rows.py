@@ -1,9 +1,11 @@
 """Batches of a table's rows as chunks."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from mpiapp.edges.columns.currency import Currencies
 from mpiapp.edges.columns.gaps import WAY_ON, gaps_in
 from mpiapp.edges.columns.ids import to_ids
 from mpiapp.edges.columns.kinds import repeated, with_kind
+from mpiapp.edges.columns.sample import SIDES
 from mpiapp.edges.columns.selection import Selection
 from mpiapp.edges.columns.table import EdgeColumns, Rows, VertexColumns
 from mpiapp.edges.columns.text import (
@@ -26,7 +29,7 @@ from mpiapp.edges.columns.text import (
     to_arrow,
     to_text,
 )
-from mpiapp.edges.columns.weights import parse_weights
+from mpiapp.edges.columns.weights import mark_shown_by, parse_weights
 from mpiapp.edges.numbers import as_floats
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.reading import Reading
@@ -43,6 +46,10 @@ def _is_undirected(column: Any, meanings: dict[str, bool]) -> np.ndarray:
     return np.array([meanings.get(value, False) for value in values], np.bool_)[codes]
 
 
+def _is_side(text: Any, side: int) -> np.ndarray:
+    return matches(text, "(?i:" + "|".join(re.escape(word) for word in SIDES if SIDES[word] == side) + ")")
+
+
 def _given_as_infinite(column: Any, chunk: VertexChunk) -> np.ndarray | None:
     """An empty cell is infinite too."""
     if chunk.capacities is None or not (infinite := as_floats(chunk.capacities) == np.inf).any():
@@ -54,6 +61,7 @@ def _given_as_infinite(column: Any, chunk: VertexChunk) -> np.ndarray | None:
 
 
 def _with_constants(rows: Rows, constants: dict[int, str]) -> Rows:
+    """Add the columns of key=value folders, which no reader knows of."""
     if not constants:
         return rows
     import pyarrow as pa
@@ -62,7 +70,11 @@ def _with_constants(rows: Rows, constants: dict[int, str]) -> Rows:
     cells = {at: os.fsencode(value) for at, value in constants.items()}
     cells = {at: text_array(np.array([0, len(cell)]), cell) for at, cell in cells.items()}
     filled = {at: pa.DictionaryArray.from_arrays(codes, cell, safe=False) for at, cell in cells.items()}
-    return replace(rows, columns=rows.columns | filled)
+
+    def mark(columns: tuple[int, ...], text: Any) -> str | None:
+        return mark_shown_by(text) if constants.keys() >= set(columns) else rows.mark(columns, text)
+
+    return replace(rows, columns=rows.columns | filled, mark=mark)
 
 
 def _records(rows: Rows, columns: EdgeColumns) -> Any:
@@ -75,10 +87,14 @@ def _records(rows: Rows, columns: EdgeColumns) -> Any:
     return pa.record_batch([rows.read(at, cells) for at in range(len(columns.names))], list(columns.names))
 
 
-def _gap_at(rows: Rows, at: int, row: int, columns: Any, is_amount: bool) -> str:
+def _gap_at(rows: Rows, at: int, row: int, columns: EdgeColumns | VertexColumns, is_amount: bool) -> str:
     """What a refusal of this cell adds if the cell is a gap in a table of edges."""
     with suppress(RowError):
-        if getattr(columns, "names", ()) and gaps_in(rows.columns[at][row : row + 1], is_amount)[0]:
+        if (
+            isinstance(columns, EdgeColumns)
+            and columns.names
+            and gaps_in(rows.columns[at][row : row + 1], is_amount)[0]
+        ):
             return f" in {shown(columns.names[at])}" + f"; {WAY_ON}" * (not columns.skips)
     return ""
 
@@ -116,7 +132,7 @@ class ChunkMaker:
         for name, at in (("weights", columns.weight), ("capacities", columns.capacity)):
             if self.options.weights and at is not None:
                 self._add_amounts(chunk, name, rows, at, columns)
-        if columns.whole:
+        if columns.keeps_records:
             chunk.records, chunk.row_numbers = _records(rows, columns), numbers
         return chunk
 
@@ -141,11 +157,15 @@ class ChunkMaker:
         tails = take(ids(columns.tail, first, rows), every)
         types = repeated(kinds, np.repeat(np.arange(len(kinds), dtype=np.int16), list(map(len, linked))))
         rest = (
-            rows if columns.whole else rows.only(*columns.roles - {columns.tail, *places} or [columns.tail])
+            rows
+            if columns.keeps_records
+            else rows.only(*columns.roles - {columns.tail, *places} or [columns.tail])
         )
         return rest.take(every), tails, pa.concat_arrays(heads), types, every
 
-    def _add_amounts(self, chunk: Chunk, name: str, rows: Rows, at: int, columns: Any) -> None:
+    def _add_amounts(
+        self, chunk: Chunk, name: str, rows: Rows, at: int, columns: EdgeColumns | VertexColumns
+    ) -> None:
         """Fill the chunk's field `name`, and give the reason if it cannot be used."""
 
         def message(kind: str, error: RowError) -> str:
@@ -154,7 +174,9 @@ class ChunkMaker:
                 self._messages[key] = str(rows.error(error.row, cause))
             return self._messages[key]
 
-        parsed = parse_weights(rows.columns[at], rows.mark, isinstance(chunk, VertexChunk))
+        parsed = parse_weights(
+            rows.columns[at], partial(rows.mark, columns.amounts), isinstance(chunk, VertexChunk)
+        )
         setattr(chunk, name, parsed.values)
         self.currencies.note(
             name if isinstance(chunk, EdgeChunk) else f"vertex {name}", parsed.signs, rows.where
@@ -187,11 +209,7 @@ class ChunkMaker:
         parts: dict[int | None, Rows] = {None: rows}
         if columns.side is not None and self.options.bipartite:
             sides = rows.read(columns.side, to_text)
-            masks = {
-                0: matches(sides, r"(?i:0(\.0)?|left|false)"),
-                1: matches(sides, r"(?i:1(\.0)?|right|true)"),
-                None: is_empty(sides),
-            }
+            masks = {side: _is_side(sides, side) for side in (0, 1)} | {None: is_empty(sides)}
             if not (known := masks[0] | masks[1] | masks[None]).all():
                 row = known.argmin()
                 raise rows.error(row, f"the side {shown(sides[row])} is not 0, 1, left or right")
@@ -200,7 +218,7 @@ class ChunkMaker:
             chunk = VertexChunk(part.read(columns.id, to_ids, self.options.ids), side)
             if columns.type is not None:
                 chunk.types = part.read(columns.type, to_text)
-            if columns.weight is not None:  # Vertex capacities bind even where arcs count as units.
-                self._add_amounts(chunk, "capacities", part, columns.weight, columns)
-                chunk.unlimited = _given_as_infinite(part.columns[columns.weight], chunk)
+            if columns.capacity is not None:  # Vertex capacities bind even where arcs count as units.
+                self._add_amounts(chunk, "capacities", part, columns.capacity, columns)
+                chunk.unlimited = _given_as_infinite(part.columns[columns.capacity], chunk)
             yield chunk

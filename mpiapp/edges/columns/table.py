@@ -6,7 +6,7 @@ the columns that have one, a batch at a time.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -18,7 +18,6 @@ from mpiapp.edges.chunks import keep, take
 from mpiapp.edges.columns.names import key
 from mpiapp.edges.columns.sample import Column
 from mpiapp.edges.columns.text import RowError, shown
-from mpiapp.edges.columns.weights import DecimalMark, decimal_point
 from mpiapp.edges.refusals import UnknownColumn
 from mpiapp.errors import InputError
 
@@ -27,6 +26,10 @@ if TYPE_CHECKING:
 
 #: Some values of each column, as trimmed text, in the order of their rows.
 Sample = Sequence[Sequence[str]]
+#: Given the positions of columns that share a decimal mark, and some of their cells: that mark, or None if
+#: nothing settles it. Weights and capacities share one. A column that --where tests has its own, so that the
+#: rows which are kept do not depend on whether the command reads weights.
+MarkOfColumns = Callable[[tuple[int, ...], Any], str | None]
 #: The rows of a table's first sample, and about those of a later one.
 FIRST_ROWS, MORE_ROWS = 300, 50_000
 _ROW_NUMBERS = re.compile(r"|Unnamed: [\d.]+|__index_level_\d+__|\.\.\.1")
@@ -157,7 +160,7 @@ class EdgeColumns:
     required: tuple[int, ...] = ()
     skips: bool = False
     #: Whether all columns are read, for `EdgeChunk.records`.
-    whole: bool = False
+    keeps_records: bool = False
 
     @property
     def ids(self) -> tuple[int, ...]:
@@ -173,21 +176,32 @@ class EdgeColumns:
     def roles(self) -> set[int]:
         """The columns of which a chunk is made."""
         roles = {self.tail, self.head, self.weight, self.capacity, self.link_type, self.direction}
-        every = range(len(self.names) if self.whole else 0)
+        every = range(len(self.names) if self.keeps_records else 0)
         return {at for at in (*roles, *self.more_heads, *every) if at is not None}
+
+    @property
+    def tested(self) -> set[int]:
+        """The columns that --where names."""
+        return self.condition.columns if self.condition else set()
 
     @property
     def used(self) -> list[int]:
         """The columns to read. There is always one, by which the rows are counted."""
-        tested = self.condition.columns if self.condition else ()
-        return sorted(self.roles.union(tested).difference(self.constants)) or [0]
+        return sorted((self.roles | self.tested).difference(self.constants)) or [0]
 
     @property
-    def amounts(self) -> list[int]:
-        """The columns that settle the table's decimal mark."""
-        own = [at for at in self.used if at in (self.weight, self.capacity)]
-        tested = self.condition.amounts if self.condition else ()
-        return own + [at for at in self.used if at in tested and at not in own]
+    def amounts(self) -> tuple[int, ...]:
+        """The weights and capacities that the table itself holds."""
+        return tuple(at for at in self.used if at in (self.weight, self.capacity))
+
+    def unset(self, at: int) -> float | None:
+        """The value of an attribute on an edge that lacks it, in a graph file or a graph object.
+
+        As in NetworkX, such an edge weighs 1 and has no limit, also to --where. None is an empty cell.
+        """
+        if self.skips or at not in (self.weight, self.capacity, *self.tested):
+            return None
+        return {"weight": 1, "capacity": np.inf}.get(key(self.names[at]))
 
 
 def labels(tail: str, head: str, weight: str | None) -> dict[str, str]:
@@ -199,25 +213,30 @@ def labels(tail: str, head: str, weight: str | None) -> dict[str, str]:
 class VertexColumns:
     id: int = 0
     type: int | None = None
-    #: The capacity.
-    weight: int | None = None
+    capacity: int | None = None
     side: int | None = None
     constants: dict[int, str] = field(default_factory=dict)
     #: As in `EdgeColumns`. No row of a vertex table is skipped.
     skips: ClassVar = False
     least_fields: ClassVar = 0
 
+    @staticmethod
+    def in_order(present: Container[int]) -> "VertexColumns":
+        """For a table that has the ids at 0, and may have types, capacities and sides at 1, 2 and 3."""
+        types, capacities, sides = (at if at in present else None for at in (1, 2, 3))
+        return VertexColumns(0, types, capacities, sides)
+
     @property
     def ids(self) -> tuple[int, ...]:
         return (self.id,)
 
     @property
-    def amounts(self) -> list[int]:
-        return [at for at in self.used if at == self.weight]
+    def amounts(self) -> tuple[int, ...]:
+        return tuple(at for at in self.used if at == self.capacity)
 
     @property
     def used(self) -> list[int]:
-        roles = {self.id, self.type, self.weight, self.side}
+        roles = {self.id, self.type, self.capacity, self.side}
         return sorted(at for at in roles if at is not None and at not in self.constants)
 
 
@@ -229,7 +248,7 @@ class Rows:
     columns: dict[int, Any]
     #: The place of a row, such as "a.csv, line 7". It may be slow.
     where: Callable[[int], str]
-    mark: DecimalMark = decimal_point
+    mark: MarkOfColumns = lambda columns, cells: "."
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))

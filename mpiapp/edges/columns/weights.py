@@ -1,6 +1,6 @@
 """Columns as weights or capacities."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ from mpiapp.edges.numbers import (
     why_inexact,
 )
 
-#: Given a column of a file, the file's decimal mark: ".", ",", or None if nothing settles it.
+#: Given some cells of a column, the whole column's decimal mark: ".", ",", or None if nothing settles it.
 DecimalMark = Callable[[Any], str | None]
 
 _GAPS = " \u00a0\u202f'\u2019"  # between thousands, whatever the decimal mark
@@ -61,6 +61,11 @@ def mark_shown_by(text: Any, points_may_group: bool = False) -> str | None:
         if telling:
             return telling[min(telling)]
     return "." if not points_may_group and matches(part, _EITHER_WAY % ".").any() else None
+
+
+def first_mark_shown_by(parts: Iterable[Any], points_may_group: bool = False) -> str | None:
+    """As `mark_shown_by`, for text that comes in parts. No more of them are taken than is needed."""
+    return next(filter(None, (mark_shown_by(text, points_may_group) for text in parts)), None)
 
 
 class Parsed(NamedTuple):
@@ -203,7 +208,7 @@ def _digits(spelled: Any) -> Any:
 
 
 def _with_decimal_points(text: Any, mark: DecimalMark) -> Any:
-    """The column as Arrow reads numbers. A value at odds with the file's mark is left unreadable."""
+    """The column as Arrow reads numbers. A value at odds with its mark is left unreadable."""
     import pyarrow.compute as pc
 
     offsets, data = buffers(text)

@@ -11,32 +11,32 @@ from mpiapp.edges.generators.families import FAMILIES, Family, Parameter, settin
 __all__ = ["FAMILIES", "Arrays", "Family", "Parameter", "generate", "ground_truth", "whole_graph"]
 
 
-def _plan(family: str, seed: int, parameters: dict[str, Any]) -> Recipe:
+def _recipe(family: str, seed: int, parameters: dict[str, Any]) -> Recipe:
     values = settings(family, seed, parameters)
-    module, function = FAMILIES[family].planner.split(".")
+    module, function = FAMILIES[family].maker.split(".")
     return getattr(import_module(f"{__name__}.{module}"), function)(**values)
 
 
 def generate(world: World, family: str, *, seed: int = 1, **parameters: Any) -> EdgeStream:
     """A graph of one of the `FAMILIES`. Collective. Its blocks are dealt to the ranks in turn."""
     with world.agree():
-        plan = _plan(family, seed, parameters)
+        recipe = _recipe(family, seed, parameters)
     return EdgeStream(
-        plan.chunks(world.rank, world.size, world.budget),
+        recipe.chunks(world.rank, world.size, world.budget),
         name=f"the {family} graph",
-        text_ids=plan.text_ids,
-        sources=() if plan.source is None else (plan.source,),
-        sinks=() if plan.sink is None else (plan.sink,),
-        files=plan.files,
+        text_ids=recipe.text_ids,
+        sources=() if recipe.source is None else (recipe.source,),
+        sinks=() if recipe.sink is None else (recipe.sink,),
+        files=recipe.files,
     )
 
 
 def whole_graph(family: str, *, seed: int = 1, **parameters: Any) -> Arrays:
     """The records of `generate`, in the order of a written file, as arrays in this process. Needs no MPI."""
-    return _plan(family, seed, parameters).arrays()
+    return _recipe(family, seed, parameters).arrays()
 
 
 def ground_truth(family: str, *, seed: int = 1, **parameters: Any) -> dict[str, list] | None:
     """The `id` and `role` of each planted vertex; None for a family that plants nothing."""
-    truth = _plan(family, seed, parameters).truth
+    truth = _recipe(family, seed, parameters).truth
     return truth() if truth else None

@@ -31,7 +31,7 @@ class Parameter:
 class Family:
     help: str
     #: `module.function` in this package, which takes the seed and the parameters and returns a Recipe.
-    planner: str
+    maker: str
     #: By keyword name; the option has hyphens for underscores.
     parameters: dict[str, Parameter]
 

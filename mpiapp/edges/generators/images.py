@@ -30,9 +30,9 @@ def image(
             pixels = np.lib.format.open_memmap(picture, "r")
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {picture} as a .npy array: {error}") from None
-        plan = _picture(pixels, smoothness, picture)
-        plan.files = (picture,)
-        return plan
+        recipe = _picture(pixels, smoothness, picture)
+        recipe.files = (picture,)
+        return recipe
     shape = (side or (1000 if dimensions == 2 else 100),) * dimensions
     grey = _noisy_blobs(seed, shape, noise)
     return _segmentation(shape, grey, (DARK + LIGHT) / 2, max(2 * noise, 0.1), smoothness)

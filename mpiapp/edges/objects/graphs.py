@@ -1,7 +1,7 @@
 """NetworkX and igraph graphs, and lists of edges, as lists of vertices and of edges with their attributes."""
 
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from mpiapp.edges.chunks import Chunk, Ids
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, Table, VertexColumns
-from mpiapp.edges.columns.names import key
 from mpiapp.edges.columns.roles import edge_roles
 from mpiapp.edges.columns.table import FIRST_ROWS
 from mpiapp.edges.objects.arrays import to_column
+from mpiapp.edges.objects.classes import is_a
 from mpiapp.edges.objects.nodes import node_ids
 from mpiapp.errors import InputError
 
@@ -53,8 +53,15 @@ def from_igraph(graph: Any) -> Attributed:
     return Attributed(names, ends, graph.is_directed(), vertices, edges, "type")
 
 
-def from_edges(edges: Iterable[Any], directed: bool) -> Attributed:
+def from_edges(edges: Any) -> Attributed:
     """Each edge is two nodes and, as in NetworkX, perhaps a weight or a dict of attributes."""
+    # In NetworkX's views, undirected edges are in no order, and a multigraph's keys are no weights.
+    views = "EdgeView", "EdgeDataView", "MultiEdgeView", "MultiEdgeDataView"
+    directed = not any(is_a(edges, "networkx", view) for view in views)
+    if is_a(edges, "networkx", "OutMultiEdgeView") or (
+        is_a(edges, "networkx", "OutMultiEdgeDataView") and edges.keys
+    ):
+        edges = ((tail, head, *data) for tail, head, _, *data in edges)
     place: dict[Any, int] = {}
     ends: list[int] = []
     records: dict[int, Any] = {}
@@ -98,7 +105,7 @@ def graph_chunks(
     if sides is not None:
         columns[3], ends = sides, np.where(sides[ends[:, :1]] == 1, ends[:, ::-1], ends)
     vertices = Rows(columns, where)
-    described = VertexColumns(0, *(at if at in columns else None for at in (1, 2, 3)))  # type: ignore[arg-type]
+    described = VertexColumns.in_order(columns)
     chunks = [*maker.chunks(vertices, described)] if graph.declares else []
     if not len(ends):
         return EdgeColumns(), chunks
@@ -131,10 +138,9 @@ def _edges(
     type_column = maker.options.type_column or ("type" if "type" in names else None)
     options = replace(maker.options, from_column=1, to_column=2, type_column=type_column)
     roles = edge_roles(Table(name, names, sample), options)
-    # As in NetworkX, a missing capacity is infinite and a missing weight is 1.
-    for at in (at for at in (roles.weight, roles.capacity) if at is not None):
-        missing = {"capacity": np.inf, "weight": 1}.get(key(names[at]))
-        values[at] = [missing if value is None else value for value in values[at]]
+    for at in roles.used[2:]:
+        if unset := roles.unset(at):
+            values[at] = [unset if value is None else value for value in values[at]]
     labels = {role: label for role, label in roles.labels.items() if role in ("weight", "capacity", "type")}
     roles = replace(roles, direction=None, undirected=not graph.directed, labels=labels)
     columns = {0: tails, 1: heads, **{at: to_column(values[at], names[at]) for at in roles.used[2:]}}

@@ -1,56 +1,44 @@
-"""Tables whose columns have types: Parquet files, and Arrow tables in memory."""
+"""Arrow tables, whose columns have types: those in memory, and the batches of a Parquet file."""
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from mpiapp.budget import UNMEASURED
 from mpiapp.edges.chunks import Chunk
-from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, Table, VertexColumns
+from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, Table
 from mpiapp.edges.columns.roles import edge_roles, vertex_roles
-from mpiapp.edges.columns.table import FIRST_ROWS, MORE_ROWS, Sample
+from mpiapp.edges.columns.table import FIRST_ROWS, MORE_ROWS, MarkOfColumns, Sample
 from mpiapp.edges.columns.text import RowError, to_arrow, to_numbers, to_text
-from mpiapp.edges.columns.weights import DecimalMark, mark_shown_by
-from mpiapp.edges.options import ReadOptions
-from mpiapp.edges.readers.held import HeldFile
-from mpiapp.edges.readers.layout import FileLayout, Piece
-from mpiapp.edges.readers.sources import InputFile
-from mpiapp.errors import InputError
+from mpiapp.edges.columns.weights import first_mark_shown_by
 
 ROWS_A_CHUNK = 1 << 19
-_SAMPLED_GROUPS = 8
-#: The copies of a batch that are held while it is decoded, trimmed and numbered.
-_COPIES = 3
 
 
 def table_chunks(table: Any, name: str, maker: ChunkMaker) -> tuple[EdgeColumns, list[Chunk]]:
     """The roles of an Arrow table's columns, and its edges."""
 
     def more() -> Iterator[Sample]:
-        yield _sample(table.take(np.arange(0, len(table), len(table) // MORE_ROWS + 1)))
+        yield sample_of(table.take(np.arange(0, len(table), len(table) // MORE_ROWS + 1)))
 
-    columns = edge_roles(Table(name, table.schema.names, _sample(table[:FIRST_ROWS]), more), maker.options)
-    mark = _mark_of(lambda: table.select(columns.amounts)[:ROWS_A_CHUNK])
+    columns = edge_roles(Table(name, table.schema.names, sample_of(table[:FIRST_ROWS]), more), maker.options)
+    mark = marks_of(lambda positions: table.select(positions)[:ROWS_A_CHUNK])
     chunks: list[Chunk] = []
     for start in range(0, len(table), ROWS_A_CHUNK):
         part = {at: table.column(at).slice(start, ROWS_A_CHUNK) for at in columns.used}
-        chunks.append(maker.edges(_rows(part, name, start, mark), columns))
+        chunks.append(maker.edges(rows_of(part, name, start, mark), columns))
     return columns, chunks
 
 
 def vertex_table_chunks(table: Any, name: str, maker: ChunkMaker) -> Iterator[Chunk]:
     """The vertices of an Arrow table."""
-    columns = vertex_roles(Table(name, table.schema.names, _sample(table[:1])), maker.options)
-    rows = _rows({at: table.column(at) for at in columns.used}, name, 0, mark_shown_by)
+    columns = vertex_roles(Table(name, table.schema.names, sample_of(table[:1])), maker.options)
+    rows = rows_of({at: table.column(at) for at in columns.used}, name, 0, marks_of(table.select))
     yield from maker.chunks(rows, columns)
 
 
-def _sample(table: Any) -> Sample:
+def sample_of(table: Any) -> Sample:
     """A column that is neither numbers nor text, such as one of lists, seems empty."""
     sample = []
     for column in table.columns:
@@ -61,105 +49,18 @@ def _sample(table: Any) -> Sample:
     return sample
 
 
-def _mark_of(first_amounts: Callable[[], Any]) -> DecimalMark:
-    """Where amounts are stored as text, the table's first chunk of them settles the decimal mark for all."""
+def marks_of(first_chunk: Callable[[tuple[int, ...]], Any]) -> MarkOfColumns:
+    """Where numbers are stored as text, the first chunk of their columns settles the decimal mark for all."""
 
     @cache
-    def settled() -> str | None:
-        spelled = (to_text(column) for column in first_amounts().columns if to_numbers(column) is None)
-        return next(filter(None, map(mark_shown_by, spelled)), None)
+    def settled(positions: tuple[int, ...]) -> str | None:
+        columns = first_chunk(positions).columns
+        return first_mark_shown_by(to_text(column) for column in columns if to_numbers(column) is None)
 
-    return lambda text: settled()
+    return lambda positions, text: settled(positions)
 
 
-def _rows(columns: dict[int, Any], name: str, before: int, mark: DecimalMark) -> Rows:
+def rows_of(columns: dict[int, Any], name: str, before: int, mark: MarkOfColumns) -> Rows:
+    """`before` is the number of the table's rows above these."""
     plain = {at: to_arrow(column) for at, column in columns.items()}
     return Rows(plain, lambda row: f"{name}, row {before + row + 1}", mark)
-
-
-@dataclass(kw_only=True)
-class ParquetTable(FileLayout):
-    columns: EdgeColumns | VertexColumns
-    groups: int
-    #: The mean bytes of a row's cells as text, among the first rows. The file's own sizes hide repeats.
-    row_bytes: float
-    _share_read: float = 0
-
-    @property
-    def splittable(self) -> bool:
-        return self.groups > 1
-
-    def reached(self) -> int:
-        return int(self._share_read * (self.source.size or 0))
-
-    def read(self, piece: Piece, maker: ChunkMaker) -> Iterator[Chunk]:
-        """A row group goes with the byte that lies as far through the file as its middle row."""
-        import pyarrow  # noqa: F401
-
-        # An open file keeps the allocator that Arrow has now, which this changes if memory is short.
-        self.budget.held(UNMEASURED + 1)
-        size, used = self.source.size or 1, self.columns.used
-        rows = self.budget.rows(ROWS_A_CHUNK, _COPIES * (self.row_bytes + 8 * len(used)))
-        with _opened(self.source) as file:
-            names = [file.schema_arrow.names[at] for at in used]
-            counts = [file.metadata.row_group(group).num_rows for group in range(self.groups)]
-            total, passed = sum(counts), 0
-            amounts = [file.schema_arrow.names[at] for at in self.columns.amounts]
-            mark = _mark_of(lambda: next(file.iter_batches(ROWS_A_CHUNK, None, amounts, use_threads=False)))
-            for group, count in enumerate(counts):
-                middle = size * (passed + count // 2) // max(total, 1)
-                if count and (piece.start or 0) <= middle < (piece.end or size):
-                    before = passed
-                    for batch in file.iter_batches(rows, [group], names, use_threads=False):
-                        self._share_read = (before + len(batch)) / total
-                        columns = {at: batch.column(name) for at, name in zip(used, names, strict=True)}
-                        yield from maker.chunks(_rows(columns, self.source.name, before, mark), self.columns)
-                        before += len(batch)
-                passed += count
-
-
-def read_parquet_footer(source: InputFile, options: ReadOptions, vertices: bool) -> ParquetTable:
-    if source.size is None or source.compression:
-        raise InputError(
-            f"{source.name}: Parquet cannot be read from a pipe or compressed; save it as a file"
-        )
-    import pyarrow as pa
-
-    def first_rows(groups: list[int], count: int) -> Sample:
-        """So many of each row group."""
-        batches = (next(file.iter_batches(count, [group], use_threads=False)) for group in groups)
-        return _sample(pa.Table.from_batches(batches, file.schema_arrow))
-
-    def more() -> Iterator[Sample]:
-        groups = filled[:-1][:: len(filled) // _SAMPLED_GROUPS + 1] + filled[-1:]
-        yield first_rows(groups, MORE_ROWS // len(groups))
-
-    with _opened(source) as file:
-        names = file.schema_arrow.names
-        filled = [group for group in range(file.num_row_groups) if file.metadata.row_group(group).num_rows]
-        sample = first_rows(filled[:1], FIRST_ROWS)
-        table = Table(source.name, names, sample, more, source.constants)
-        columns = vertex_roles(table, options) if vertices else edge_roles(table, options)
-        if any(names.count(names[at]) > 1 for at in columns.used):
-            raise InputError(f"{source.name}: several columns have the same name")
-        row_bytes = sum(sum(map(len, sample[at])) / max(1, len(sample[at])) for at in columns.used)
-        return ParquetTable(source=source, columns=columns, groups=file.num_row_groups, row_bytes=row_bytes)
-
-
-@contextmanager
-def _opened(source: InputFile) -> Iterator[Any]:
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    try:
-        settings = {"pre_buffer": False, "buffer_size": 1 << 20, "page_checksum_verification": True}
-        stored = (
-            pa.BufferReader(source.content)
-            if isinstance(source, HeldFile)
-            else pa.OSFile(os.fsencode(source.path))
-        )
-        with stored, parquet.ParquetFile(stored, **settings) as file:
-            yield file
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        problem = " ".join(str(error).split())
-        raise InputError(f"{source.name}: the Parquet file is truncated or damaged ({problem})") from None

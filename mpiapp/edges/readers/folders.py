@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from mpiapp.disk.files import is_hidden
-from mpiapp.edges.readers.sources import InputFile, cannot_read
+from mpiapp.disk.files import cannot_read, is_hidden
+from mpiapp.edges.readers.sources import InputFile
 from mpiapp.errors import InputError
 
 #: Backups, files that are still being written, and the tables that stand beside a written graph.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice, permutations
 from typing import NamedTuple
 
+from mpiapp.edges.columns.gaps import NO_VALUE
 from mpiapp.edges.columns.names import DESCRIBING, MEASURES, are_two_kinds, ends_in, key, pairing, usual_ends
 from mpiapp.edges.columns.sample import is_number
 from mpiapp.edges.columns.table import is_position
@@ -17,8 +18,10 @@ from mpiapp.edges.readers.layout import Head, Line
 from mpiapp.edges.readers.sources import InputFile
 from mpiapp.edges.refusals import UnclearHeader, UnknownColumn
 
-_MOST_TITLES = 30
-_MISSING = re.compile(r"|-|#.*[!?]|#?n/?a|null|none", re.IGNORECASE)
+#: The most rows of titles above a table.
+MOST_TITLES = 30
+#: A gap, or a spreadsheet's error such as #REF!.
+_MISSING = re.compile(f"{NO_VALUE}|#.*[!?]")
 
 
 class Row(NamedTuple):
@@ -130,7 +133,7 @@ def _count_titles(rows: list[Row], width: int, by_name: list, header: bool | Non
     def could_be_edge(row: Row) -> bool:
         return is_full(row) and (all(row.cells[:2]) or _has_number(row))
 
-    top = rows[:_MOST_TITLES]
+    top = rows[:MOST_TITLES]
     first_number = next((at for at, row in enumerate(top) if is_number(row.cells[0])), len(top))
     if (
         header is not False

@@ -145,10 +145,9 @@ def _arrow_types(
         records = [json.loads(line) for line in lines]
     except ValueError:
         return {}
-    tested = columns.condition.columns if isinstance(columns, EdgeColumns) and columns.condition else set()
-    amounts = (
-        set() if getattr(columns, "whole", False) else {*columns.amounts, *tested}.difference(columns.ids)
-    )
+    amounts = set(columns.amounts)
+    if isinstance(columns, EdgeColumns):
+        amounts = set() if columns.keeps_records else (amounts | columns.tested).difference(columns.ids)
     types = {}
     for at in columns.used:
         seen = frozenset(type(record.get(names[at])) for record in records) - {type(None)}

@@ -9,10 +9,9 @@ from typing import Any
 from mpiapp.budget import Budget
 from mpiapp.edges.columns import EdgeColumns, Table, VertexColumns
 from mpiapp.edges.columns.roles import edge_roles, vertex_roles
-from mpiapp.edges.columns.sample import is_number
+from mpiapp.edges.columns.sample import has_decimal_commas, is_number
 from mpiapp.edges.options import WHOLE_FORMATS, ReadOptions
 from mpiapp.edges.readers.archives import unpacked
-from mpiapp.edges.readers.arrow import read_parquet_footer
 from mpiapp.edges.readers.attributes import has_attributes, read_attribute_names
 from mpiapp.edges.readers.delimited import Dialect
 from mpiapp.edges.readers.dialect import BLANKS, find_delimiter, is_csv
@@ -20,9 +19,9 @@ from mpiapp.edges.readers.dimacs import is_dimacs, read_dimacs_header
 from mpiapp.edges.readers.header import Shape, find_shape
 from mpiapp.edges.readers.jsonlines import read_keys
 from mpiapp.edges.readers.layout import FileLayout, Head
-from mpiapp.edges.readers.matrix import banner, is_matrix, read_matrix_header
-from mpiapp.edges.refusals import SeveralMembers
+from mpiapp.edges.readers.matrix_market import banner, is_matrix_market, read_matrix_market_header
 from mpiapp.edges.readers.metis import is_metis, read_metis_header
+from mpiapp.edges.readers.parquet import read_parquet_footer
 from mpiapp.edges.readers.samples import more_samples
 from mpiapp.edges.readers.signatures import announced_format, first_bytes, is_json, refuse_unreadable
 from mpiapp.edges.readers.sources import InputFile
@@ -32,10 +31,11 @@ from mpiapp.edges.readers.whole import read_whole
 from mpiapp.edges.readers.whole.grid import is_grid
 from mpiapp.edges.readers.whole.lists import is_adjacency_list, is_sif
 from mpiapp.edges.readers.workbooks import Sheet
+from mpiapp.edges.refusals import SeveralMembers
 from mpiapp.errors import InputError
 
 _NUMBERED = {
-    "mtx": (is_matrix, read_matrix_header),
+    "mtx": (is_matrix_market, read_matrix_market_header),
     "dimacs": (is_dimacs, read_dimacs_header),
     "metis": (is_metis, read_metis_header),
 }
@@ -178,6 +178,12 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[InputFile]) -
     return layout
 
 
+def _has_decimal_commas(shape: Shape, columns: EdgeColumns | VertexColumns) -> bool:
+    """An id or a type that is spelled like 2,5 says nothing about numbers."""
+    words = (*columns.ids, columns.link_type if isinstance(columns, EdgeColumns) else columns.type)
+    return any(has_decimal_commas(cells) for at, cells in enumerate(shape.sample) if at not in words)
+
+
 def _layout(head: Head, shape: Shape, columns: EdgeColumns | VertexColumns, dialect: Dialect) -> FileLayout:
     common: dict[str, Any] = {
         "source": head.source,
@@ -185,7 +191,8 @@ def _layout(head: Head, shape: Shape, columns: EdgeColumns | VertexColumns, dial
         "columns": columns,
         "dialect": dialect,
         "names": shape.names if shape.has_header else None,
-        "first_weights": [cell for at in columns.amounts for cell in shape.sample[at]],
+        "first_amounts": [cell for at in columns.amounts for cell in shape.sample[at]],
+        "points_may_group": dialect.delimiter == ";" or _has_decimal_commas(shape, columns),
         "opening": [line for line in head.lines[: shape.first.number - 1] if line.is_comment],
     }
     reachable = max(columns.used) < MOST_FIELDS

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from mpiapp.disk.files import extension
+from mpiapp.disk.files import cannot_read, changed_meanwhile, extension
 from mpiapp.disk.pipes import open_pipe
 from mpiapp.edges.columns.table import folder_columns
 from mpiapp.errors import InputError
@@ -211,9 +211,7 @@ class InputFile:
 
         def check() -> None:
             if self.size is not None and stamp(self.path) != (self.size, self.modified):
-                raise InputError(
-                    f"{self.name} changed while it was being read; run again once it is complete"
-                ) from None
+                raise changed_meanwhile(self.name) from None
 
         try:
             yield
@@ -246,7 +244,3 @@ def stamp(path: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
-
-
-def cannot_read(name: str, error: OSError) -> InputError:
-    return InputError(f"cannot read {name}: {os.strerror(error.errno) if error.errno else error}")

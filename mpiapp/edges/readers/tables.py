@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, VertexColumns, to_text
 from mpiapp.edges.columns.gaps import WAY_ON
 from mpiapp.edges.columns.text import rows_equal_to, texts, to_arrow
-from mpiapp.edges.columns.weights import mark_shown_by
+from mpiapp.edges.columns.weights import first_mark_shown_by
 from mpiapp.edges.readers.blocks import TextBlock, count_lines
 from mpiapp.edges.readers.comments import Comment, marked_among
 from mpiapp.edges.readers.delimited import Dialect, parse_block, record_start, survey_quotes
@@ -34,11 +34,14 @@ class TextTable(FileLayout):
     dialect: Dialect
     #: Of a header row, which may recur where files were joined.
     names: list[str] | None
-    first_weights: list[str]
+    #: The sample's weights and capacities, which mostly settle their decimal mark.
+    first_amounts: list[str]
+    #: Whether 1.250 could be 1250: between semicolons, or beside a column with decimal commas.
+    points_may_group: bool
     #: The comments before the first record.
     opening: list[Line]
-    #: The decimal mark, once it has been looked for.
-    _mark: tuple[str | None, ...] = ()
+    #: By columns, the decimal marks that have been looked for.
+    _marks: dict[tuple[int, ...], str | None] = field(default_factory=dict)
 
     def parse(self, block: TextBlock) -> Rows:
         raise NotImplementedError
@@ -89,24 +92,25 @@ class TextTable(FileLayout):
         wanted[repeats] = False
         return rows.keep(wanted)
 
-    def _decimal_mark(self, text: Any) -> str | None:
+    def _decimal_mark(self, columns: tuple[int, ...], current: Any) -> str | None:
         """The first values that show a mark settle it, for every rank. A pipe cannot be read ahead."""
-        if not self._mark:
-            shown = (mark_shown_by(values, self.dialect.delimiter == ";") for values in self._weights(text))
-            mark = next(filter(None, shown), None)
+        if columns not in self._marks:
+            mark = first_mark_shown_by(self._values(columns, current), self.points_may_group)
             if mark is None and self.source.size is None:
                 return None
-            self._mark = (mark,)
-        return self._mark[0]
+            self._marks[columns] = mark
+        return self._marks[columns]
 
-    def _weights(self, current: Any) -> Iterator[Any]:
-        yield to_text(texts(self.first_weights))
+    def _values(self, columns: tuple[int, ...], current: Any) -> Iterator[Any]:
+        if columns == self.columns.amounts:
+            yield to_text(texts(self.first_amounts))
         if self.source.size is None:
             yield current
-        elif self.columns.amounts:
-            for rows in map(self.parse, self.blocks_of(Piece())):
-                spelled = [at for at in self.columns.amounts if not isinstance(rows.columns[at], np.ndarray)]
-                yield from (rows.read(at, to_text) for at in spelled)
+            return
+        for rows in map(self.parse, self.blocks_of(Piece())):
+            yield from (
+                rows.read(at, to_text) for at in columns if not isinstance(rows.columns[at], np.ndarray)
+            )
 
 
 @dataclass(kw_only=True)

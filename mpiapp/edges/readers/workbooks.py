@@ -58,6 +58,7 @@ def sheet_of(source: InputFile, open_zip: Callable[[], Any], wanted: str | None,
         except calamine.CalamineError as error:
             raise InputError(f"{source.name}: the workbook is damaged ({error})") from None
 
+    # The sheet takes over the content that is at hand. Once it has let go, it reads the workbook again.
     name, has_columns, *first = chosen()
     sheet = Sheet(source, lambda: first.pop() if first else chosen()[2], name)
     sheet.encoding, sheet.has_columns, sheet.has_errors = "utf-8", has_columns, has_errors

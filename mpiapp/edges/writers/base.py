@@ -51,7 +51,7 @@ class Writer:
 
     def __init__(self, world: World, stream: EdgeStream, path: Path) -> None:
         self.world, self.stream, self.path = world, stream, path
-        self.layout = Schema()
+        self.schema = Schema()
         #: What the file does not say about the graph. The same on every rank.
         self.notes: list[str] = []
 
@@ -59,7 +59,7 @@ class Writer:
         """See a chunk of vertices, which the vertex table holds if need be. Local."""
 
     def begin(self) -> None:
-        """Refuse a `layout` that the format cannot hold."""
+        """Refuse a `schema` that the format cannot hold."""
 
     def encode(self, chunk: Any) -> Any:
         """The block that rank 0 is to store. Local."""

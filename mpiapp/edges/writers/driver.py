@@ -55,11 +55,11 @@ def write_graph(
         source = OrderedChunks(writer := kind(world, stream, path))
         graph = stack.enter_context(closing(Output(world, path, writer.open)))
 
-        vertex_layout = source.layout(VertexChunk)
-        writer.layout = vertex_layout or Schema()
+        vertex_schema = source.schema(VertexChunk)
+        writer.schema = vertex_schema or Schema()
         if writer.holds_vertices:
             graph.write(_blocks(writer, source.take(VertexChunk)))
-        elif vertex_layout and (vertex_layout.types or vertex_layout.weights or not writer.holds_isolated):
+        elif vertex_schema and (vertex_schema.types or vertex_schema.weights or not writer.holds_isolated):
             tables.append(table := _write_vertex_table(source, writer, table_path("vertices"), stack))
             notes.append(
                 f"types, capacities and isolated vertices are in {table.path}; read it with --vertices"
@@ -72,7 +72,7 @@ def write_graph(
         if truth is not None:
             tables.append(stack.enter_context(closing(plain_table(world, table_path("truth"), truth))))
 
-        writer.layout = source.layout(EdgeChunk) or Schema(writer.layout.text_ids)
+        writer.schema = source.schema(EdgeChunk) or Schema(writer.schema.text_ids)
         writer.begin()
         graph.write(_blocks(writer, source.take(EdgeChunk)))
         stream.finish()
@@ -108,7 +108,7 @@ def _blocks(writer: Writer, chunks: Iterator[Chunk]) -> Iterator[list[Any]]:
     budget = writer.world.budget
     for chunk in chunks:
         if not writer.holds_vertices and len(chunk):
-            assert Schema.of(chunk) | writer.layout == writer.layout, "the first chunk lacked a column"
+            assert Schema.of(chunk) | writer.schema == writer.schema, "the first chunk lacked a column"
         size = bytes_of(chunk)
         # A block that travels is pickled too, and rank 0 holds the one before it.
         budget.reserve(size * (4 if writer.world.size > 1 else 2), f"writing {writer.path}", spreads=False)
@@ -138,7 +138,7 @@ def _write_vertex_table(source: OrderedChunks, writer: Writer, path: Path, stack
             yield chunk
 
     table = VertexTable(writer.world, writer.stream, path)
-    table.layout = writer.layout
+    table.schema = writer.schema
     table.begin()
     output = stack.enter_context(closing(Output(writer.world, path, table.open)))
     output.write(_blocks(table, declared()))

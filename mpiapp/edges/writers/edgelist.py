@@ -11,24 +11,24 @@ class EdgeList(TextWriter):
     title = "an edge list"
 
     def declare(self, chunk: VertexChunk) -> None:
-        if self.layout.text_ids:
+        if self.schema.text_ids:
             self.require_none(chunk.ids, "^%$", instead=".csv, .parquet or .h5")
 
     def begin(self) -> None:
         self.require_three_fields()
         self.note_terminals()
-        self.header_is_late = self.layout.directions
+        self.header_is_late = self.schema.directions
         # With text ids, the line tells readers that no header row follows. Integer ids go without it, so
         # that NumPy and NetworkX read the file as it is.
-        if self.stream.bipartite or self.layout.text_ids:
+        if self.stream.bipartite or self.schema.text_ids:
             self._name_structure("bip" if self.stream.bipartite else "asym")
 
     def _name_structure(self, structure: str) -> None:
         matrix = " symmetric" * (structure == "sym" and self.stream.reading.symmetric)
-        self.header = f"% {structure} {'posweighted' if self.layout.weights else 'unweighted'}{matrix}\n"
+        self.header = f"% {structure} {'posweighted' if self.schema.weights else 'unweighted'}{matrix}\n"
 
     def encode(self, chunk: EdgeChunk) -> bytes:
-        if self.layout.text_ids:
+        if self.schema.text_ids:
             self.require_none(chunk.tails, f"^[#%]|{_NO_WORD}", instead=".csv, .parquet or .h5")
             self.require_none(chunk.heads, _NO_WORD, instead=".csv, .parquet or .h5")
         self.count_directions(chunk)

@@ -82,7 +82,7 @@ class MatrixMarket(_Numbered):
         sizes = self.declared_sizes()
         records, symmetry = self.world.total(self.records), "symmetric" if self.is_symmetric() else "general"
         self.note_terminals()
-        field = "real" if self.world.any(self._real) else "integer" if self.layout.weights else "pattern"
+        field = "real" if self.world.any(self._real) else "integer" if self.schema.weights else "pattern"
         self.header = f"%%MatrixMarket matrix coordinate {field} {symmetry}\n"
         if self.stream.bipartite and sizes[0] == sizes[1]:  # Any other shape shows it.
             self.header += "% bipartite\n"

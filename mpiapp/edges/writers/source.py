@@ -1,4 +1,4 @@
-"""A stream as writers take it: one kind of chunk after the other, each with a known layout."""
+"""A stream as writers take it: one kind of chunk after the other, each with a known schema."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -25,7 +25,6 @@ class OrderedChunks:
         self.rows: dict[type, int] = {VertexChunk: 0, EdgeChunk: 0}
         self._chunks = map(self._with_amounts, writer.stream.chunks)
         self._ahead: list[Chunk] = []
-        self._layout = Schema()
         self._faults: list[str] = []
         #: Whether there are text ids, whether one is no number, and one that is a number spelled like 1.0.
         self._text = self._named = False
@@ -51,16 +50,15 @@ class OrderedChunks:
             self._ahead.append(chunk)
         return next((chunk for chunk in self._ahead if isinstance(chunk, kind) and len(chunk)), None)
 
-    def layout(self, kind: type) -> Schema | None:
+    def schema(self, kind: type) -> Schema | None:
         """That of the chunks of this kind, which are next; None if they have no rows. Collective."""
         with self.world.agree():
             first = self._peek(kind)
-        layouts = [layout for layout in self.world.allgather(first and Schema.of(first)) if layout]
-        self._layout = reduce(or_, layouts, Schema())
-        return self._layout if layouts else None
+        schemas = [schema for schema in self.world.allgather(first and Schema.of(first)) if schema]
+        return reduce(or_, schemas) if schemas else None
 
     def take(self, kind: type[C]) -> Iterator[C]:
-        """This rank's chunks of the kind whose `layout` was just asked for."""
+        """This rank's chunks of the kind whose `schema` was just asked for."""
         while (chunk := self._ahead.pop(0) if self._ahead else next(self._chunks, None)) is not None:
             if not isinstance(chunk, kind):
                 assert kind is VertexChunk, "vertex chunks must come first"

@@ -23,10 +23,10 @@ def _attributes(writer: Writer) -> dict[str, Any]:
 
     `type` is Gephi's: Directed or Undirected. `bipartite` or `symmetric`, if there, is true in every row.
     """
-    layout, stream, text = writer.layout, writer.stream, pa.large_string()
-    amounts = {"weight": layout.weights, "capacity": layout.capacities}
+    schema, stream, text = writer.schema, writer.stream, pa.large_string()
+    amounts = {"weight": schema.weights, "capacity": schema.capacities}
     kinds = {name: pa.float64() if kind == "f" else pa.int64() for name, kind in amounts.items() if kind}
-    kinds |= {name: text for name, has in (("link_type", layout.types), ("type", layout.directions)) if has}
+    kinds |= {name: text for name, has in (("link_type", schema.types), ("type", schema.directions)) if has}
     if stream.bipartite or stream.reading.symmetric:
         kinds["bipartite" if stream.bipartite else "symmetric"] = pa.bool_()
     return kinds
@@ -35,9 +35,9 @@ def _attributes(writer: Writer) -> dict[str, Any]:
 def _attribute_columns(writer: Writer, chunk: EdgeChunk, amounts: Callable, types: Callable) -> Iterator[Any]:
     """The chunk's values of `_attributes`. The functions put amounts and link types in the file's form."""
     yield from (amounts(column) for column in (chunk.weights, chunk.capacities) if column is not None)
-    if writer.layout.types:
+    if writer.schema.types:
         yield types(chunk.link_types)
-    if writer.layout.directions:
+    if writer.schema.directions:
         yield pc.if_else(np.full(len(chunk), chunk.undirected), word("Undirected"), word("Directed"))
     if writer.stream.bipartite or writer.stream.reading.symmetric:
         yield pa.repeat(True, len(chunk))
@@ -51,12 +51,12 @@ class _Table(TextWriter):
     id_names: tuple[tuple[str, ...], ...]
 
     def name_columns(self, others: list[str]) -> None:
-        self.header_is_late = self.layout.text_ids
+        self.header_is_late = self.schema.text_ids
         self._headers = {names: self.delimiter.join([*names, *others]) + "\n" for names in self.id_names}
         self.header = self._headers[self.id_names[0]]
 
     def id_cells(self, *columns: Ids) -> list[Any]:
-        for names in list(self._headers) if self.layout.text_ids else ():
+        for names in list(self._headers) if self.schema.text_ids else ():
             if pc.any(reduce(pc.and_, map(pc.equal, columns, map(word, names)))).as_py():
                 del self._headers[names]
         return list(map(self.cells, columns))
@@ -78,7 +78,7 @@ class _Table(TextWriter):
 
     def rows(self, fields: list[Any]) -> bytes:
         """Readers take a first row that begins with two runs of dashes for a rule under the header."""
-        if self.layout.text_ids and pc.any(dashed := pc.starts_with(fields[0], "--")).as_py():
+        if self.schema.text_ids and pc.any(dashed := pc.starts_with(fields[0], "--")).as_py():
             starts = pc.binary_join_element_wise(*fields[:2], word(",")).filter(dashed)
             self.require_none(starts, "^--+(,--+)?$", "row")
         return self.lines(fields, self.delimiter)
@@ -112,8 +112,8 @@ class Parquet(Writer):
 
     def begin(self) -> None:
         self.note_terminals()
-        ends = dict.fromkeys(ENDPOINTS, pa.large_string() if self.layout.text_ids else pa.int64())
-        self._schema = pa.schema(ends | _attributes(self))
+        ends = dict.fromkeys(ENDPOINTS, pa.large_string() if self.schema.text_ids else pa.int64())
+        self._arrow_schema = pa.schema(ends | _attributes(self))
 
     def encode(self, chunk: EdgeChunk) -> Any:
         def with_nulls(amounts: np.ndarray) -> Any:
@@ -122,7 +122,7 @@ class Parquet(Writer):
         columns = [chunk.tails, chunk.heads, *_attribute_columns(self, chunk, with_nulls, spelled)]
         columns = [as_arrow(column) if isinstance(column, np.ndarray) else column for column in columns]
         # Serialized, because a pickle of a slice holds all of the array that it was cut from.
-        return pa.record_batch(columns, schema=self._schema).serialize()
+        return pa.record_batch(columns, schema=self._arrow_schema).serialize()
 
     @contextmanager
     def open(self, temporary: Path) -> Iterator[Callable[[Any], None]]:
@@ -130,10 +130,12 @@ class Parquet(Writer):
 
         def add(block: Any) -> None:
             if len(block):
-                file.write_batch(pa.ipc.read_record_batch(block, self._schema))
+                file.write_batch(pa.ipc.read_record_batch(block, self._arrow_schema))
 
         repetitive = ["link_type", "type"]
-        with pq.ParquetWriter(temporary, self._schema, compression="zstd", use_dictionary=repetitive) as file:
+        with pq.ParquetWriter(
+            temporary, self._arrow_schema, compression="zstd", use_dictionary=repetitive
+        ) as file:
             yield add
 
 
@@ -142,14 +144,14 @@ class VertexTable(_Table):
     id_names = (("id",), ("ID",), ("Id_",), ("_iD_",))
 
     def begin(self) -> None:
-        has = {"type": self.layout.types, "capacity": self.layout.weights, "side": self.stream.bipartite}
+        has = {"type": self.schema.types, "capacity": self.schema.weights, "side": self.stream.bipartite}
         self.name_columns([name for name in has if has[name]])
 
     def encode(self, chunk: VertexChunk) -> bytes:
         fields = self.id_cells(chunk.ids)
-        if self.layout.types:
+        if self.schema.types:
             fields.append(word("") if chunk.types is None else self.cells(chunk.types))
-        if self.layout.weights:
+        if self.schema.weights:
             fields.append(word("") if chunk.capacities is None else _vertex_capacities(chunk))
         if self.stream.bipartite:
             fields.append(word("" if chunk.side is None else str(chunk.side)))

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mpiapp.edges.chunks import EdgeChunk, as_arrow
-from mpiapp.edges.columns.text import buffers, shown
+from mpiapp.edges.columns.text import buffers, shown, texts
 from mpiapp.edges.numbers import FLOAT_INTEGERS, INFINITE, MISSING
 from mpiapp.edges.writers.base import Writer
 
@@ -28,9 +28,7 @@ _COMPRESSORS: dict[str, Callable[[Any], bytes]] = {
 
 def word(text: str) -> Any:
     """Without `pa.scalar`, which imports pandas, as `pa.array` does."""
-    data = text.encode()
-    ends = pa.py_buffer(np.array([0, len(data)]))
-    return pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data))[0]
+    return texts([text])[0]
 
 
 def spelled(column: Any) -> Any:
@@ -61,9 +59,9 @@ class TextWriter(Writer):
 
     def require_three_fields(self) -> None:
         """For formats whose records have only their ends and one number."""
-        if self.layout.types:
+        if self.schema.types:
             raise self.refusal("link types")
-        if self.layout.capacities:
+        if self.schema.capacities:
             raise self.refusal("both weights and capacities", option="read just one with --weight-column")
 
     def require_none(self, values: Any, pattern: str, noun: str = "id", instead: str = ".h5") -> None:

@@ -9,6 +9,7 @@ from mpiapp.edges.columns.names import MEASURES, are_two_kinds, ends_in, key, pa
 from mpiapp.edges.columns.sample import is_number
 from mpiapp.edges.columns.text import shown
 from mpiapp.edges.readers.dialect import BLANKS, delimiter_line, find_delimiter, split_records
+from mpiapp.edges.readers.header import MOST_TITLES
 from mpiapp.edges.readers.layout import Head
 from mpiapp.edges.readers.whole.network import Document, Network, words
 from mpiapp.edges.readers.workbooks import Sheet
@@ -16,7 +17,6 @@ from mpiapp.edges.readers.workbooks import Sheet
 Row = tuple[int, list[str]]
 _NO_EDGE = re.compile(r"(?i)[+-]?0*([.,]0*)?((?<=[0.])e[+-]?\d+)?|n/?a|nan|false|[-\u2013]")
 _TOTAL = re.compile(r"(?i)(grand |row |column )?(totals?|sum)|all")
-_MOST_TITLES = 30
 #: The rows and the columns by which a matrix is recognised.
 _SAMPLED = 60
 _BYTES_AN_EDGE = 150
@@ -43,7 +43,7 @@ def _grid(lines: Iterable[tuple[int, str]], head: Head, delimiter: str) -> _Grid
     """Titles and empty margins are left out."""
     start = head.records[0].number + bool(delimiter_line(head))
     rows = _rows((line for line in lines if line[0] >= start), delimiter)
-    top = list(islice(rows, _MOST_TITLES))
+    top = list(islice(rows, MOST_TITLES))
     filled = [sum(map(bool, cells)) for _, cells in top]
     at = next((at for at, count in enumerate(filled) if count >= max(*filled, 3) - 1), 0)
     (line, labels), *below = top[at:] or [(start, [""])]
@@ -121,11 +121,9 @@ def read_grid(document: Document) -> Network:
         return Network()
     delimiter = find_delimiter(head, options)
     _, top, labels, rows = _grid(document.lines(), head, delimiter)
-    network, side, weights = (
-        Network(ends=("row", "column"), points_may_group=delimiter == ";"),
-        {},
-        list[str](),
-    )
+    network = Network(ends=("row", "column"), points_may_group=delimiter == ";")
+    side: dict[str, int] = {}  # the line of each row, by its label
+    weights: list[str] = []
     for line, (label, *cells) in rows:
         if len(cells) < len(labels) or any(cells[len(labels) :]):
             raise document.error(line, f"found {len(cells)} cells after the label, expected {len(labels)}")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from mpiapp.edges.columns.names import pairing, usual_ends
+from mpiapp.edges.columns.names import NUMBERED_ENDS, pairing, usual_ends
 from mpiapp.edges.readers.dialect import BLANKS, split_records
 from mpiapp.edges.readers.layout import Head
 from mpiapp.edges.readers.whole.network import Document, Network, words
@@ -22,9 +22,8 @@ def _records(document: Document) -> Lines:
     def is_record(line: str) -> bool:
         return line[0] not in "#%" or re.split(r"[\s,;]", line)[0] in marked
 
-    return [(number, line) for number, line in lines if is_record(line.lstrip())][
-        bool(document.options.header) :
-    ]
+    records = [(number, line) for number, line in lines if is_record(line.lstrip())]
+    return records[1:] if document.options.header else records
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -37,7 +36,7 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 def _is_header(cells: list[str]) -> bool:
     pairs = (pairing(cells[0], cell) for cell in cells[1:3] if not re.search(r"\d", cell))
     listing = len(cells) == 2 and re.fullmatch("(?i)neighbou?rs|adjacen.*|friends|targets", cells[1])
-    return bool(listing or usual_ends(cells) or usual_ends(cells, "node_?[1a]", "node_?[2b]")) or (
+    return bool(listing or usual_ends(cells) or usual_ends(cells, *NUMBERED_ENDS)) or (
         any(pairs) and min(map(len, cells[:3])) > 3
     )
 

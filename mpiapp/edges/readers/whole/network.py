@@ -58,7 +58,7 @@ def words(line: str) -> list[str]:
 class Network:
     tails: list[str] = field(default_factory=list)
     heads: list[str] = field(default_factory=list)
-    #: The line of each edge, if that is known.
+    #: The line of each edge.
     lines: list[int] = field(default_factory=list)
     attributes: Columns = field(default_factory=dict)
     undirected: list[bool] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -12,15 +12,13 @@ from mpiapp.edges.chunks import Chunk
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns, Rows, Table, VertexColumns, as_integers, to_text
 from mpiapp.edges.columns.names import AMOUNTS, has_word, key
 from mpiapp.edges.columns.roles import edge_roles
+from mpiapp.edges.columns.sample import SIDES
 from mpiapp.edges.columns.table import FIRST_ROWS
 from mpiapp.edges.columns.text import shown, texts
-from mpiapp.edges.columns.weights import mark_shown_by
+from mpiapp.edges.columns.weights import first_mark_shown_by
 from mpiapp.edges.readers.layout import FileLayout, Piece
 from mpiapp.edges.readers.whole.network import Columns, Document, Network
 
-_SIDES = {"0": "0", "0.0": "0", "false": "0", "left": "0", "1": "1", "1.0": "1", "true": "1", "right": "1"}
-#: As in NetworkX, an edge without a weight weighs 1, and one without a capacity has no limit.
-_UNSET = {"weight": "1", "capacity": "inf"}
 _ROWS = 1 << 16
 
 
@@ -49,6 +47,7 @@ class WholeTable(FileLayout):
             for start in range(0, len(rows), step):
                 some = {at: column[start : start + step] for at, column in rows.columns.items()}
                 where = partial(_later, rows.where, start)
+                # `joint_reading` may have given the edges' columns the names of another part's.
                 own = self.columns if isinstance(columns, EdgeColumns) else columns
                 yield from maker.chunks(Rows(some, where, rows.mark), own or columns)
 
@@ -65,7 +64,12 @@ def as_table(network: Network, document: Document) -> WholeTable:
     document.reserve(sum(24 * len(column) for column in cells.values()) + 100 * len(network.tails))
     roles = _roles(network, cells, document) if network.tails else None
     layout = WholeTable(
-        source=source, columns=roles, parts=[], is_of_project=network.is_member, bipartite=network.bipartite, symmetric=network.symmetric
+        source=source,
+        columns=roles,
+        parts=[],
+        is_of_project=network.is_member,
+        bipartite=network.bipartite,
+        symmetric=network.symmetric,
     )
     # The vertices are no part of a graph whose ends an option takes from other columns.
     if network.vertices and (roles is None or ({roles.tail, roles.head} == {0, 1} and not roles.kinds)):
@@ -78,16 +82,16 @@ def as_table(network: Network, document: Document) -> WholeTable:
 def _split(network: Network, document: Document) -> None:
     """Give the network two id spaces, by the attribute with which this program, NetworkX or igraph does."""
     for name in ("side", "bipartite", "type"):
-        sides = [_SIDES.get((mark or "").lower()) for mark in network.vertex_attributes.get(name, [None])]
+        sides = [SIDES.get((mark or "").lower()) for mark in network.vertex_attributes.get(name, [None])]
         if None in sides:
             continue
-        for second in "10":
+        for second in (1, 0):
             ids = {vertex for vertex, side in zip(network.vertices, sides, strict=True) if side == second}
             if (row := network.turn(ids)) is None:
                 network.vertex_attributes["side"] = ["01"[side == second] for side in sides]
                 network.bipartite = True
                 return
-        line = network.lines[row or 0] if network.lines else None
+        line = network.lines[row or 0]
         raise document.error(line, f"not every edge leads from one `{name}` of vertices to the other")
     if any(network.undirected):
         raise document.error(None, "for two id spaces, give each vertex the attribute `bipartite`, as 0 or 1")
@@ -154,21 +158,20 @@ def _text(column: list, unset: str = "") -> Any:
 
 
 def _edge_rows(network: Network, cells: Columns, roles: EdgeColumns, document: Document) -> Rows:
-    # A condition sees the same values whether or not the command needs weights.
-    tested = roles.condition.columns if roles.condition else ()
-    amounts = () if roles.skips else (roles.weight, roles.capacity, *tested)
     columns = {
-        at: _text(column, _UNSET.get(key(name), "") if at in amounts else "")
-        for at, (name, column) in enumerate(cells.items())
+        at: _text(column, str(roles.unset(at) or ""))
+        for at, column in enumerate(cells.values())
         if at in roles.used
     }
     name, lines = document.source.name, np.array(network.lines, np.int64)
-    rows = Rows(
-        columns, lambda row: f"{name}, line {lines[row]}" if len(lines) else f"{name}, edge {row + 1}"
-    )
-    shown_marks = (mark_shown_by(rows.read(at, to_text), network.points_may_group) for at in roles.amounts)
-    mark = next(filter(None, shown_marks), None)
-    return replace(rows, mark=lambda text: mark)
+    rows = Rows(columns, lambda row: f"{name}, line {lines[row]}")
+    points_may_group = network.points_may_group
+
+    @cache
+    def mark(sharing: tuple[int, ...]) -> str | None:
+        return first_mark_shown_by((rows.read(at, to_text) for at in sharing), points_may_group)
+
+    return replace(rows, mark=lambda sharing, text: mark(sharing))
 
 
 def _vertex_rows(network: Network, document: Document, is_turned: bool) -> tuple[Rows, VertexColumns]:
@@ -186,4 +189,4 @@ def _vertex_rows(network: Network, document: Document, is_turned: bool) -> tuple
         vertex = network.vertices[row]
         if (earlier := first.setdefault((spelling, sides[row]) if sides else spelling, vertex)) != vertex:
             raise document.error(None, f"the vertices {earlier!r} and {vertex!r} would have the same id")
-    return rows, VertexColumns(0, *(at if at in columns else None for at in (1, 2, 3)))  # type: ignore[arg-type]
+    return rows, VertexColumns.in_order(columns)

@@ -49,6 +49,8 @@ def read_tntp(document: Document) -> Network:
     tails, heads, *others = ([row[at] for row in rows] for at in range(len(names)))
     network = Network(tails, heads, lines, dict(zip(names[2:], others, strict=True)), [False] * len(rows))
     network.ends, network.type_attribute = (names[0], names[1]), "Type"
+    if (first := declared.get("firstthrunode", (1, 0))[0]) > 1:
+        network.remarks["zones"] = f"open to through flow, despite FIRST THRU NODE {first}"
     nodes = declared.get("numberofnodes", (0, 0))[0]
     document.reserve(BYTES_A_VERTEX * nodes)
     numbered = list(map(str, range(1, nodes + 1)))

@@ -14,7 +14,7 @@ from mpiapp.edges.readers.tokenizer import tokenize_columns
 
 
 @dataclass(kw_only=True)
-class Matrix(Numbered):
+class MatrixMarketFile(Numbered):
     width: int
 
     def edges(self, piece: Piece, maker: ChunkMaker) -> Iterator[EdgeChunk]:
@@ -31,7 +31,7 @@ def banner(head: Head) -> Line | None:
     return next((line for line in before if re.match(r"\s*%+\s*MatrixMarket", line.text, re.I)), None)
 
 
-def is_matrix(head: Head) -> bool:
+def is_matrix_market(head: Head) -> bool:
     """Some collections spell the banner with one %, or drop it or the size line. No size line, no matrix."""
     found = banner(head)
     if found and found.text.lstrip().startswith("%%"):
@@ -45,7 +45,7 @@ def is_matrix(head: Head) -> bool:
     return (bool(found) or head.source.suffix == ".mtx") and (fits or widths == {2})
 
 
-def read_matrix_header(head: Head, options: ReadOptions) -> Matrix:
+def read_matrix_market_header(head: Head, options: ReadOptions) -> MatrixMarketFile:
     found = banner(head)
     words = set(found.text.lower().split()) if found else {"coordinate"}
     if found and "coordinate" not in words:
@@ -69,7 +69,7 @@ def read_matrix_header(head: Head, options: ReadOptions) -> Matrix:
     marked = any(line.text.split() == ["%", "bipartite"] for line in head.lines[: header.number])
     bipartite = options.bipartite or marked or height != length
     names = labels("row", "column", "value" if weight else None)
-    return Matrix(
+    return MatrixMarketFile(
         source=head.source,
         first=head.after(header),
         declared=(height, length) if bipartite else (height,),
