@@ -1,1 +1,1 @@
-"""Minimum cuts and maximum flows, and the matchings that they give."""
+"""Minimum cuts and maximum flows. `mincut.py` is the way in, and `questions/` has what builds on a cut."""

@@ -60,10 +60,10 @@ def minimum_cut(
 
 
 def joined(parts: list[Answer]) -> Answer:
-    whole = Answer({}, {})
+    answer = Answer({}, {})
     for part in parts:
-        whole = Answer(whole.summary | part.summary, whole.tables | part.tables, whole.run | part.run)
-    return whole
+        answer = Answer(answer.summary | part.summary, answer.tables | part.tables, answer.run | part.run)
+    return answer
 
 
 def describe_cut(graph: Graph, network: Network, solution: Solution, all_arcs: int) -> Answer:

@@ -72,8 +72,8 @@ def input_arcs(graph: Graph, undirected: bool, unit: bool) -> Arcs:
 
 def network_of(problem: FlowProblem, limits: np.ndarray | None, start: int) -> Network:
     """`limits` are the capacities of this rank's vertices, the first of which has the position `start`."""
-    whole = problem if limits is None else _split_vertices(problem, start, limits)
-    return Network(problem.tails, problem.heads, problem.capacities, whole, limits is not None)
+    posed = problem if limits is None else _split_vertices(problem, start, limits)
+    return Network(problem.tails, problem.heads, problem.capacities, posed, limits is not None)
 
 
 def for_vertex_cut(graph: Graph, sources: Terminals, sinks: Terminals) -> Graph:

@@ -45,6 +45,16 @@ class FlowProblem:
     sources: np.ndarray
     sinks: np.ndarray
 
+    def merge_terminals(self, ends: np.ndarray) -> None:
+        """Overwrite every source among these vertices with the first source, and likewise for the sinks."""
+        for terminals in (self.sources, self.sinks):
+            ends[np.isin(ends, terminals)] = terminals[0]
+
+
+def without_terminals(vertices: int, arcs: Arcs) -> FlowProblem:
+    """For each cut to give its own."""
+    return FlowProblem(vertices, *arcs, np.empty(0, np.int64), np.empty(0, np.int64))
+
 
 @dataclass
 class FlowSettings:

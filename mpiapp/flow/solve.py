@@ -20,7 +20,7 @@ from mpiapp.flow.common.supersteps import Context
 from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.flows.recovery import recover_flows
 from mpiapp.flow.nested.balls import Chains
-from mpiapp.flow.nested.regions import Tree
+from mpiapp.flow.nested.regions import RegionTree
 from mpiapp.flow.nested.surroundings import Surroundings
 from mpiapp.flow.plan import MOST_ARCS, UNFIT, VERTEX_BYTES, WIDE_BYTES, Plan, make_plan, obvious_plan
 from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs, Cut, FlowProblem, FlowSettings
@@ -89,9 +89,8 @@ def _solve(world: World, problem: FlowProblem, settings: FlowSettings, control: 
         return _cut(problem, context, direction, None)
     if instance is not planned_for:
         plan = plan_for(instance, instance.even_runs(world))
-    return _cut(
-        problem, context, direction, _follow(context, plan, instance, plan_for, original if flows else None)
-    )
+    flow = _follow(context, plan, instance, plan_for, original if flows else None)
+    return _cut(problem, context, direction, flow)
 
 
 def _first_sides(world: World, problem: FlowProblem, settings: FlowSettings, saved: State | None) -> Sides:
@@ -103,15 +102,14 @@ def _first_sides(world: World, problem: FlowProblem, settings: FlowSettings, sav
         return Sides(world, Partition(name, vertices, world.size), np.zeros(count, np.uint8))
     stored = {name: respread(world, column, count) for name, column in saved.tables["vertices"].items()}
     partition = Partition(saved.values["partition"], vertices, saved.values["ranks"])
+    # Checkpoints call a vertex's side its verdict.
     return Sides(world, partition, stored["verdict"], stored.get("layout"))
 
 
 def _renumbered(
     context: Context, plan: Plan, problem: FlowProblem, instance: Instance, direction: int
 ) -> Instance:
-    """Runs of vertices become the regions and the shards, so their numbers should follow the graph's
-    shape.
-    """
+    """Runs of vertices become regions and shards, so their numbers should follow the graph's shape."""
     world = context.world
     if plan.wants_layout and (layout := layout_of(world, instance)) is not None:
         context.sides = replace(context.sides, layout=layout)
@@ -130,7 +128,7 @@ def _follow(
     flows_on: Instance | None,
 ) -> np.ndarray | None:
     """Each level of the tree decides some vertices, and leaves a smaller problem on the others."""
-    tree, first, sides = Tree(context, instance), instance, context.sides
+    tree, first, sides = RegionTree(context, instance), instance, context.sides
     while plan.kind == "tree":
         _begin(context, plan)
         instance = tree.solve_level(instance, plan.passes)

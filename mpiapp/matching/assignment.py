@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.jit import inline, kernel, prefetch
+from mpiapp.flow.heap import lift, pop
+from mpiapp.jit import kernel, prefetch
 from mpiapp.matching.pairs import FREE
 
 UNSEEN, _SETTLED = -1, -2
@@ -33,8 +34,8 @@ class Assignment(NamedTuple):
     dual: np.ndarray
 
 
-class Search(NamedTuple):
-    """Dijkstra's state, for matched right vertices. `slot` is a place in `heap`, UNSEEN between searches."""
+class Dijkstra(NamedTuple):
+    """Its state, for matched right vertices. `slot` is a place in `heap`, UNSEEN between searches."""
 
     distance: np.ndarray
     parent: np.ndarray
@@ -45,34 +46,10 @@ class Search(NamedTuple):
     queue: np.ndarray
 
 
-@inline
-def _lift(search: Search, vertex: int, place: int) -> None:
-    distance, slot, heap = search.distance, search.slot, search.heap
-    while place and distance[heap[(place - 1) >> 1]] > distance[vertex]:
-        heap[place] = heap[(place - 1) >> 1]
-        slot[heap[place]] = place
-        place = (place - 1) >> 1
-    heap[place], slot[vertex] = vertex, place
-
-
-@inline
-def _pop(search: Search, size: int) -> int:
-    """Take the nearest vertex from a heap that is left with `size`."""
-    distance, slot, heap = search.distance, search.slot, search.heap
-    nearest, place = heap[0], 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        child += child + 1 < size and distance[heap[child + 1]] < distance[heap[child]]
-        heap[place] = heap[child]
-        slot[heap[place]] = place
-        place = child
-    _lift(search, heap[size], place)
-    slot[nearest] = _SETTLED
-    return nearest
-
-
 @kernel
-def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, work: int) -> tuple[int, int]:
+def add_vertices(
+    offers: Offers, state: Assignment, search: Dijkstra, root: int, work: int
+) -> tuple[int, int]:
     """Add free vertices from `root` on, for about so much `work`. Returns the next root, and the work done.
 
     The names are those for a root on the left. A root on the right works alike, and frees no left vertex.
@@ -110,11 +87,11 @@ def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, w
                         queue[stop], slot[right] = right, _SETTLED
                         stop += 1
                     else:
-                        _lift(search, right, size)
+                        lift(heap, slot, distance, right, size)
                         size += 1
                 elif length < distance[right]:
                     distance[right], parent[right] = length, left
-                    _lift(search, right, slot[right])
+                    lift(heap, slot, distance, right, slot[right])
             if start < stop and reach < best:
                 right = queue[start]
                 start += 1
@@ -123,7 +100,8 @@ def add_vertices(offers: Offers, state: Assignment, search: Search, root: int, w
                 prefetch(weights, soon)
             elif size and distance[heap[0]] < best:
                 size -= 1
-                right = _pop(search, size)
+                right = pop(heap, slot, distance, size)
+                slot[right] = _SETTLED
             else:
                 break
             left, reach = mate[right], distance[right]

@@ -13,7 +13,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
-from mpiapp.matching.assignment import UNSEEN, VISIT, Assignment, Offers, Search, add_vertices
+from mpiapp.matching.assignment import UNSEEN, VISIT, Assignment, Dijkstra, Offers, add_vertices
 from mpiapp.matching.auction import SHRINK, VERTEX, round_duals, run_phase
 from mpiapp.matching.pairs import FREE
 from mpiapp.shards.grouping import counting_sort
@@ -21,7 +21,7 @@ from mpiapp.shards.grouping import counting_sort
 #: The work, in edges scanned, between two chances to pause.
 SLICE = 1 << 22
 #: The share of an auction's expected cost that the Hungarian method may spend before it gives way.
-PATIENCE = 0.5
+HUNGARIAN_SHARE = 0.5
 #: Within that budget it foresees the work that is left, from its latest pace, at least so often.
 _LOOKS = 16
 #: A pace, the work for a vertex, is steady if it is below so many times the mean.
@@ -67,7 +67,7 @@ def _budget(offers: Offers, largest: int) -> float:
     if largest > 1 << 62:  # The auction subtracts two duals from a weight, which could then overflow.
         return math.inf
     phase = _SCANS_A_PHASE * len(offers.others) + _VISITS_A_PHASE * VISIT * len(offers.first)
-    return PATIENCE * phase * (math.log(1 + largest, SHRINK) + _PHASES_BELOW_ONE)
+    return HUNGARIAN_SHARE * phase * (math.log(1 + largest, SHRINK) + _PHASES_BELOW_ONE)
 
 
 def _solve(offers: Offers, columns: Columns, progress: _Progress) -> Iterator[bool]:
@@ -89,7 +89,7 @@ def _solve(offers: Offers, columns: Columns, progress: _Progress) -> Iterator[bo
 def _hungarian(offers: Offers, columns: Columns, progress: _Progress, budget: float) -> Iterator[bool]:
     """Add the vertices that `offers` lists. Past the `budget`, go on only while the end is in sight."""
     state, roots = Assignment(columns["mate"], columns["dual"]), len(offers.first) - 1
-    search = Search(*np.full((len(Search._fields), len(state.mate)), UNSEEN, np.int64))
+    search = Dijkstra(*np.full((len(Dijkstra._fields), len(state.mate)), UNSEEN, np.int64))
     work = math.ceil(min(SLICE, 1 + budget / _LOOKS))
     while (before := progress.added) < roots:
         progress.added, spent = add_vertices(offers, state, search, before, work)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mpiapp.control import Control
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.matching.assignment import Offers

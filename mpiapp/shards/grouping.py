@@ -36,6 +36,18 @@ def counting_sort(
             sorted_weights[at] = weights[i]
 
 
+def group_rows(tails: np.ndarray, vertices: int, dtype: type = np.int64) -> tuple[np.ndarray, np.ndarray]:
+    """`first` and `rows`, such that the arcs from v are `rows[first[v]:first[v + 1]]`."""
+    first, rows = np.zeros(vertices + 1, np.int64), np.empty(len(tails), np.dtype(dtype))
+    counting_sort(tails, first[1:], None, rows, None, None)
+    return first, rows
+
+
+def rows_of_runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """So many rows from each start, one run after another."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+
+
 class ByTail:
     """Arcs, moved to the owners of their tails and grouped by tail there. All is collective."""
 

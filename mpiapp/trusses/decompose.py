@@ -13,9 +13,11 @@ from mpiapp.trusses.stored import may_fit, peel_stored
 
 def decompose(edges: EdgeTable, control: Control) -> tuple[Removals, str]:
     """Remove every edge. Also returns the ways that this took, for the run's record. Collective."""
-    removals, ways = Removals(edges, control), []
+    # A shared peel of stored triangles leaves edges only if its supersteps were thin.
+    removals, ways, was_thin = Removals(edges, control), [], False
     while live := removals.live_edges():
-        if may_fit(removals, live) and peel_stored(removals, alone="stored triangles" in ways):
+        if may_fit(removals, live) and peel_stored(removals, alone=was_thin):
+            was_thin = True
             ways.append("stored triangles")
         else:
             SpreadPeel(removals).run()

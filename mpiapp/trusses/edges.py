@@ -85,10 +85,8 @@ def _list_edges(lists: tuple, positions: np.ndarray, ends: np.ndarray) -> int:
 def edge_table(shard: CoreShard) -> EdgeTable:
     """Collective."""
     lists, world = shard.adjacency, shard.graph.world
-    degree, positions = (
-        shard.to_directory(degree=lists.degrees())["degree"],
-        lists.with_ghosts(lists.positions),
-    )
+    degree = shard.to_directory(degree=lists.degrees())["degree"]
+    positions = lists.with_ghosts(lists.positions)
     world.reserve(8 * min(len(lists.neighbours), shard.summary["edges"]), "the table of edges")
     ends = np.empty(len(lists.neighbours) + 1, np.uint64)  # Only the pages that are written take memory.
     count = _list_edges((lists.offsets, lists.neighbours), positions, ends)

@@ -38,7 +38,7 @@ def _grouped(keys: np.ndarray, bound: int, values: np.ndarray) -> tuple[np.ndarr
     return first, rows, ordered
 
 
-def replicate(removals: Removals) -> tuple[Oriented, np.ndarray]:
+def oriented_copy(removals: Removals) -> tuple[Oriented, np.ndarray]:
     """The live edges of all ranks, and each one's place among the live rows of the table. Collective."""
     table = removals.edges
     own = table.ends[removals.times == LIVE] if removals.clock else table.ends

@@ -42,8 +42,7 @@ def _search(first: np.ndarray, arcs: np.ndarray, wanted: np.ndarray, found: np.n
 
 @kernel
 def _ask(lists: tuple, leads: np.ndarray, others: np.ndarray, cursor: np.ndarray, asked: tuple) -> int:
-    """For each lead's edge, list the arcs beside it that have greater keys, and the arcs that would close
-    them.
+    """For each lead's edge, list the arcs beside it with greater keys, and the arcs that would close them.
 
     `others` are the indices of the leads' heads at their owners. `cursor` is the next lead, and how much of
     its list has been seen. Returns the number of rows written.

@@ -9,7 +9,7 @@ from mpiapp.shards.gathering import gathering_pays
 from mpiapp.shards.transfer import respread
 from mpiapp.trusses import kernels
 from mpiapp.trusses.kernels import CLOCK, FOREIGN, HEAD, LIVE_COUNT, OWN_BOUND, StoredPeel
-from mpiapp.trusses.listing import list_triangles, replicate
+from mpiapp.trusses.listing import list_triangles, oriented_copy
 from mpiapp.trusses.state import LIVE, Removals
 
 #: Bytes on a rank: for each edge and vertex while they are oriented, and for each triangle that it stores.
@@ -50,7 +50,7 @@ def peel_stored(removals: Removals, *, alone: bool = False) -> bool:
     If a shared peel's supersteps are thin, it ends early, so that rank 0 can do the rest `alone`.
     """
     world = removals.world
-    graph, rows = replicate(removals)
+    graph, rows = oriented_copy(removals)
     edges = len(rows)
     first = np.zeros(edges + 1, np.int64)
     list_triangles(removals, graph, world.size, first[1:], np.empty(0, np.uint64))
@@ -93,13 +93,8 @@ class _Supersteps:
     """The first `ranks` ranks peel. Any others have no edges, and only vote."""
 
     def __init__(self, removals: Removals, peel: StoredPeel, rows: np.ndarray, ranks: int) -> None:
-        self.removals, self.world, self.peel, self.rows, self.ranks = (
-            removals,
-            removals.world,
-            peel,
-            rows,
-            ranks,
-        )
+        self.removals, self.world = removals, removals.world
+        self.peel, self.rows, self.ranks = peel, rows, ranks
         self.was_live = removals.times == LIVE
         # A superstep's removals are limited, so that the messages of all of them fit.
         self.most_removed = len(rows) // ranks + 1

@@ -40,6 +40,7 @@ _COMMANDS = (
     "mincut {graph} -s {source} -t {sink} --paths --critical -o r.h5",
     "mincut {graph} --pairs {pairs} -o r.h5",
     "globalcut {graph} --largest-component -o r.h5",
+    "cuttree {graph} -o r.h5",
 )
 
 

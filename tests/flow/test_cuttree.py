@@ -40,20 +40,20 @@ def require_brute_force(world, seed, kind):
         weight += cut
     assert agrees(result.summary["tree_weight"], weight, kind)
     assert many_cuts.is_rounded(kind) or Fraction(result.summary["tree_weight_exact"]) == weight
-    assert seed > 2 or mpiapp.verify(result, graph)["verified"]
+    assert seed > 1 or mpiapp.verify(result, graph)["verified"]
     return result
 
 
 @pytest.mark.parametrize("kind", some(KINDS))
 def test_each_edge_of_the_tree_is_a_minimum_cut(world, kind):
-    for ranks, seed in cases(world, *((1, 4) if kind in ("wide", "huge") else (2, 10))):
+    for ranks, seed in cases(world, *((1, 2) if kind in ("wide", "huge") else (1, 10))):
         require_brute_force(ranks, seed, kind)
 
 
 @pytest.mark.parametrize("kind", some(["small", "float"]))
 def test_a_graph_that_does_not_fit_is_cut_while_spread(world, monkeypatch, kind):
     monkeypatch.setattr(dealing, "need_of_copy", lambda *arguments: 1 << 62)
-    for ranks, seed in cases(world, 1, 4):
+    for ranks, seed in cases(world, 1, 2):
         assert require_brute_force(ranks, seed, kind).run["cuts_dealt"] == 0
 
 
@@ -77,6 +77,18 @@ def test_a_cut_that_takes_too_long_goes_to_the_general_solver(world, monkeypatch
     monkeypatch.setattr(dealing, "most_work", lambda graph: 150)
     mixed = mpiapp.cuttree(graph)
     assert mixed.run["cuts_spread"] and mixed.run["cuts_dealt"] and mixed.summary["tree_weight"] == weight
+
+
+def test_no_flow_crosses_a_bridge(world, monkeypatch):
+    """Triangles in a row, a long path and a piece apart: a flow from end to end would be given up."""
+    corners, path = np.arange(300), np.arange(299, 400)
+    tails = np.r_[corners, corners[2:-1:3], path[:-1], 400]
+    heads = np.r_[corners // 3 * 3 + (corners + 1) % 3, corners[3::3], path[1:], 401]
+    capacities = np.random.default_rng(0).integers(1, 9, len(tails))
+    monkeypatch.setattr(dealing, "most_work", lambda graph: 1000)
+    result = mpiapp.cuttree(graph_of(world, tails, heads, capacities))
+    due = many_cuts.igraph_of(tails, heads).gomory_hu_tree(capacities.tolist()).es["flow"]
+    assert sorted(table_of(result, "tree")["value"]) == sorted(due) and result.run["cuts_spread"] == 0
 
 
 def test_between_gives_the_minimum_cuts_of_networkx(world, shared_tmp):

@@ -1,6 +1,6 @@
 """What pairs, global cuts and cut trees share: resuming, proofs that find a wrong answer, and views."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import networkx as nx
 import numpy as np
@@ -14,7 +14,7 @@ from mpiapp.shards.transfer import marks
 from mpiapp.views.show import as_text
 from tests.cluster.support import after
 from tests.flow.many_cuts import clustered, mesh, some, table_of
-from tests.flow.support import graph_of
+from tests.flow.support import Interrupter, graph_of, roomy
 
 WEAK_PAIR = nx.parse_edgelist(["a b 5", "b c 5", "c a 5", "c d 1", "b e 2", "d e 9"], data=[("weight", int)])
 PAIRS = {"pairs": [(v, 11 - v) for v in range(3)], "undirected": True}
@@ -54,6 +54,42 @@ def test_stops_and_other_ranks_change_no_value(world, shared_tmp, monkeypatch, n
     if command == "mincut":
         found = world.broadcast(result and table_of(result, "bottlenecks"))
         np.testing.assert_equal(found, table_of(due, "bottlenecks"))
+
+
+class StopAt(Interrupter):
+    """Stops a tree once so many of its edges are known."""
+
+    def __init__(self, world, saved, edges):
+        super().__init__(world, saved)
+        self.edges, self.done = edges, 0
+
+    def keep(self, stage, state):
+        if stage == "cut-tree":
+            self.kept = stage, state
+
+    def advance(self, done):
+        self.done = done
+
+    def wants_pause(self):
+        return self.done >= self.edges
+
+    def pause(self, stage, state):
+        super().pause(*self.kept)
+
+
+def test_a_tree_goes_on_whether_or_not_the_graph_fits_next_time(world, shared_tmp, monkeypatch):
+    """Only a rank that holds the graph finds its bridges."""
+    network = nx.barbell_graph(8, 1)
+    monkeypatch.setattr(dealing, "step_work", lambda: 40)
+    monkeypatch.setattr(plan, "SLICE_SECONDS", 0)
+    saved = {}
+    for need, done in ((1 << 50, 1), (0, 3), (0, 7), (1 << 50, 1), (0, 99)):
+        monkeypatch.setattr(dealing, "need_of_copy", lambda *_, need=need: need)
+        control = StopAt(world, saved, done)
+        with pytest.raises(Stopped) if done < 99 else nullcontext():
+            tree = cuttree.cut_tree(graph_of(world, *np.array(network.edges).T), roomy(), control)
+        saved = control.saved
+    assert tree.summary["tree_weight"] == 14 * 7 + 2 * 1 and tree.run["cuts_dealt"] < 9
 
 
 def test_a_true_cut_that_is_not_the_least_is_refused(world, monkeypatch):

@@ -7,17 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mpiapp.flow.plan import (
-    MOST_ARCS,
-    UNFIT,
-    Balance,
-    Load,
-    Statistics,
-    choose_direction,
-    make_plan,
-    schedule,
-)
+from mpiapp.flow.plan import MOST_ARCS, UNFIT, Load, Statistics, make_plan
 from mpiapp.flow.problem import BACKWARD, FORWARD, FlowSettings
+from mpiapp.flow.residual.schedule import Balance, choose_direction, schedule
 
 GIB = 1 << 30
 

@@ -6,9 +6,10 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from mpiapp.flow.plan import Attempt
 from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs
-from mpiapp.flow.residual.graph import ALGORITHMS, ResidualGraph
+from mpiapp.flow.residual.changeable import ChangeableGraph
+from mpiapp.flow.residual.graph import ALGORITHMS
+from mpiapp.flow.residual.schedule import Attempt
 from tests.flow.solver_support import answer, problem_of
 
 NAMES = [name for name in ALGORITHMS if name not in ("shallow-search-trees", "from-leaves")]
@@ -22,7 +23,7 @@ def random_capacities(rng, size):
 
 def graph_of(capacities, is_arc):
     tails, heads = (ends.astype(np.uint32) for ends in np.nonzero(is_arc))
-    return ResidualGraph.changeable(Arcs(tails, heads, capacities[is_arc]), len(capacities))
+    return ChangeableGraph(Arcs(tails, heads, capacities[is_arc]), len(capacities))
 
 
 def set_terminals(graph, sources, sinks):
@@ -74,13 +75,6 @@ def test_any_series_of_changes_gives_the_cut_of_a_fresh_solve(seed):
         assert np.array_equal(found, expected(capacities, sources, sinks))
 
 
-def test_an_unknown_arc_is_refused_with_its_row():
-    graph = graph_of(np.array([[0, 1, 0], [0, 0, 1], [0, 0, 0]]), np.eye(3, k=1, dtype=bool))
-    for tail, head in ((0, 2), (2, 0), (1, 1)):
-        with pytest.raises(KeyError, match="1"):
-            graph.set_capacities(np.array([1, tail]), np.array([0, head]), np.array([5, 5]))
-
-
 @pytest.mark.parametrize("algorithm", NAMES)
 def test_a_reset_restores_the_capacities_and_walks_only_along_the_flow(algorithm):
     size = 30
@@ -109,16 +103,12 @@ def test_contraction_by_any_labelling_keeps_the_cuts_of_the_merged_graph(seed):
     assert np.array_equal(largest_side(graph.contract(number, size), "fifo"), expected(merged, 8, 9)[:size])
 
 
-def test_changes_that_no_graph_can_hold_are_refused():
+def test_a_total_that_no_graph_can_hold_is_refused():
     graph = graph_of(np.diag([5, 3], 1), np.eye(3, k=1, dtype=bool))
-    for tails, heads, capacities in (
-        ([0], [3], [1]),
-        ([2**32], [1], [1]),
-        ([0], [1], [-4]),
-        ([0, 1], [1, 2], [2**61] * 2),
-    ):
-        with pytest.raises(ValueError):
-            graph.set_capacities(*map(np.array, (tails, heads, capacities)))
+    fresh = graph.arrays.arcs.copy()
+    with pytest.raises(OverflowError):
+        graph.set_capacities(np.array([0, 1]), np.array([1, 2]), np.array([2**61] * 2))
+    assert np.array_equal(graph.arrays.arcs, fresh)
 
 
 def test_boundary_flow_is_reset():

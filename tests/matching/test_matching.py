@@ -81,10 +81,10 @@ def test_the_flow_mends_a_poor_start(world, monkeypatch):
     assert matched_pairs(tables, [(1, 1), (1, 2), (2, 1)]) == [(1, 2), (2, 1)]
 
 
-@pytest.mark.parametrize("patience", [0, 1000], ids=["auction", "hungarian"])
+@pytest.mark.parametrize("share_first", [0, 1000], ids=["auction", "hungarian"])
 @pytest.mark.parametrize("kind", WEIGHTS)
-def test_weight_agrees_with_networkx(world, monkeypatch, kind, patience):
-    monkeypatch.setattr(driver, "PATIENCE", patience)
+def test_weight_agrees_with_networkx(world, monkeypatch, kind, share_first):
+    monkeypatch.setattr(driver, "HUNGARIAN_SHARE", share_first)
     for ranks, seed in cases(world, 1, 30):
         lefts, rights = random_pairs(seed, 14)
         weights, edges = WEIGHTS[kind](np.random.default_rng(seed), len(lefts)), Counter()
@@ -165,7 +165,7 @@ def test_weighted_matching_resumes_at_another_rank_count(world, monkeypatch):
 @pytest.mark.parametrize("few_freed", [0, 10**6])
 @pytest.mark.parametrize("shape", [cliffs.outbidder, cliffs.prices, cliffs.ratings])
 def test_an_auction_agrees_with_scipy_however_early_it_ends(world, monkeypatch, shape, few_freed):
-    monkeypatch.setattr(driver, "PATIENCE", 0)
+    monkeypatch.setattr(driver, "HUNGARIAN_SHARE", 0)
     monkeypatch.setattr(driver, "FEW_FREED", few_freed)
     monkeypatch.setattr(driver, "_FIRST_ROUNDING", 10**6)
     lefts, rights, weights = shape(2000, world.size)
@@ -189,7 +189,7 @@ def test_ten_times_the_edges_take_under_twenty_times_the_work(world, monkeypatch
 
 
 def test_an_auction_finishes_over_stops_at_every_slice(world, monkeypatch):
-    monkeypatch.setattr(driver, "PATIENCE", 0.05)
+    monkeypatch.setattr(driver, "HUNGARIAN_SHARE", 0.05)
     monkeypatch.setattr(driver, "SLICE", 150)
     records, saved, epsilons = cliffs.prices(120, 1), None, set()
     graph = graph_of(world, *records, bipartite=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow.capacities.scaling import BUDGET_BITS, cut_rows, flow_bound, solve_integers
 from mpiapp.flow.problem import Cut, FlowProblem, FlowSettings
@@ -62,11 +62,9 @@ def solve_given(
     return Solution(capacities, scale, cut, rows, value / 10**scale.places if scale.places else value)
 
 
-def too_large(dtype: np.dtype) -> InputError:
+def too_large(dtype: np.dtype, what: str = "maximum flow") -> InputError:
     kind = "a 64-bit integer" if dtype == np.int64 else "a 64-bit number"
-    return InputError(
-        f"the maximum flow is too large to represent: it overflows {kind}; scale the capacities down"
-    )
+    return InputError(f"the {what} is too large to represent: it overflows {kind}; scale the capacities down")
 
 
 def _cut_value(

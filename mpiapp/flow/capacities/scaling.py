@@ -12,7 +12,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.control import Control, State
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.problem import CAPACITY_BUDGET, Cut, FlowProblem, FlowSettings

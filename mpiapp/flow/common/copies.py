@@ -29,11 +29,8 @@ def build_copies(world: World, instance: Instance, copies: int) -> ResidualGraph
 
     # A rank's own lists come first among its entries, and then those of the ranks before it, in a ring.
     starts, filled = np.empty((parts if has_copy else 1, len(ends)), np.uint32), lengths[world.rank]
-    starts[0], own_entries, others = (
-        ends,
-        entries[:filled].view(np.uint8),
-        np.zeros(len(excess), excess.dtype),
-    )
+    starts[0], own_entries = ends, entries[:filled].view(np.uint8)
+    others = np.zeros(len(excess), excess.dtype)
     for shift in range(1, parts):
         target, row = (world.rank + shift) % parts, starts[shift] if has_copy else None
         sent = slice(None) if is_sorter and target < copies else slice(0)

@@ -41,9 +41,8 @@ class Instance:
 
     def blocks(self, world: World) -> Iterator[Arcs]:
         """This rank's arcs in bounded blocks, as many on every rank. Collective."""
-        step = max(
-            1024, world.budget.rows(_BLOCK, 96) * 2 // max(2, world.size // 4)
-        )  # all ranks may send theirs to one
+        # Blocks shrink as ranks grow, since all ranks may send theirs to one.
+        step = max(1024, world.budget.rows(_BLOCK, 96) * 2 // max(2, world.size // 4))
         for start in range(0, max(1, world.maximum(len(self.arcs.tails))), step):
             yield self.arcs.take(slice(start, start + step))
 
@@ -77,8 +76,7 @@ def prepare(world: World, problem: FlowProblem, partition: Partition, direction:
         ends = ends.copy()
         for start in range(0, len(ends), step := max(_BLOCK, len(problem.sources), len(problem.sinks))):
             block = ends[start : start + step]
-            for terminals in (problem.sources, problem.sinks):
-                block[np.isin(block, terminals)] = terminals[0]
+            problem.merge_terminals(block)
             block[:] = renumbered(partition, block)
         return ends
 
@@ -91,12 +89,8 @@ def prepare(world: World, problem: FlowProblem, partition: Partition, direction:
 
 def layout_of(world: World, instance: Instance) -> np.ndarray | None:
     """A layout in which the terminals' arcs play no part; None if the graph has no geometry. Collective."""
-    graph = (
-        instance.vertices,
-        instance.arcs.tails,
-        instance.arcs.heads,
-        np.array([instance.source, instance.sink]),
-    )
+    terminals = np.array([instance.source, instance.sink])
+    graph = instance.vertices, instance.arcs.tails, instance.arcs.heads, terminals
     return find_layout(world, *graph) if has_geometry(world, *graph) else None
 
 
@@ -111,9 +105,7 @@ def laid_out(world: World, instance: Instance, number: np.ndarray) -> Instance:
 
 @kernel
 def _address(block: Arcs, kept: VertexRange, starts: np.ndarray, rows: np.ndarray, owners: np.ndarray) -> int:
-    """List each arc once for the owner of each of its ends, unless that is a terminal or one of the
-    `kept`.
-    """
+    """List each arc once for the owner of each end that is neither a terminal nor among the `kept`."""
     tails, heads, _ = block
     size, count = u64(kept.high - kept.low), 0
     for i in range(len(tails)):

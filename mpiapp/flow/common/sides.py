@@ -22,9 +22,7 @@ def count_undecided(side: np.ndarray) -> int:
 
 
 def contraction(side: np.ndarray, first: int, total: int) -> np.ndarray:
-    """New numbers: from `first` for the undecided, `total` for the source side, and one more for the
-    sink's.
-    """
+    """New numbers: the undecided from `first` on, the source side `total`, the sink side one more."""
     number = side.astype(np.uint32) + np.uint32(total) - np.uint32(SOURCE)
     undecided = np.flatnonzero(side == UNDECIDED)
     number[undecided] = np.arange(first, first + len(undecided))

@@ -16,6 +16,7 @@ from mpiapp.flow.common.sides import Sides
 from mpiapp.flow.common.trace import Trace
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.flow.residual.graph import ResidualGraph
+from mpiapp.flow.residual.schedule import Balance
 
 
 class Method(Protocol):
@@ -55,10 +56,10 @@ class Context:
             {"vertices": vertices, "arcs": rest.arcs._asdict()},
         )
 
-    def balance(self, graph: ResidualGraph | None) -> plan.Balance:
+    def balance(self, graph: ResidualGraph | None) -> Balance:
         """That of an instance, given each rank's own part of it. Collective."""
         parts = filter(None, self.world.allgather(graph and graph.balance()))
-        return plan.Balance(*map(sum, zip(*parts, strict=True)))
+        return Balance(*map(sum, zip(*parts, strict=True)))
 
     def step(self, graph: ResidualGraph) -> int:
         """The work in a step.

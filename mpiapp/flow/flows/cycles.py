@@ -104,8 +104,7 @@ def cancel_cycles(
     tails, heads = problem.tails[rows], problem.heads[rows]
     # With the sources merged, and the sinks, a path between two of a kind counts as a cycle.
     for ends in (tails, heads):
-        for terminals in (problem.sources, problem.sinks):
-            ends[np.isin(ends, terminals)] = terminals[0]
+        problem.merge_terminals(ends)
     gathered = can_gather(world, problem.vertices, len(rows), memory_limit)
     arcs = ByTail(world, problem.vertices, tails, gathered=gathered)
     world.reserve(24 * (len(rows) + arcs.first[-1] + len(arcs.own)), "removing cycles")

@@ -9,11 +9,12 @@ import numpy as np
 
 from mpiapp.bsp import Route
 from mpiapp.flow.common.instance import Instance, to_owners
-from mpiapp.flow.plan import VERTEX_BYTES, Attempt
+from mpiapp.flow.plan import VERTEX_BYTES
 from mpiapp.flow.problem import FORWARD, Arcs, join_arcs
 from mpiapp.flow.residual.arrays import ResidualArrays
 from mpiapp.flow.residual.build import VertexRange, build, is_inner
 from mpiapp.flow.residual.changes import find_arcs
+from mpiapp.flow.residual.schedule import Attempt
 from mpiapp.flow.sharded.shard import Shard
 from mpiapp.jit import kernel
 from mpiapp.shards.locality import owners_of

@@ -18,10 +18,11 @@ from mpiapp.flow.common.instance import Instance, remainder
 from mpiapp.flow.common.record import SubgraphRow
 from mpiapp.flow.common.sides import SINK, SOURCE, UNDECIDED, as_sides, contraction, count_undecided
 from mpiapp.flow.common.supersteps import Context
-from mpiapp.flow.plan import Balance, Place
+from mpiapp.flow.plan import Place
 from mpiapp.flow.problem import BACKWARD, empty_arcs
 from mpiapp.flow.residual.arrays import NONE
 from mpiapp.flow.residual.graph import ResidualGraph
+from mpiapp.flow.residual.schedule import Balance, choose_direction, schedule
 from mpiapp.flow.residual.search import search
 
 
@@ -34,12 +35,9 @@ class Subgraph:
     """The whole graph at depth 0, or else a ball in it. No method is collective."""
 
     def __init__(self, context: Context, whole: ResidualGraph, place: Place, balance: Balance) -> None:
-        self._context, depth, direction = context, place.depth, plan.choose_direction(balance)
+        self._context, depth, direction = context, place.depth, choose_direction(balance)
         is_rival = not depth and place.is_contrary
-        self._depth, self._attempts = (
-            depth,
-            plan.schedule(balance, context.settings.kernel, is_rival=is_rival),
-        )
+        self._depth, self._attempts = depth, schedule(balance, context.settings.kernel, is_rival=is_rival)
         self._direction = direction = -direction if depth and place.is_contrary else direction
         #: The side into which the outside of a ball is merged.
         self._outside = SINK if direction == BACKWARD else SOURCE

@@ -16,20 +16,21 @@ from mpiapp.flow.common.instance import Instance, remainder, to_owners
 from mpiapp.flow.common.record import SubgraphRow
 from mpiapp.flow.common.sides import SINK, SOURCE, contraction, count_undecided
 from mpiapp.flow.common.supersteps import Context
-from mpiapp.flow.plan import BORDER_BYTES, LISTED_BYTES, Attempt, choose_direction, schedule
+from mpiapp.flow.plan import BORDER_BYTES, LISTED_BYTES
 from mpiapp.flow.problem import BACKWARD, Arcs, join_arcs
 from mpiapp.flow.residual.build import build
 from mpiapp.flow.residual.graph import ResidualGraph
+from mpiapp.flow.residual.schedule import Attempt, choose_direction, schedule
 from mpiapp.shards.locality import owners_of
 
 
-class Tree:
+class RegionTree:
     """All methods are collective."""
 
     def __init__(self, context: Context, instance: Instance) -> None:
         self._context = context
-        #: In the next level, rank r has the vertices from `starts[r]` up to `starts[r + 1]`. Only the first
-        #: of each `span` ranks has any.
+        #: In the next level, rank r has the vertices from `starts[r]` up to `starts[r + 1]`. Of the ranks
+        #: whose regions have been joined, only the first has any.
         self.starts, self._ranks_a_region = instance.even_runs(context.world), 1
         #: The rows of the last level in the run's record, which are still without a parent.
         self._children: list[SubgraphRow] = []
@@ -41,13 +42,8 @@ class Tree:
         balance = context.balance(region.graph)
         context.take_snapshot(region)
         context.control.worked()
-        context.finish(
-            region,
-            region.decide(
-                schedule(balance, context.settings.kernel, passes=passes),
-                choose_direction(balance),
-            ),
-        )
+        attempts = schedule(balance, context.settings.kernel, passes=passes)
+        context.finish(region, region.decide(attempts, choose_direction(balance)))
         context.record.algorithms.append(world.broadcast(region.graph.algorithm))
         side, rest = region.remainder()
         context.sides = context.sides.after(side)
@@ -71,9 +67,8 @@ class Tree:
         for rank, size in enumerate(np.diff(self.starts).tolist()):
             if size:
                 for child in children:
-                    child.parent = (
-                        len(rows) if rank <= child.rank < rank + self._ranks_a_region else child.parent
-                    )
+                    if rank <= child.rank < rank + self._ranks_a_region:
+                        child.parent = len(rows)
                 rows.append(SubgraphRow(rank, size, size - left[rank]))
                 self._children.append(rows[-1])
 
@@ -137,10 +132,8 @@ class Region:
         world.reserve(need, "what the regions leave undecided")
         number = contraction(self._side, sum(counts[: world.rank]), total)
         route = Route(world, owners_of(self._starts, leaving.heads))
-        tails, heads = (
-            number[leaving.tails - self._low],
-            route.reply(number[route.send(leaving.heads) - self._low]),
-        )
+        tails = number[leaving.tails - self._low]
+        heads = route.reply(number[route.send(leaving.heads) - self._low])
         # An arc from the sink side, into the source side, or between decided vertices changes no choice.
         matters = (tails != total + 1) & (heads != total) & (np.minimum(tails, heads) < total)
         border = Arcs(tails, heads, leaving.capacities).take(matters)

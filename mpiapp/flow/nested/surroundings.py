@@ -20,6 +20,7 @@ from mpiapp.flow.common.sides import SINK, SOURCE
 from mpiapp.flow.common.supersteps import Context
 from mpiapp.flow.problem import Arcs, empty_arcs, join_arcs
 from mpiapp.flow.residual.graph import ResidualGraph
+from mpiapp.flow.residual.schedule import schedule
 from mpiapp.jit import kernel, u64
 from mpiapp.shards.transfer import own_vertices
 
@@ -114,7 +115,7 @@ class Surroundings:
             members.replace_by_places(ends)
         names = members.members().astype(np.uint32)[:-2]
         graph = ResidualGraph.from_arcs([arcs], len(names))
-        attempts = plan.schedule(graph.balance(), self._context.settings.kernel, has_short_paths=True)
+        attempts = schedule(graph.balance(), self._context.settings.kernel, has_short_paths=True)
         unmoved = graph.arrays.excess.copy()
         yield from graph.solve(attempts, step := self._context.step(graph))
         self._has_flow |= bool((graph.arrays.excess > unmoved)[unmoved < 0].any())

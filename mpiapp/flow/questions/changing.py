@@ -20,13 +20,14 @@ from mpiapp.flow.flows.order import in_order
 from mpiapp.flow.mincut import describe_cut, minimum_cut
 from mpiapp.flow.network import Network, Terminals, find_terminals, input_arcs, network_of
 from mpiapp.flow.plan import MOST_ARCS
-from mpiapp.flow.problem import Arcs, Cut, FlowProblem, FlowSettings
+from mpiapp.flow.problem import Arcs, Cut, FlowProblem, FlowSettings, without_terminals
 from mpiapp.flow.questions.incremental import IncrementalCut
-from mpiapp.flow.questions.root import rows_of_runs, run_on_root
+from mpiapp.flow.questions.root import run_on_root
 from mpiapp.flow.questions.units import Units
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.fixed_point import Scale
 from mpiapp.shards.graph import Graph, Links
+from mpiapp.shards.grouping import rows_of_runs
 from mpiapp.shards.ordering import run_starts
 from mpiapp.shards.transfer import own_vertices, respread
 
@@ -68,7 +69,7 @@ class ChangingNetwork:
 
     def _as_network(self) -> Network:
         """Its terminals are filled in for each cut."""
-        problem = FlowProblem(self._graph.vertices, *self._arcs, *np.empty((2, 0), np.int64))
+        problem = without_terminals(self._graph.vertices, self._arcs)
         return replace(network_of(problem, self._limits if self.keeps_flow else None, 0), is_sorted=True)
 
     def snapshot(self) -> Callable[[], Graph]:
@@ -110,7 +111,7 @@ class ChangingNetwork:
         if self._kept:
             (units, solver), self._kept = self._kept, None
             if units.change(rows, problem.capacities[rows]):
-                with suppress(ValueError):  # The total has outgrown these units.
+                with suppress(OverflowError):  # The total has outgrown these units.
                     ends = problem.tails[firsts], problem.heads[firsts]
                     solver.set_capacities(*ends, units.integers[firsts])
                     self._kept = units, solver

@@ -8,8 +8,7 @@ from mpiapp.bsp import World
 from mpiapp.budget import refuse_unless_fits
 from mpiapp.flow.plan import MOST_ARCS
 from mpiapp.flow.problem import FlowProblem
-from mpiapp.flow.questions.root import rows_of_runs
-from mpiapp.shards.grouping import ByTail
+from mpiapp.shards.grouping import ByTail, rows_of_runs
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import arcs_from, route_to, sums_at
 
@@ -26,9 +25,9 @@ def within_reach(
     world: World, problem: FlowProblem, flow: np.ndarray, memory_limit: int, fixed: int | None
 ) -> tuple[int, np.ndarray | slice]:
     """The greatest reach that fits, unless a checkpoint has `fixed` it, and this rank's rows. Collective."""
-    whole = _BYTES_AN_ARC * world.total(len(flow))
+    for_all = _BYTES_AN_ARC * world.total(len(flow))
     # A reach that fitted once stands, although a resumed run holds a little more.
-    held = world.maximum(max(_BYTES_HELD * len(flow), world.budget.held(whole) if fixed is None else 0))
+    held = world.maximum(max(_BYTES_HELD * len(flow), world.budget.held(for_all) if fixed is None else 0))
 
     def need(arcs: int) -> int:
         return held + _BYTES_AN_ARC * arcs + _BYTES_A_VERTEX * min(problem.vertices, 2 * arcs)

@@ -43,15 +43,15 @@ def critical_arcs(
     world.reserve(bytes_with_room(flow), "finding the critical arcs")
     tails, heads = arcs_with_room(problem, capacities, flow)
     sources, sinks = (marks(world, vertices, ends) for ends in (problem.sources, problem.sinks))
-    fed = reached(world, vertices, tails, heads, sources, memory_limit, control)
-    drained = reached(world, vertices, heads, tails, sinks, memory_limit, control)
-    between = arcs_from(world, vertices, tails, heads, ~(fed | drained), memory_limit, staying=True)
-    world.reserve(8 * len(between) + 8 * len(fed), "finding the critical arcs")
+    from_source = reached(world, vertices, tails, heads, sources, memory_limit, control)
+    to_sink = reached(world, vertices, heads, tails, sinks, memory_limit, control)
+    between = arcs_from(world, vertices, tails, heads, ~(from_source | to_sink), memory_limit, staying=True)
+    world.reserve(8 * len(between) + 8 * len(from_source), "finding the critical arcs")
     tails, heads = tails[between], heads[between]
     component = strong_components(world, vertices, tails, heads, memory_limit, control)
     if prove:
         require_components(world, vertices, tails, heads, component, memory_limit, control)
-    component[fed], component[drained] = _AT_SOURCE, _AT_SINK
+    component[from_source], component[to_sink] = _AT_SOURCE, _AT_SINK
 
     world.reserve(3 * len(flow) + 48 * np.count_nonzero(flow), "finding the critical arcs")
     rows = np.flatnonzero(is_full(capacities, flow) & (flow > 0))

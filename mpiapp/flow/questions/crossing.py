@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpiapp.jit import kernel
-from mpiapp.shards.grouping import counting_sort
+from mpiapp.shards.grouping import group_rows
 
 #: If more than this share of the vertices have moved, a scan of all arcs is faster than a visit to theirs.
 _MOVED_SHARE = 1 / 16
@@ -29,9 +29,7 @@ class Crossing:
         self._ends, self._side = (tails, heads), np.zeros(vertices, np.bool_)
         self._crosses = np.zeros(len(tails), np.bool_)
         #: The rows of the arcs by tail, and by head.
-        self._lists = [(np.zeros(vertices + 1, np.int64), np.empty(len(tails), np.uint32)) for _ in range(2)]
-        for column, (first, rows) in zip(self._ends, self._lists, strict=True):
-            counting_sort(column, first[1:], None, rows, None, None)
+        self._lists = [group_rows(ends, vertices, np.uint32) for ends in self._ends]
 
     def rows(self, side: np.ndarray) -> np.ndarray:
         """Of the arcs that leave this side, in order."""

@@ -1,6 +1,4 @@
-"""The steps of Gusfield's method: finding cuts on a rank that holds the graph, and putting them in the
-tree.
-"""
+"""The steps of Gusfield's method: taking out the bridges, finding cuts, and putting them in the tree."""
 
 from typing import NamedTuple
 
@@ -17,7 +15,7 @@ from mpiapp.flow.questions.dinitz import (
     phase,
     take_back,
 )
-from mpiapp.flow.residual.arrays import ResidualArrays
+from mpiapp.flow.residual.arrays import NONE, ResidualArrays
 from mpiapp.jit import kernel, u64
 
 #: The columns of a cut: its terminals, its value, whose side is listed, and how many vertices that has.
@@ -25,10 +23,76 @@ SOURCE, SINK, VALUE, SIDE, SIZE = range(5)
 
 
 class Tree(NamedTuple):
-    #: The root is its own parent. A vertex that is not done is in its parent's group, and has no children.
+    """A tree for each *piece* of the graph. Bridges, or nothing, join the pieces, so no flow leaves one."""
+
+    #: A piece's root is its own parent. A vertex that is not done is in its parent's group, and has no child.
     parent: np.ndarray
-    #: Of the edge to the parent; -1 for a vertex that is not done.
+    #: Of the edge to the parent or, for a root, of its bridge; -1 for a vertex that is not done.
     value: np.ndarray
+    #: For a root, the vertex of another piece that will be its parent. The first root has itself.
+    beyond: np.ndarray
+
+
+def one_piece(vertices: int, root: int) -> Tree:
+    """The tree before any cut."""
+    tree = Tree(np.full(vertices, root, np.uint32), np.full(vertices, -1), np.full(vertices, root, np.uint32))
+    tree.value[root] = 0
+    return tree
+
+
+@kernel
+def split_at_bridges(
+    graph: ResidualArrays, degrees: np.ndarray, starts: np.ndarray, tree: Tree, work: np.ndarray
+) -> None:
+    """Make `one_piece` into many, and take the bridges out of the graph and of its `degrees`.
+
+    This is the depth-first search of Tarjan (1974), from each component's first vertex in `starts`. A vertex
+    waits on the stack until it has a piece. Its `place` there, from 1, is 0 before its visit.
+    """
+    first, arcs, _ = graph
+    place, low, current, up, stack = work[0], work[1], work[2], work[3], work[4]
+    for start in starts:
+        if place[start]:
+            continue
+        v, top = start, 0
+        up[start] = NONE
+        while True:
+            if place[v] == 0:
+                stack[top], top = v, top + 1
+                low[v] = place[v] = top
+                current[v] = first[v]
+            a = current[v]
+            if a < first[v + 1]:
+                w, current[v] = arcs[a].head, a + 1
+                if place[w] == 0:
+                    up[w] = arcs[a].mate
+                    v = w
+                elif a != up[v]:
+                    low[v] = min(low[v], place[w])
+                continue
+            is_root = low[v] == place[v]  # No other arc leads out of the subtree of v.
+            while is_root and top >= place[v]:
+                top -= 1
+                tree.parent[stack[top]] = v
+            if v == start:
+                tree.value[v] = 0
+                break
+            arc = arcs[up[v]]
+            if is_root:
+                tree.beyond[v], tree.value[v] = arc.head, arc.residual
+                degrees[v] -= arc.residual
+                degrees[arc.head] -= arc.residual
+                arc.residual = arc.reverse = arcs[arc.mate].residual = arcs[arc.mate].reverse = 0
+            low[arc.head] = min(low[arc.head], low[v])
+            v = arc.head
+
+
+@kernel
+def link_pieces(root: np.ndarray, following: np.ndarray) -> None:
+    """Link the vertices that have one root in a ring. Each starts as its own follower."""
+    for v in range(len(root) - 1, -1, -1):
+        if root[v] != v:
+            following[v], following[root[v]] = following[root[v]], v
 
 
 @kernel
@@ -42,7 +106,7 @@ def find_cuts(
     cursor: tuple[int, int, bool],
     limits: tuple[int, int],
 ) -> tuple[int, int, bool]:
-    """Fill in cuts whose terminals are given, and list their sides. The rest is as in `cut_pairs`.
+    """Fill in cuts whose terminals are given, and list their sides. The rest is as in `cut_batch`.
 
     A cut that takes too long gets the side NEITHER.
     """
@@ -72,12 +136,14 @@ def find_cuts(
 
 
 @kernel
-def add_cuts(tree: Tree, ties: Ties, cuts: np.ndarray, sides: np.ndarray, listed: np.ndarray) -> None:
+def add_cuts(
+    tree: Tree, ties: Ties, cuts: np.ndarray, sides: np.ndarray, listed: np.ndarray, following: np.ndarray
+) -> None:
     """Split the sink's group by each cut, unless an earlier cut has taken the source out of that group.
 
-    `listed` is all false, and stays so.
+    `listed` is all false, and stays so. `following` is from `link_pieces`, and serves only a sink's side.
     """
-    parent, value = tree
+    parent, value, _ = tree
     end = 0
     for row in range(len(cuts)):
         cut = cuts[row]
@@ -90,9 +156,11 @@ def add_cuts(tree: Tree, ties: Ties, cuts: np.ndarray, sides: np.ndarray, listed
         # The sink's neighbours in the tree that are on the source's side become the source's.
         above = parent[sink]
         if cut[SIDE] == FROM_SINK:
-            for v in range(len(parent)):
+            v = following[sink]
+            while v != sink:
                 if parent[v] == sink and not listed[v]:
                     parent[v] = source
+                v = following[v]
         else:
             for i in range(start, end):
                 if parent[sides[i]] == sink:
@@ -103,61 +171,3 @@ def add_cuts(tree: Tree, ties: Ties, cuts: np.ndarray, sides: np.ndarray, listed
             parent[sink], value[sink] = source, cut[VALUE]
         for i in range(start, end):
             listed[sides[i]] = False
-
-
-@kernel
-def common_ancestors(
-    parent: np.ndarray, depth: np.ndarray, jump: np.ndarray, ends: tuple, found: np.ndarray
-) -> None:
-    """For each pair of ends, the lowest vertex above both. `jump` is as `rooted_order` leaves it."""
-    for i in range(len(found)):
-        u, v = ends[0][i], ends[1][i]
-        if depth[u] < depth[v]:
-            u, v = v, u
-        while depth[u] > depth[v]:
-            u = jump[u] if depth[jump[u]] >= depth[v] else parent[u]
-        while u != v:
-            u, v = (jump[u], jump[v]) if jump[u] != jump[v] else (parent[u], parent[v])
-        found[i] = u
-
-
-@kernel
-def rooted_order(
-    parent: np.ndarray, children: np.ndarray, order: np.ndarray, depth: np.ndarray, jump: np.ndarray
-) -> bool:
-    """Order the vertices with each before its parent. Returns whether they are one tree.
-
-    `children` counts them, the root among its own, and is used up. `jump` gets an ancestor of each vertex,
-    such that any other is a logarithmic number of steps away (Myers 1983).
-    """
-    end = 0
-    for v in range(len(parent)):
-        if children[v] == 0:
-            order[end] = v
-            end += 1
-    start = 0
-    while start < end:
-        above = parent[order[start]]
-        children[above] -= 1
-        if children[above] == 0:
-            order[end] = above
-            end += 1
-        start += 1
-    if end != len(parent) - 1:
-        return False
-    for v in range(len(parent)):
-        if children[v]:
-            order[end], depth[v], jump[v] = v, 0, v
-    for i in range(end - 1, -1, -1):
-        v = order[i]
-        above = parent[v]
-        far = jump[above]
-        depth[v] = depth[above] + 1
-        jump[v] = jump[far] if depth[above] - depth[far] == depth[far] - depth[jump[far]] else above
-    return True
-
-
-@kernel
-def add_to_parents(parent: np.ndarray, order: np.ndarray, amounts: np.ndarray) -> None:
-    for i in range(len(order) - 1):
-        amounts[parent[order[i]]] += amounts[order[i]]

@@ -10,9 +10,9 @@ from mpiapp.control import Control
 from mpiapp.errors import VerificationError
 from mpiapp.flow.capacities.scaling import BUDGET_BITS, cut_rows
 from mpiapp.flow.problem import Arcs, FlowProblem, FlowSettings
-from mpiapp.flow.questions.cuttree_kernels import add_to_parents, common_ancestors, rooted_order
-from mpiapp.flow.questions.dealing import Unsaved
+from mpiapp.flow.questions.stages import Unsaved
 from mpiapp.flow.solve import solve
+from mpiapp.jit import kernel
 from mpiapp.shards.fixed_point import Scale, without_loss
 
 #: Long integers are added up in digits of this many bits, which leaves room for a digit from every edge.
@@ -29,16 +29,74 @@ def exact_units(world: World, capacities: np.ndarray) -> tuple[np.ndarray, Scale
     return units, Scale(exponent=least - 53), Fraction(2) ** (least - 53)
 
 
+@kernel
+def _common_ancestors(
+    parent: np.ndarray, depth: np.ndarray, jump: np.ndarray, ends: tuple, found: np.ndarray
+) -> None:
+    """For each pair of ends, the lowest vertex above both. `jump` is as `_rooted_order` leaves it."""
+    for i in range(len(found)):
+        u, v = ends[0][i], ends[1][i]
+        if depth[u] < depth[v]:
+            u, v = v, u
+        while depth[u] > depth[v]:
+            u = jump[u] if depth[jump[u]] >= depth[v] else parent[u]
+        while u != v:
+            u, v = (jump[u], jump[v]) if jump[u] != jump[v] else (parent[u], parent[v])
+        found[i] = u
+
+
+@kernel
+def _rooted_order(
+    parent: np.ndarray, children: np.ndarray, order: np.ndarray, depth: np.ndarray, jump: np.ndarray
+) -> bool:
+    """Order the vertices with each before its parent. Returns whether they are one tree.
+
+    `children` counts them, the root among its own, and is used up. `jump` gets an ancestor of each vertex,
+    such that any other is a logarithmic number of steps away (Myers 1983).
+    """
+    end = 0
+    for v in range(len(parent)):
+        if children[v] == 0:
+            order[end] = v
+            end += 1
+    start = 0
+    while start < end:
+        above = parent[order[start]]
+        children[above] -= 1
+        if children[above] == 0:
+            order[end] = above
+            end += 1
+        start += 1
+    if end != len(parent) - 1:
+        return False
+    for v in range(len(parent)):
+        if children[v]:
+            order[end], depth[v], jump[v] = v, 0, v
+    for i in range(end - 1, -1, -1):
+        v = order[i]
+        above = parent[v]
+        far = jump[above]
+        depth[v] = depth[above] + 1
+        jump[v] = jump[far] if depth[above] - depth[far] == depth[far] - depth[jump[far]] else above
+    return True
+
+
+@kernel
+def _add_to_parents(parent: np.ndarray, order: np.ndarray, amounts: np.ndarray) -> None:
+    for i in range(len(order) - 1):
+        amounts[parent[order[i]]] += amounts[order[i]]
+
+
 def tree_cuts(world: World, parent: np.ndarray, edges: Arcs) -> tuple[np.ndarray, Scale, Fraction]:
     """For each vertex, the capacity between its subtree and the rest, as in `exact_units`.
 
     An edge leaves the subtrees that hold one of its ends, but not the lowest vertex above both.
     """
     order, depth, jump = np.empty((3, len(parent)), np.uint32)
-    if not rooted_order(parent, np.bincount(parent, minlength=len(parent)), order, depth, jump):
+    if not _rooted_order(parent, np.bincount(parent, minlength=len(parent)), order, depth, jump):
         raise VerificationError("its edges are not one tree")
     above = np.empty_like(edges.tails)
-    common_ancestors(parent, depth, jump, (edges.tails, edges.heads), above)
+    _common_ancestors(parent, depth, jump, (edges.tails, edges.heads), above)
     units, scale, one = exact_units(world, edges.capacities)
     totals = np.zeros(len(parent), object)
     for shift in range(0, world.maximum(int(units.max(initial=0)).bit_length()), _DIGIT_BITS):
@@ -46,7 +104,7 @@ def tree_cuts(world: World, parent: np.ndarray, edges: Arcs) -> tuple[np.ndarray
         sums = np.zeros(len(parent), np.int64)
         for ends, times in ((edges.tails, 1), (edges.heads, 1), (above, -2)):
             np.add.at(sums, ends, times * digits)
-        add_to_parents(parent, order, world.reduce(sums))
+        _add_to_parents(parent, order, world.reduce(sums))
         totals += sums.astype(object) << shift
     return totals, scale, one
 

@@ -142,9 +142,7 @@ def _push(graph: ResidualArrays, search: Search, a: int, amount: int, logs: bool
 
 @inline
 def _cross(graph: ResidualArrays, search: Search, u: int, a: int, side: int, ends: bool, logs: bool) -> None:
-    """Fill the paths through arc a, from u on `side` to the other side, or to a vertex at which flow
-    `ends`.
-    """
+    """Fill the paths through arc a, from u on `side` to the other side, or to where flow `ends`."""
     arcs, path, state = graph.arcs, search.path, search.state[0]
     sign = -1 if side else 1
     while state.flow < state.bound:

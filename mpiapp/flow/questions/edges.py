@@ -5,8 +5,8 @@ from fractions import Fraction
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.errors import InputError
-from mpiapp.flow.problem import Arcs, FlowProblem
+from mpiapp.flow.capacities.rounding import too_large
+from mpiapp.flow.problem import Arcs
 from mpiapp.flow.questions.dealing import whole_graph
 from mpiapp.flow.residual.arrays import ResidualArrays
 from mpiapp.jit import kernel
@@ -33,18 +33,13 @@ def both_ways(edges: Arcs) -> Arcs:
     return Arcs(np.concatenate([tails, heads]), np.concatenate([heads, tails]), np.tile(capacities, 2))
 
 
-def without_terminals(vertices: int, arcs: Arcs) -> FlowProblem:
-    """For each cut to give its own."""
-    return FlowProblem(vertices, *arcs, np.empty(0, np.int64), np.empty(0, np.int64))
-
-
 def degrees_of(world: World, vertices: int, edges: Arcs) -> np.ndarray:
     """The integer capacity at each of this rank's vertices. Collective."""
     return np.add(*(sums_at(world, vertices, ends, edges.capacities) for ends in edges[:2]))
 
 
 @kernel
-def _level(graph: ResidualArrays, degrees: np.ndarray) -> None:
+def _fill_by_half(graph: ResidualArrays, degrees: np.ndarray) -> None:
     first, arcs, _ = graph
     for v in range(len(degrees)):
         degree = 0
@@ -62,18 +57,14 @@ def undirected_graph(edges: Arcs, vertices: int) -> tuple[ResidualArrays, np.nda
     """
     graph = whole_graph(Arcs(edges.tails, edges.heads, edges.capacities << 1), vertices)
     degrees = np.empty(vertices, np.int64)
-    _level(graph, degrees)
+    _fill_by_half(graph, degrees)
     return graph, degrees
 
 
 def summary_value(name: str, value: Fraction, scale: Scale, dtype: np.dtype) -> dict[str, int | float | str]:
     """The value as a number, and as text with every digit."""
     if (spelled := reported(value, scale, dtype)) is None:
-        kind = "integer" if dtype == np.int64 else "number"
-        raise InputError(
-            f"the {name.replace('_', ' ')} is too large to represent: it overflows a 64-bit {kind}; "
-            "scale the capacities down"
-        )
+        raise too_large(dtype, name.replace("_", " "))
     return {name: spelled[0], f"{name}_exact": spelled[1]}
 
 

@@ -1,7 +1,8 @@
 """Two search forests that outlast a solve, so that a small change costs only the work near it.
 
 This is the method of Boykov and Kolmogorov (2004), with the repairs of Kohli and Torr, "Dynamic graph cuts
-for efficient inference in Markov random fields" (2007). Its trees have no labels that a change could spoil.
+for efficient inference in Markov random fields" (2007). The trees of `residual/searchtrees.py` are much
+alike, but they rest on exact depths, which a change would spoil. So the two share only `treepaths.py`.
 
 The roots of one forest are the vertices with an excess, and those of the other have a deficit. Invariant: a
 residual arc leaves the first forest, or enters the second, only at a vertex that is in the queue. So once
@@ -21,13 +22,13 @@ from mpiapp.jit import i64, inline, kernel, u32, u64
 
 #: A vertex's `side` is 1 in the excesses' forest and -1 in the deficits'; else 0, or one of these.
 SOURCE, SINK = 2, -2
-#: The entries of `Forests.counters`: where the queue and the orphans start and end, and the clock.
+#: The entries of `KeptForests.counters`: where the queue and the orphans start and end, and the clock.
 _QUEUE, _ORPHANS, _CLOCK = 0, 2, 4
 #: The `arc` leads to the `parent`. At the time `checked`, the vertex had a root at that `depth`.
 _NODE = np.dtype([("parent", "u4"), ("arc", "u4"), ("depth", "u4"), ("queued", "u4"), ("checked", "i8")])
 
 
-class Forests(NamedTuple):
+class KeptForests(NamedTuple):
     side: np.ndarray
     nodes: np.ndarray
     #: Two rings, whose length is a power of two.
@@ -36,9 +37,9 @@ class Forests(NamedTuple):
     counters: np.ndarray
 
 
-def empty_forests(vertices: int) -> Forests:
+def empty_forests(vertices: int) -> KeptForests:
     queue, orphans = np.empty((2, 1 << vertices.bit_length()), np.uint32)
-    return Forests(
+    return KeptForests(
         np.zeros(vertices, np.int8), np.zeros(vertices, _NODE), queue, orphans, np.zeros(5, np.int64)
     )
 
@@ -50,7 +51,7 @@ def _pop(ring: np.ndarray, counters: np.ndarray, which: int) -> int:
 
 
 @inline
-def _enqueue(forests: Forests, v: int) -> None:
+def _enqueue(forests: KeptForests, v: int) -> None:
     if not forests.nodes[v].queued:
         forests.nodes[v].queued = 1
         forests.queue[u64(forests.counters[_QUEUE + 1] & (len(forests.queue) - 1))] = v
@@ -58,13 +59,13 @@ def _enqueue(forests: Forests, v: int) -> None:
 
 
 @inline
-def _orphan(forests: Forests, v: int) -> None:
+def _orphan(forests: KeptForests, v: int) -> None:
     counters = forests.counters
     counters[_ORPHANS + 1] = add_orphan(forests.nodes, forests.orphans, counters[_ORPHANS + 1], v)
 
 
 @inline
-def _leave(graph: ResidualArrays, forests: Forests, v: int) -> None:
+def _leave(graph: ResidualArrays, forests: KeptForests, v: int) -> None:
     """Take v out of its forest.
 
     Its children become orphans, and whoever could take it back must look again.
@@ -81,7 +82,7 @@ def _leave(graph: ResidualArrays, forests: Forests, v: int) -> None:
 
 
 @inline
-def _fill(graph: ResidualArrays, forests: Forests, v: int, a: int) -> None:
+def _fill(graph: ResidualArrays, forests: KeptForests, v: int, a: int) -> None:
     """Fill arc a from v, or its mate, if that leaves a source or enters a sink.
 
     Both ends are then touched.
@@ -98,7 +99,7 @@ def _fill(graph: ResidualArrays, forests: Forests, v: int, a: int) -> None:
 
 
 @kernel
-def set_roles(graph: ResidualArrays, forests: Forests, vertices: np.ndarray, roles: np.ndarray) -> None:
+def set_roles(graph: ResidualArrays, forests: KeptForests, vertices: np.ndarray, roles: np.ndarray) -> None:
     """Make each vertex a SOURCE, a SINK or, with 0, no terminal."""
     for i in range(len(vertices)):
         if abs(forests.side[vertices[i]]) == 1:
@@ -111,14 +112,14 @@ def set_roles(graph: ResidualArrays, forests: Forests, vertices: np.ndarray, rol
 
 
 @kernel
-def touch_arcs(graph: ResidualArrays, forests: Forests, tails: np.ndarray, changed: np.ndarray) -> None:
+def touch_arcs(graph: ResidualArrays, forests: KeptForests, tails: np.ndarray, changed: np.ndarray) -> None:
     """These arcs have other capacities now."""
     for i in range(len(changed)):
         _fill(graph, forests, tails[i], changed[i])
 
 
 @kernel
-def clear(graph: ResidualArrays, forests: Forests) -> None:
+def clear(graph: ResidualArrays, forests: KeptForests) -> None:
     """Keep only the terminals, and touch the vertices that will be roots."""
     forests.counters[:_CLOCK] = 0
     for v in range(len(forests.side)):
@@ -130,7 +131,7 @@ def clear(graph: ResidualArrays, forests: Forests) -> None:
 
 
 @kernel
-def repair(graph: ResidualArrays, forests: Forests) -> None:
+def repair(graph: ResidualArrays, forests: KeptForests) -> None:
     """Of the touched vertices, which are in the queue, make roots and orphans as is now due."""
     _, arcs, excess = graph
     sides, nodes, queue, _, counters = forests
@@ -163,7 +164,7 @@ def _depth(nodes: np.ndarray, v: int, now: int) -> tuple[int, int]:
 
 
 @inline
-def _adopt(graph: ResidualArrays, forests: Forests, v: int) -> int:
+def _adopt(graph: ResidualArrays, forests: KeptForests, v: int) -> int:
     """Give an orphan the parent that is nearest to a root, or take it out. Returns the work."""
     first, arcs, _ = graph
     sides, nodes, now = forests.side, forests.nodes, forests.counters[_CLOCK]
@@ -184,7 +185,7 @@ def _adopt(graph: ResidualArrays, forests: Forests, v: int) -> int:
 
 
 @kernel
-def grow(graph: ResidualArrays, forests: Forests, budget: int) -> bool:
+def grow(graph: ResidualArrays, forests: KeptForests, budget: int) -> bool:
     """Go on from a `repair`, for about so much work. Says whether the graph is solved."""
     first, arcs, _ = graph
     sides, nodes, queue, orphans, counters = forests

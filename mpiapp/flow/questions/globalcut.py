@@ -15,11 +15,19 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.budget import refuse_unless_fits
 from mpiapp.control import Control, State
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.errors import InputError
 from mpiapp.flow.capacities.scaling import cut_rows, solve_integers
-from mpiapp.flow.problem import CAPACITY_BUDGET, Arcs, FlowProblem, FlowSettings
-from mpiapp.flow.questions import dealing
+from mpiapp.flow.problem import (
+    BACKWARD,
+    CAPACITY_BUDGET,
+    Arcs,
+    FlowProblem,
+    FlowSettings,
+    join_arcs,
+    without_terminals,
+)
+from mpiapp.flow.questions import dealing, stages
 from mpiapp.flow.questions.edges import (
     both_ways,
     degrees_of,
@@ -27,7 +35,6 @@ from mpiapp.flow.questions.edges import (
     summary_value,
     undirected_graph,
     vertex_notes,
-    without_terminals,
 )
 from mpiapp.flow.questions.globalcut_contract import SCAN_BYTES, merged, needless_edges, renumbered
 from mpiapp.flow.questions.globalcut_grow import Growth
@@ -53,18 +60,15 @@ def _least(world: World, column: np.ndarray) -> tuple[int, int]:
     return min(found for part in world.allgather(own) for found in part)
 
 
-class _Search:
-    """For the least cut of edges with integer capacities. All methods are collective."""
+class _LeastCut:
+    """The search for the least cut of edges with integer capacities. All methods are collective."""
 
     def __init__(self, world: World, vertices: int, edges: Arcs, settings: FlowSettings, control: Control):
         self.world, self.settings, self.control = world, settings, control
         own = own_vertices(world, vertices)
         #: The contracted graph, and the number in it of each of this rank's original vertices.
-        self.vertices, self.edges, self.number = (
-            vertices,
-            edges,
-            np.arange(own.start, own.stop, dtype=np.uint32),
-        )
+        self.vertices, self.edges = vertices, edges
+        self.number = np.arange(own.start, own.stop, dtype=np.uint32)
         #: The least cut so far and its side, and a set that no lesser cut parts, by original vertex.
         self.best, self.side, self.joined = INFINITE, *np.zeros((2, len(own)), np.bool_)
         self.rounds = 0
@@ -159,7 +163,7 @@ def _by_single_cuts(
     control.phase("cutting", problem.vertices, "vertices")
     for sink in range(found["next"], problem.vertices):
         problem = replace(problem, sources=np.arange(sink), sinks=np.array([sink]))
-        with dealing.OneOfMany(control) as one:
+        with stages.OneOfMany(control) as one:
             cut = solve_integers(world, problem, settings.substage(str(sink)), one)
         value = integer_sum(world, problem.capacities[cut_rows(world, problem, cut, settings)])
         if found["best"] is None or value < found["best"]:
@@ -182,7 +186,7 @@ def _least_side(
         control.keep(stage, partial(State, {"step": step, "bound": bound, "contracts": contracts}))
         integers = as_integers(world, vertices, edges, bound, contracts=contracts)
         attempt = settings.substage(f"global{step}")
-        search = _Search(world, vertices, edges._replace(capacities=integers.capacities), attempt, control)
+        search = _LeastCut(world, vertices, edges._replace(capacities=integers.capacities), attempt, control)
         search.run()
         if integers.scale.places is not None:
             if search.best < integers.ceiling:
@@ -209,11 +213,11 @@ def crossing_edges(
     world: World, vertices: int, edges: Arcs, side: np.ndarray, settings: FlowSettings
 ) -> Arcs:
     """This rank's edges with one end in the side, each from that end."""
-    halves = edges, Arcs(edges.heads, edges.tails, edges.capacities)
+    halves = edges, edges.facing(BACKWARD)
     parts = [
         h.take(arcs_from(world, vertices, h.tails, h.heads, side, settings.memory_limit)) for h in halves
     ]
-    return Arcs(*map(np.concatenate, zip(*parts, strict=True)))
+    return join_arcs(parts)
 
 
 def largest_component(world: World, vertices: int, edges: Arcs) -> np.ndarray:
@@ -258,12 +262,12 @@ def global_cut(
         member = inside.copy()
         member[inside] = respread(world, side, int(np.count_nonzero(inside)))
         side = member
-    answer = describe_cut(graph, given, side, inside, settings)
+    answer = describe_global_cut(graph, given, side, inside, settings)
     answer.run = {"method": "contracted" if rounds else "single", "rounds": rounds, **vertex_notes(graph)}
     return answer
 
 
-def describe_cut(
+def describe_global_cut(
     graph: Graph, edges: Arcs, member: np.ndarray, inside: np.ndarray | None, settings: FlowSettings
 ) -> Answer:
     """The cut round the members. `inside` is the largest component, if only that was cut."""

@@ -9,10 +9,11 @@ graphs" (1992). A vertex may also follow an edge that has half of its degree, as
 import numpy as np
 
 from mpiapp.bsp import World
+from mpiapp.flow.heap import lift, pop
 from mpiapp.flow.problem import Arcs
 from mpiapp.flow.questions.edges import undirected_graph
 from mpiapp.flow.residual.arrays import NONE, ResidualArrays
-from mpiapp.jit import i64, inline, kernel
+from mpiapp.jit import i64, kernel
 from mpiapp.shards.ordering import distinct_rows, sum_by_key
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import route_to, values_at
@@ -33,37 +34,24 @@ def merged(world: World, edges: Arcs) -> Arcs:
     return Arcs(*sum_by_key(world, ends, edges.capacities))
 
 
-@inline
-def _lift(heap: np.ndarray, place: np.ndarray, attached: np.ndarray, v: int, at: int) -> None:
-    while at and attached[heap[(at - 1) >> 1]] < attached[v]:
-        heap[at] = heap[(at - 1) >> 1]
-        place[heap[at]], at = at, (at - 1) >> 1
-    heap[at], place[v] = v, at
-
-
 @kernel
-def _scan(graph: ResidualArrays, bound: int, attached: np.ndarray, lists: np.ndarray) -> None:
+def _scan(graph: ResidualArrays, lacking: np.ndarray, lists: np.ndarray) -> None:
     """Take next the vertex most attached to those taken. An edge that brings one to the bound may go.
 
-    `lists` are a heap with each vertex's place in it, both in order at first, and each one's such neighbour.
+    `lacking` is the bound, less the capacity by which each vertex is attached. `lists` are a heap with each
+    vertex's place in it, both in order at first, and each one's neighbour across such an edge.
     """
     first, arcs, _ = graph
     heap, place, partner = lists[0], lists[1], lists[2]
     for size in range(len(heap) - 1, -1, -1):
-        u, at = heap[0], 0
-        while 2 * at + 1 < size:
-            child = 2 * at + 1
-            child += child + 1 < size and attached[heap[child + 1]] > attached[heap[child]]
-            heap[at] = heap[child]
-            place[heap[at]], at = at, child
-        _lift(heap, place, attached, heap[size], at)
+        u = pop(heap, place, lacking, size)
         place[u] = NONE
         for a in range(first[u], first[u + 1]):
             v = arcs[a].head
-            if place[v] != NONE and attached[v] < bound:
-                attached[v] = min(attached[v] + arcs[a].residual, bound)
-                _lift(heap, place, attached, v, i64(place[v]))
-                if attached[v] == bound:
+            if place[v] != NONE and lacking[v] > 0:
+                lacking[v] = max(lacking[v] - arcs[a].residual, 0)
+                lift(heap, place, lacking, v, i64(place[v]))
+                if lacking[v] == 0:
                     partner[v] = u
 
 
@@ -75,7 +63,7 @@ def needless_edges(
     tails, heads = np.split(places.astype(np.uint32), 2)
     local = Arcs(tails, heads, edges.capacities)
     lists = np.tile(np.arange(len(own), dtype=np.uint32), (3, 1))
-    _scan(undirected_graph(local, len(own))[0], bound, np.zeros(len(own), np.int64), lists)
+    _scan(undirected_graph(local, len(own))[0], np.full(len(own), bound, np.int64), lists)
 
     # Each vertex follows at most one edge: of two halves, it can be sure to keep only one.
     blocks = Partition("block", vertices, world.size)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.flow.questions import dealing
 from mpiapp.flow.questions.dinitz import (
     FROM_SOURCE,

@@ -11,7 +11,7 @@ from mpiapp.control import Control
 from mpiapp.errors import VerificationError
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.flow.questions.edges import edges_of
-from mpiapp.flow.questions.globalcut import crossing_edges, describe_cut, global_cut
+from mpiapp.flow.questions.globalcut import crossing_edges, describe_global_cut, global_cut
 from mpiapp.shards import checks
 from mpiapp.shards.answer import Answer
 from mpiapp.shards.fixed_point import without_loss
@@ -33,7 +33,7 @@ def verify_global_cut(
     checks.require(world, 0 < 2 * size <= whole, "the members are not the smaller side of a cut")
     crossing = crossing_edges(world, graph.vertices, edges, member, settings).capacities
     checks.require(world, not is_infinite(crossing).any(), "the cut holds an edge of infinite capacity")
-    proven = describe_cut(graph, edges, member, inside, settings)
+    proven = describe_global_cut(graph, edges, member, inside, settings)
     checks.require_equal(world, stored, proven)
     value, least = (answer.summary["cut_value_exact"] for answer in (proven, again))
     slack = Fraction(checks.TOLERANCE) if without_loss(world, edges.capacities) is None else 0

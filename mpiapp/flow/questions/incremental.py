@@ -12,8 +12,8 @@ from mpiapp.flow.problem import FORWARD, Arcs
 from mpiapp.flow.questions import forests
 from mpiapp.flow.questions.crossing import Crossing
 from mpiapp.flow.questions.forests import SINK, SOURCE
-from mpiapp.flow.residual.changes import find_arcs
-from mpiapp.flow.residual.graph import ResidualGraph
+from mpiapp.flow.residual.changeable import ChangeableGraph
+from mpiapp.flow.residual.schedule import choose_direction, schedule
 
 #: The forests get so many passes of work, which is about what a whole solve takes. A change that
 #: needs more goes to the algorithms of a fresh solve, with the flow that is there.
@@ -24,7 +24,7 @@ class IncrementalCut:
     """The capacities are integers whose total the solver can hold."""
 
     def __init__(self, arcs: Arcs, vertices: int) -> None:
-        self._graph = ResidualGraph.changeable(arcs, vertices)
+        self._graph = ChangeableGraph(arcs, vertices)
         self._forests = forests.empty_forests(vertices)
         self._crossing = Crossing(arcs.tails, arcs.heads, vertices)
         #: SOURCE, SINK or 0 for each vertex.
@@ -47,18 +47,17 @@ class IncrementalCut:
         self._roles = roles
 
     def set_capacities(self, tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray) -> None:
-        """Raises ValueError, and changes nothing, if the total would be too large."""
+        """Raises OverflowError, and changes nothing, if the total would be too large."""
         tails, heads, capacities = (column[tails != heads] for column in (tails, heads, capacities))
-        self._graph.set_capacities(tails, heads, capacities)
-        arrays = self._graph.arrays
-        forests.touch_arcs(arrays, self._forests, tails, find_arcs(arrays, tails, heads))
+        changed = self._graph.set_capacities(tails, heads, capacities)
+        forests.touch_arcs(self._graph.arrays, self._forests, tails, changed)
 
     def solve(self) -> Generator[None, None, None]:
         """It may be left at any step, and called again."""
         had_flow, self._has_flow = self._has_flow, True
         if not (self._has_forests and (yield from self._grow(FOREST_PASSES))):
             self._has_forests = False
-            yield from self._solve_whole(had_flow)
+            yield from self._solve_as_fresh(had_flow)
             forests.clear(self._graph.arrays, self._forests)
             yield from self._grow(np.inf)
         self._has_forests = True
@@ -78,16 +77,16 @@ class IncrementalCut:
             yield
         return True
 
-    def _solve_whole(self, has_flow: bool) -> Generator[None, None, None]:
+    def _solve_as_fresh(self, has_flow: bool) -> Generator[None, None, None]:
         graph, excluded = self._graph, self._roles != 0
         terminals = np.flatnonzero(excluded)
         graph.set_boundary_excess(-graph.arrays.excess[terminals], terminals)
         try:
             balance = graph.balance()
-            graph.set_direction(plan.choose_direction(balance))
+            graph.set_direction(choose_direction(balance))
             if has_flow:
                 excluded = yield from graph.unreached(plan.STEP, excluded=excluded)
-            yield from graph.solve(plan.schedule(balance, "auto"), plan.STEP, excluded)
+            yield from graph.solve(schedule(balance, "auto"), plan.STEP, excluded)
         finally:
             graph.set_direction(FORWARD)
             graph.clear_boundary_excess()

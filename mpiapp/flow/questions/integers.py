@@ -12,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.flow.capacities.rounding import TOLERANCE
 from mpiapp.flow.problem import CAPACITY_BUDGET, Arcs
 from mpiapp.shards.fixed_point import Scale, rounded, without_loss

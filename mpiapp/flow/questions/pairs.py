@@ -21,10 +21,9 @@ from mpiapp.flow.capacities.rounding import solve_given, too_large
 from mpiapp.flow.capacities.scaling import cut_rows, solve_integers
 from mpiapp.flow.flows.order import from_saved, to_saved
 from mpiapp.flow.network import Network, input_arcs, network_of
-from mpiapp.flow.problem import Arcs, Cut, FlowProblem, FlowSettings
-from mpiapp.flow.questions import dealing, pairs_kernels
+from mpiapp.flow.problem import Arcs, Cut, FlowProblem, FlowSettings, without_terminals
+from mpiapp.flow.questions import dealing, pairs_kernels, stages
 from mpiapp.flow.questions.dinitz import FROM_SINK, FROM_SOURCE, new_search
-from mpiapp.flow.questions.edges import without_terminals
 from mpiapp.flow.questions.integers import as_integers
 from mpiapp.flow.questions.pairs_kernels import SMALLER, UNSOUND, Batch, Inputs
 from mpiapp.flow.questions.pairs_proof import merged_capacities, prove_given, prove_integers
@@ -81,7 +80,7 @@ class PairCuts:
     def find(self, *, proves: bool = False) -> None:
         world, control, stage = self.world, self.control, self.settings.substage("pairs").stage
         if (saved := control.resume(stage)) is not None:
-            rows = dealing.rows_of(world, saved)
+            rows = stages.rows_of(world, saved)
             self.values, self.arcs, self.vertices = rows["value"], rows["arcs"], rows["vertices"]
             self.uses = from_saved(world, self.problem, saved.tables["arcs"]["uses"])
         control.keep(stage, self._state)
@@ -92,13 +91,13 @@ class PairCuts:
         left = np.flatnonzero(self.arcs < 0).tolist()
         for pair in left:
             control.advance(len(self.values) - len(left) + self.spread)
-            with dealing.OneOfMany(control) as one:
+            with stages.OneOfMany(control) as one:
                 self._cut_spread(pair, one, proves)
             self.spread += 1
 
     def _state(self) -> State:
         self._share()
-        state = dealing.state_on_root(
+        state = stages.state_on_root(
             self.world, {}, value=self.values, arcs=self.arcs, vertices=self.vertices
         )
         state.tables["arcs"] = {"uses": to_saved(self.world, self.problem, self.uses)}
@@ -142,7 +141,7 @@ class PairCuts:
             start, used = done, 0
             for _ in dealing.steps_of_slice(control):
                 cursor = done, used, has_begun
-                done, used, has_begun = pairs_kernels.cut_pairs(
+                done, used, has_begun = pairs_kernels.cut_batch(
                     graph, search, inputs, batch, side, proof, cursor, limits
                 )
                 if done == len(own) or used > _LISTED_ROWS:
@@ -235,10 +234,8 @@ class PairCuts:
             except InputError as error:
                 raise InputError(f"{self.pairs.place(pair)}: {error}") from None
         self.uses[rows] += 1
-        self.values[pair], self.arcs[pair] = (
-            value,
-            world.total(np.count_nonzero(rows < len(self.network.tails))),
-        )
+        self.values[pair] = value
+        self.arcs[pair] = world.total(np.count_nonzero(rows < len(self.network.tails)))
         self.vertices[pair] = world.total(len(rows)) - self.arcs[pair]
 
     def _chosen_cut(

@@ -131,7 +131,7 @@ def _is_flow(graph: ResidualArrays, search: Search, capacities: np.ndarray, gain
 
 
 @kernel
-def cut_pairs(
+def cut_batch(
     graph: ResidualArrays,
     search: Search,
     inputs: Inputs,

@@ -11,7 +11,6 @@ from mpiapp.bsp import World
 from mpiapp.bsp.numberset import NumberSet
 from mpiapp.control import Control, State
 from mpiapp.flow import plan
-from mpiapp.shards.grouping import counting_sort
 
 T = TypeVar("T")
 
@@ -28,18 +27,6 @@ def gather_ends(world: World, vertices: int, *columns: np.ndarray) -> list[np.nd
     for column in gathered:
         named.replace_by_places(column)
     return [named.members(), *gathered]
-
-
-def group_rows(tails: np.ndarray, vertices: int) -> tuple[np.ndarray, np.ndarray]:
-    """`first` and `rows`, such that the arcs from v are `rows[first[v]:first[v + 1]]`. Not collective."""
-    first, rows = np.zeros(vertices + 1, np.int64), np.empty(len(tails), np.int64)
-    counting_sort(tails, first[1:], None, rows, None, None)
-    return first, rows
-
-
-def rows_of_runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """So many rows from each start, one run after another. Not collective."""
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
 
 def run_on_root(

@@ -19,12 +19,13 @@ from mpiapp.control import Control, State
 from mpiapp.edges.numbers import INFINITE
 from mpiapp.flow.capacities.rounding import Solution
 from mpiapp.flow.flows.order import from_saved, in_order
-from mpiapp.flow.plan import STEP, Attempt
+from mpiapp.flow.plan import STEP
 from mpiapp.flow.problem import FlowProblem, FlowSettings
 from mpiapp.flow.questions.corridor import WHOLE, within_reach
 from mpiapp.flow.questions.root import gather_ends, run_on_root
 from mpiapp.flow.residual.arrays import ResidualArrays, arc_type, push
 from mpiapp.flow.residual.graph import ResidualGraph
+from mpiapp.flow.residual.schedule import Attempt
 from mpiapp.jit import i64, inline, kernel, u32, u64
 from mpiapp.shards.sums import integer_sum
 from mpiapp.shards.transfer import arcs_from
@@ -35,7 +36,9 @@ MOST_PASSES, SPARE_WORK = 64, 1 << 29
 _FAR = (1 << 31) - 1
 
 
-class Search(NamedTuple):
+class Prices(NamedTuple):
+    """The costs and potentials, with room for the searches that use them."""
+
     #: For each arc: 1, or -1 for the mate of an input arc.
     cost: np.ndarray
     potential: np.ndarray
@@ -92,13 +95,13 @@ def _take_least(heap: np.ndarray, size: int) -> int:
 
 
 @kernel
-def _reprice(graph: ResidualArrays, search: Search) -> int:
+def _reprice(graph: ResidualArrays, prices: Prices) -> int:
     """Dijkstra's search from the excess, until it has met every deficit. Returns the work.
 
     Most arcs have a reduced cost of 0, and their heads skip the heap.
     """
     first, arcs, excess = graph
-    cost, potential, distance, queue, heap, _ = search
+    cost, potential, distance, queue, heap, _ = prices
     start = end = size = deficits = level = 0
     for v in range(len(excess)):
         distance[v] = 0 if excess[v] > 0 else _FAR
@@ -131,14 +134,14 @@ def _reprice(graph: ResidualArrays, search: Search) -> int:
 
 
 @kernel
-def _sweep(graph: ResidualArrays, search: Search, budget: int) -> tuple[int, int]:
-    """Search back from each deficit, depth first, along arcs of reduced cost 0, and fill the paths found.
+def _sweep(graph: ResidualArrays, prices: Prices, budget: int) -> tuple[int, int]:
+    """Prices back from each deficit, depth first, along arcs of reduced cost 0, and fill the paths found.
 
     A vertex tries each arc once, so a path may be missed; the next sweep finds it. Returns the work, and the
     number of paths.
     """
     first, arcs, excess = graph
-    cost, potential, current, path, _, on_path = search
+    cost, potential, current, path, _, on_path = prices
     for v in range(len(excess)):
         current[v], on_path[v] = first[v], False
     work, paths = len(excess) // 4, 0
@@ -188,7 +191,7 @@ class _Router:
         self.graph = ResidualArrays(
             np.zeros(size + 1, np.uint32), np.empty(count, arc_type(np.int64)), excess
         )
-        self.search = Search(
+        self.prices = Prices(
             np.empty(count, np.int8),
             np.zeros(size, np.int64),
             np.empty(size, np.uint32),
@@ -197,7 +200,7 @@ class _Router:
             np.empty(size, np.bool_),
         )
         self._own, self.work = np.empty(len(capacities), np.uint32), 0
-        _link(self.graph, ends, capacities, self.search.cost, self._own)
+        _link(self.graph, ends, capacities, self.prices.cost, self._own)
 
     def flow(self) -> np.ndarray:
         return self.graph.arcs["reverse"][self._own]
@@ -207,16 +210,16 @@ class _Router:
         mates = arcs["mate"][own]
         arcs["residual"][own] = arcs["reverse"][mates] = arcs["residual"][own] - flow
         arcs["reverse"][own] = arcs["residual"][mates] = flow
-        self.graph.excess[:], self.search.potential[:] = excess, potential
+        self.graph.excess[:], self.prices.potential[:] = excess, potential
 
     def steps(self, control: Control) -> Generator[None, None, bool]:
         """Returns whether the flow is sure to have the fewest hops."""
         graph, most = self.graph, MOST_PASSES * self.graph.size + SPARE_WORK
         while self.work < most and graph.excess.any():
-            self.work += _reprice(graph, self.search)
+            self.work += _reprice(graph, self.prices)
             paths = 2
             while paths > 1 and self.work < most:  # After a lone path, another sweep would seldom find one.
-                work, paths = _sweep(graph, self.search, 4 * graph.size)
+                work, paths = _sweep(graph, self.prices, 4 * graph.size)
                 self.work += work
                 control.advance(self.work)
                 yield
@@ -266,7 +269,7 @@ def shorten(
         return State({"reach": reach, "work": world.broadcast(work)}, tables)
 
     def so_far() -> tuple[np.ndarray, np.ndarray, int]:
-        return router.flow(), router.search.potential, router.work
+        return router.flow(), router.prices.potential, router.work
 
     is_least = run_on_root(world, control, stage, router.steps(control), lambda: state(*so_far()))
     found, potential, work = so_far()
@@ -297,7 +300,7 @@ def _both_sides(
     useful = (tails != heads) & (solution.capacities[rows] > 0)
     for terminals in (problem.sources, problem.sinks):
         useful &= ~np.isin(heads, terminals)
-        for column in (tails, cut_ends):
-            column[np.isin(column, terminals)] = terminals[0]
+    problem.merge_terminals(tails)
+    problem.merge_terminals(cut_ends)
     sides = replace(problem, tails=tails, heads=heads, capacities=solution.capacities[rows])
     return rows[useful], _some_arcs(sides, useful), cut_ends

@@ -9,13 +9,14 @@ import numpy as np
 from mpiapp.bsp import World
 from mpiapp.budget import refuse_unless_fits
 from mpiapp.control import Control
-from mpiapp.flow.questions.root import gather_ends, group_rows
+from mpiapp.flow.questions.root import gather_ends
 from mpiapp.jit import kernel
 from mpiapp.shards import checks
+from mpiapp.shards.grouping import group_rows
 from mpiapp.shards.searches import leads_to_cycle, reached
 from mpiapp.shards.transfer import arcs_from, marks, own_vertices, sums_at, values_at
 
-#: On the rank that gathers them. The input's own arcs are taken to need as much again.
+#: On the rank that gathers them, beside what it holds.
 _BYTES_AN_ARC, _BYTES_A_VERTEX = 28, 88
 #: The ranks give up after so many components that each took out less than a tenth of the arcs.
 _SMALL_COMPONENTS = 8
@@ -74,9 +75,8 @@ def strong_components(
         )
         tails, heads = tails[rows], heads[rows]
         # The tail of a random arc is likely to be in a large component.
-        row = np.random.default_rng(small).integers(max(1, world.total(len(tails)))) - world.exscan(
-            len(tails)
-        )
+        row = np.random.default_rng(small).integers(max(1, world.total(len(tails))))
+        row -= world.exscan(len(tails))
         pivot = world.allgatherv(tails[max(0, row) : max(0, row + 1)])
         start = marks(world, vertices, pivot)
         after = reached(world, vertices, tails, heads, start, memory_limit, control)

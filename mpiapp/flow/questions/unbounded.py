@@ -4,11 +4,12 @@ import numpy as np
 
 from mpiapp.control import Control
 from mpiapp.flow.network import Network
-from mpiapp.flow.questions.root import gather_ends, group_rows
+from mpiapp.flow.questions.root import gather_ends
 from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.gathering import can_gather
+from mpiapp.shards.grouping import group_rows
 from mpiapp.shards.searches import reached
 from mpiapp.shards.sums import is_infinite
 from mpiapp.shards.transfer import marks, values_at

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpiapp.flow.problem import Arcs
-from mpiapp.flow.residual.arrays import NONE, ResidualArrays, push
+from mpiapp.flow.residual.arrays import NONE, ResidualArrays
 from mpiapp.jit import i64, kernel, prefetch, u32, u64
 
 #: Binary searches that go in step, so that their cache misses overlap.
@@ -23,7 +23,7 @@ def turn_round(graph: ResidualArrays) -> None:
 
 @kernel
 def weigh(graph: ResidualArrays) -> tuple[int, int, int, int, int]:
-    """The last fields of `Balance`."""
+    """The fields of `Balance`, from `excesses` to `non_unit_arcs`."""
     first, arcs, excess = graph
     excesses = deficits = supply = demand = non_unit_arcs = 0
     for v in range(len(excess)):
@@ -74,40 +74,6 @@ def find_arcs(graph: ResidualArrays, tails: np.ndarray, heads: np.ndarray) -> np
         graph, tails.astype(np.uint32, copy=False), heads.astype(np.uint32, copy=False), found, spans
     )
     return found
-
-
-@kernel
-def set_capacities(
-    graph: ResidualArrays, capacities: np.ndarray, changed: np.ndarray, values: np.ndarray
-) -> None:
-    _, arcs, excess = graph
-    for i in range(len(changed)):
-        a = changed[i]
-        arc, mate = arcs[a], arcs[arcs[a].mate]
-        too_much = max(capacities[a] - arc.residual - values[i], 0)
-        push(arcs, a, -too_much)
-        excess[mate.head] += too_much
-        excess[arc.head] -= too_much
-        arc.residual = mate.reverse = arc.residual + values[i] - capacities[a]
-        capacities[a] = values[i]
-
-
-@kernel
-def undo_flow(graph: ResidualArrays, capacities: np.ndarray, origins: np.ndarray, stack: np.ndarray) -> None:
-    """Walk from the origins along arcs with flow, in either direction, and take that flow back."""
-    first, arcs, excess = graph
-    for origin in origins:
-        stack[0], top = origin, 1
-        while top:
-            top -= 1
-            v = stack[top]
-            for a in range(first[v], first[v + 1]):
-                flow = capacities[a] - arcs[a].residual
-                if flow:
-                    push(arcs, a, -flow)
-                    excess[v] += flow
-                    excess[arcs[a].head] -= flow
-                    stack[top], top = arcs[a].head, top + 1
 
 
 @kernel

@@ -16,15 +16,15 @@ from functools import partial
 import numpy as np
 
 from mpiapp.flow import plan
-from mpiapp.flow.plan import Attempt, Balance
-from mpiapp.flow.problem import BACKWARD, CAPACITY_BUDGET, FORWARD, Arcs, empty_arcs
+from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs, empty_arcs
 from mpiapp.flow.residual import changes
-from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps, arc_type
-from mpiapp.flow.residual.build import NARROW, VertexRange, build
+from mpiapp.flow.residual.arrays import NONE, ResidualArrays, Steps
+from mpiapp.flow.residual.build import VertexRange, build
 from mpiapp.flow.residual.fifo import fifo
 from mpiapp.flow.residual.leaves import from_leaves
 from mpiapp.flow.residual.pseudoflow import pseudoflow
 from mpiapp.flow.residual.pushrelabel import push_relabel
+from mpiapp.flow.residual.schedule import Attempt, Balance
 from mpiapp.flow.residual.search import search
 from mpiapp.flow.residual.searchtrees import search_trees
 from mpiapp.shards.locality import sample_rows
@@ -62,9 +62,6 @@ class ResidualGraph:
         self._boundary: tuple[np.ndarray | slice, np.ndarray] = _NO_VERTICES, _NO_VERTICES
         #: What brings the residual capacities up to date while an algorithm keeps some of them to itself.
         self._flush: Callable[[], None] | None = None
-        #: Only if the graph is `changeable`: each arc's capacity, their total, and the vertices at which flow
-        #: may have begun or ended since the last reset.
-        self._capacities, self._total, self._origins = _NO_VERTICES, 0, [_NO_VERTICES]
 
     @classmethod
     def from_arcs(cls, blocks: list[Arcs], vertices: int, owned: int | None = None) -> "ResidualGraph":
@@ -73,17 +70,6 @@ class ResidualGraph:
         The list is emptied, so that the arcs can be freed while the graph is built.
         """
         return cls(build(blocks, VertexRange(0, vertices, vertices, vertices + 1))[0], owned)
-
-    @classmethod
-    def changeable(cls, arcs: Arcs, vertices: int) -> "ResidualGraph":
-        """A graph for many questions.
-
-        It keeps its capacities, zeros too, for `set_capacities` and `reset`.
-        """
-        graph = cls(build([arcs], VertexRange(0, vertices, -1, -1), least=0)[0])
-        graph._capacities = graph.arrays.arcs["residual"].astype(np.int64)
-        graph._total = int(graph._capacities.sum())
-        return graph
 
     # Solving
 
@@ -105,8 +91,7 @@ class ResidualGraph:
     def solve(
         self, attempts: Iterable[Attempt], step: int, excluded: np.ndarray | None = None
     ) -> Generator[None, None, bool]:
-        """Go on from the present flow until no excess can reach a deficit, except through `excluded`
-        vertices.
+        """Go on from the present flow until no excess can reach a deficit but through `excluded` vertices.
 
         An attempt that has used up its work leaves its flow to the next. Returns whether one of them ended.
         """
@@ -156,7 +141,7 @@ class ResidualGraph:
             self._flush()
         self._flush = None
 
-    # Changing the question
+    # Arcs from outside
 
     def set_boundary_excess(self, amounts: np.ndarray, vertices: np.ndarray | slice = slice(None)) -> None:
         """Add excess that is no part of the problem to distinct vertices, in place of what was added before.
@@ -167,59 +152,16 @@ class ResidualGraph:
         self.arrays.excess[self._boundary[0]] -= self._boundary[1]
         self.arrays.excess[vertices] += amounts
         self._boundary = vertices, amounts
-        if len(self._capacities):
-            self._origins.append(np.arange(self.owned)[vertices] if isinstance(vertices, slice) else vertices)
 
     def clear_boundary_excess(self) -> None:
         self.set_boundary_excess(_NO_VERTICES, _NO_VERTICES)
-
-    def set_capacities(self, tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray) -> None:
-        """Flow that no longer fits on an arc becomes an excess at its tail and a deficit at its head.
-
-        Raises KeyError, with the row, for two vertices that have no arc in either direction.
-        """
-        assert len(self._capacities) == len(self.arrays.arcs), "the graph is not changeable"
-        self.set_direction(FORWARD)
-        first, arcs, excess = self.arrays
-        found = changes.find_arcs(self.arrays, self._checked(tails), self._checked(heads))
-        if len(missing := np.flatnonzero(found == NONE)):
-            raise KeyError(int(missing[0]))
-        new = dict(zip(found.tolist(), capacities.tolist(), strict=True))
-        total = self._total + sum(new.values()) - int(self._capacities[list(new)].sum())
-        if total >= CAPACITY_BUDGET or capacities.min(initial=0) < 0:
-            raise ValueError("capacities may not be negative, and must add up to less than 2^62")
-        if np.append(capacities, self._capacities[arcs["mate"][found]]).max(initial=0) > NARROW // 2:
-            self.arrays = ResidualArrays(first, arcs.astype(arc_type(np.int64), copy=False), excess)
-        changes.set_capacities(self.arrays, self._capacities, found, capacities.astype(np.int64))
-        self._total = total
-        self._origins += tails.copy(), heads.copy()
-        if len(self._origins) > 1024:
-            self._origins = [np.unique(np.concatenate(self._origins, dtype=np.int64))]
-
-    def reset(self) -> None:
-        """Take away the boundary excess and the flow, in the time that it takes to walk along that flow.
-
-        Flow that has come apart from all the rest is not found and stays; it changes no cut. A graph that was
-        left facing BACKWARD also takes a pass to turn round.
-        """
-        assert len(self._capacities) == len(self.arrays.arcs), "the graph is not changeable"
-        self.set_direction(FORWARD)
-        self.clear_boundary_excess()
-        stack = np.empty(len(self._capacities) // 2 + 1, np.uint32)
-        changes.undo_flow(self.arrays, self._capacities, np.concatenate(self._origins, dtype=np.int64), stack)
-        self._origins = []
-
-    def _checked(self, vertices: np.ndarray) -> np.ndarray:
-        if vertices.min(initial=0) < 0 or (len(vertices) and vertices.max() >= self.owned):
-            raise ValueError("there is no such vertex")
-        return vertices
 
     # Contracting
 
     def contract(self, number: np.ndarray, size: int) -> "ResidualGraph":
         """The graph in which each vertex v has become `number[v]`, with the flow kept.
 
-        The numbers `size` and `size + 1` stand for the source and the sink. The new graph is not changeable.
+        The numbers `size` and `size + 1` stand for the source and the sink.
         """
         return ResidualGraph.from_arcs([self.residual_arcs(number, size)], size)
 

@@ -15,11 +15,13 @@ import numpy as np
 from mpiapp.flow import plan
 from mpiapp.flow.common.instance import Instance, remainder, to_owners
 from mpiapp.flow.common.supersteps import Context
-from mpiapp.flow.problem import BACKWARD, FORWARD, empty_arcs
+from mpiapp.flow.problem import BACKWARD, FORWARD, Arcs, empty_arcs
 from mpiapp.flow.residual import pushrelabel
 from mpiapp.flow.residual.arrays import NONE
+from mpiapp.flow.residual.build import VertexRange
 from mpiapp.flow.residual.graph import ResidualGraph
 from mpiapp.flow.residual.pushrelabel import CHANGED, HIGHEST, HIGHEST_ACTIVE, LabelBuckets
+from mpiapp.flow.residual.schedule import Attempt, choose_direction, schedule
 from mpiapp.flow.residual.search import spread
 from mpiapp.flow.sharded.border import Border
 from mpiapp.shards.ghosts import Ghosts
@@ -31,24 +33,29 @@ def solve_sharded(context: Context, instance: Instance, starts_inside: bool) -> 
     starts = instance.even_runs(context.world)
     blocks = to_owners(context.world, instance, starts, copy=True)
     own = instance.run_of(starts, context.world.rank)
-    ghosts = Ghosts(instance.vertices + 2, own.low, own.high, apart=(own.source, own.sink))
-    ghosts.close(*(ends for block in blocks for ends in block[:2]))
+    ghosts = _ghosts(instance, own, blocks)
     for block in blocks:
         ghosts.localise(block.tails, block.heads)
     del block  # or it would stay in memory while the graph is built
     graph = ResidualGraph.from_arcs(blocks, ghosts.span, own.high - own.low)
 
     balance = context.balance(graph)
-    graph.set_direction(plan.choose_direction(balance))
+    graph.set_direction(choose_direction(balance))
     shard = Shard(context, starts, graph, ghosts)
     context.take_snapshot(shard)
     if starts_inside:
         # A checkpoint lists each border arc once only while all shards face the same way, so none may turn.
-        attempts = [a for a in plan.schedule(balance, context.settings.kernel) if a.direction == FORWARD]
+        attempts = [a for a in schedule(balance, context.settings.kernel) if a.direction == FORWARD]
         shard.solve_inside(attempts, np.zeros(graph.owned, np.bool_))
     context.record.algorithms.append(context.world.broadcast(graph.algorithm or "push-relabel"))
     shard.solve()
     return shard
+
+
+def _ghosts(instance: Instance, own: VertexRange, blocks: list[Arcs]) -> Ghosts:
+    """The other ranks' vertices that these arcs name. A remainder's terminals are just past its vertices."""
+    ghosts = Ghosts(instance.vertices + 2, own.low, own.high, apart=(own.source, own.sink))
+    return ghosts.close(*(ends for block in blocks for ends in block[:2]))
 
 
 class Shard:
@@ -71,11 +78,10 @@ class Shard:
     ) -> "Shard":
         """The whole `graph` as the shard of `rank`. The others are empty."""
         starts = np.where(np.arange(context.world.size + 1) > rank, instance.vertices, 0)
-        own = instance.run_of(starts, context.world.rank)
-        ghosts = Ghosts(instance.vertices + 2, own.low, own.high, apart=(own.source, own.sink)).close()
+        ghosts = _ghosts(instance, instance.run_of(starts, context.world.rank), [])
         return cls(context, starts, graph or ResidualGraph.from_arcs([empty_arcs(0)], 0), ghosts)
 
-    def solve_inside(self, attempts: list[plan.Attempt], excluded: np.ndarray) -> None:
+    def solve_inside(self, attempts: list[Attempt], excluded: np.ndarray) -> None:
         """Move the excess that can reach a deficit without entering a ghost or an `excluded` vertex."""
         excluded = np.concatenate([excluded, np.ones(len(self.ghosts.vertices), np.bool_)])
         if (self.graph.arrays.excess > 0).any():
@@ -166,9 +172,8 @@ class Shard:
         started, going = context.supersteps, True
         while going:
             context.pause_if_wanted(self)
-            if (
-                self._size > plan.MOST_SHARD_STEPS * plan.STEP * context.world.size
-            ):  # too long for one superstep
+            # A search that is too long for one superstep goes in slices.
+            if self._size > plan.MOST_SHARD_STEPS * plan.STEP * context.world.size:
                 context.finish(self, search_locally())
             else:
                 deque(search_locally(), 0)
