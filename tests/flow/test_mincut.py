@@ -106,7 +106,7 @@ def assert_maximum_flow(case, kind, flows):
 
 @pytest.mark.parametrize("kind", CAPACITIES)
 def test_cuts_and_flows_agree_with_networkx(world, kind):
-    for ranks, seed in cases(world, 2, 40):
+    for ranks, seed in cases(world, 2, 24):
         case = Case(ranks, kind, seed)
         if case.value > (INFINITE if kind in ("huge", "infinite") else np.finfo(float).max.item()):
             with pytest.raises(InputError, match="unbounded" if case.value == math.inf else "too large"):

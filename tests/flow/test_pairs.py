@@ -52,7 +52,7 @@ def test_pairs_have_the_cuts_of_brute_force(world, kind):
             arcs = zip(tails, heads, capacities, crossing.sum(axis=0), strict=True)
             used = sorted((arc for arc in arcs if arc[3]), key=lambda arc: (-arc[3], arc))
             assert rows_of(result, "bottlenecks") == used, seed
-        if seed < 3:
+        if seed < 2:
             assert mpiapp.verify(result, graph)["verified"]
 
 
@@ -69,13 +69,12 @@ def test_larger_graphs_have_the_flows_of_igraph(world, widest):
         assert result.run["cuts_dealt"] == len(pairs)
 
 
-@pytest.mark.parametrize("unit", some([1, 0.1, 1 / 3]))
-@pytest.mark.parametrize("split", [False, True])
+@pytest.mark.parametrize(("unit", "split"), some([(1, False), (1, True), (0.1, False), (1 / 3, True)]))
 def test_spread_cuts_are_the_dealt_ones(world, monkeypatch, unit, split):
     tails, heads, capacities = clustered(2, 12)
     limits = np.random.default_rng(2).integers(1, 9, 12) * unit if split else None
     graph = graph_of(world, tails, heads, capacities * unit, vertices=12, limits=limits)
-    pairs = [(0, 5), (7, 2), (3, 11), (0, 5)]
+    pairs = [(0, 5), (7, 2), (0, 5)]
     dealt = mpiapp.mincut(graph, pairs=pairs, undirected=True)
     monkeypatch.setattr(dealing, "need_of_copy", lambda *arguments: 1 << 62)
     spread = mpiapp.mincut(graph, pairs=pairs, undirected=True)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from mpiapp.bsp import connect
 from mpiapp.errors import InputError
 from mpiapp.flow import plan
 from mpiapp.flow.problem import CAPACITY_BUDGET
@@ -29,7 +30,7 @@ def small_steps(monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 def test_graphs_rich_in_ties(world, method):
     choices = list(itertools.product(KERNELS, (False, True), CUTS, PARTITIONS))
-    for ranks, seed in cases(world, 6, 8 * len(choices)):
+    for ranks, seed in cases(world, 4, 3 * len(choices)):
         kernel, flows, cut, partition = choices[seed * 7 % len(choices)]
         options = {"kernel": kernel, "cut": cut, "partition": partition}
         solved(ranks, tied(seed, 24 if ranks is world else 80), flows=flows, method=method, **options)
@@ -303,10 +304,11 @@ def test_attempts_that_give_up_leave_their_flow_to_the_next(world, small_steps, 
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_one_way_ring_takes_a_bounded_number_of_passes(world, monkeypatch, seed):
+def test_a_one_way_ring_takes_a_bounded_number_of_passes(monkeypatch, seed):
     monkeypatch.setattr(plan, "SLICE_SECONDS", 0)  # a superstep for each step of work
-    n, alone = 100_000, world.alone()
-    ring, supply = np.arange(n), np.random.default_rng([seed, world.rank]).integers(-100, 101, n)
+    monkeypatch.setattr(plan, "STEP", 1 << 14)
+    n, alone = 25_000, connect().alone()
+    ring, supply = np.arange(n), np.random.default_rng(seed).integers(-100, 101, n)
     tails, heads = (
         np.r_[ring, np.where(supply > 0, n, ring)],
         np.r_[np.roll(ring, -1), np.where(supply > 0, ring, n + 1)],

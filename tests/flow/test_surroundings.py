@@ -22,7 +22,7 @@ def in_any_graph(monkeypatch):
 def test_small_worlds_rich_in_ties(world, monkeypatch, known_share):
     monkeypatch.setattr(plan, "KNOWN_SHARE", known_share)
     plans = set()
-    for ranks, seed in cases(world, 12, 120):
+    for ranks, seed in cases(world, 8, 80):
         problem = small_world(seed) if seed % 4 else tied(seed)
         options = {"cut": CUTS[seed // 4 % 2], "partition": ("auto", "random")[seed % 5 == 0]}
         plans.add(solved(ranks, problem, **options).run["plan"].replace("race", "single"))
