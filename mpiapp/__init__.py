@@ -11,6 +11,7 @@ from mpiapp.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from mpiapp.api.cores import densest, extract, kcore  # noqa: F401
+    from mpiapp.api.doctor import doctor  # noqa: F401
     from mpiapp.api.findings import rings, screen  # noqa: F401
     from mpiapp.api.flows import match, mincut  # noqa: F401
     from mpiapp.api.graphs import convert, from_arrays, generate, read  # noqa: F401

@@ -7,7 +7,7 @@ import numpy as np
 
 from mpiapp.api.graphs import check_graph_output, write_stream
 from mpiapp.api.job import Job
-from mpiapp.api.options import PathLike, core_level, require_choice
+from mpiapp.api.options import PathLike, core_level, require_choice, require_integer
 from mpiapp.api.signatures import Keywords
 from mpiapp.cores.decompose import Cores, decompose
 from mpiapp.cores.features import describe_cores
@@ -63,12 +63,13 @@ def peel(
 
 
 def finish(job: Job, shard: CoreShard, answer: Answer, **notes: int | str) -> Result:
+    """`job.result`, with the shards' sizes and these `notes` in the record of the run."""
     lists = shard.adjacency
     sizes = {"vertices": lists.size, "arcs": len(lists.neighbours), "ghosts": len(lists.ghosts)}
     answer.tables["run/shards"] = {name: np.array([size]) for name, size in sizes.items()}
     answer.run |= {"method": "peel", "partition": shard.partition.name, **notes}
     answer.run["records"] = sum(shard.summary.values()) - shard.summary["vertices"]
-    return job.result(answer, keep_identity=job.world.any(len(lists.neighbours) + lists.size > _SMALL_SHARD))
+    return job.result(answer, identify_now=job.world.any(len(lists.neighbours) + lists.size > _SMALL_SHARD))
 
 
 def kcore(
@@ -82,8 +83,8 @@ def kcore(
     **options: Unpack[Keywords],
 ) -> Result:
     """The core number of every vertex, and the graph's main features."""
-    job, onion, order = Job(graph, options, output), bool(onion), bool(order)
-    with job.control:
+    onion, order = bool(onion), bool(order)
+    with Job(graph, options, output) as job:
         shard = load_shard(job, "kcore", direction=direction, weighted=weighted, onion=onion, order=order)
         with job.clock("solve"):
             cores = peel(job, shard, LAYERED if onion else ORDERED if order else UNORDERED)
@@ -98,8 +99,7 @@ def densest(graph: Any, *, output: PathLike | None = None, **options: Unpack[Key
     from mpiapp.analysis.densest import densest_subgraph
     from mpiapp.flow.problem import FlowSettings
 
-    job = Job(graph, options, output)
-    with job.control:
+    with Job(graph, options, output) as job:
         shard = load_shard(job, "densest")
         with job.clock("solve"):
             cores = peel(job, shard)
@@ -135,14 +135,17 @@ def extract(
         raise InputError("give one of --core, --shell, --crust, --corona, --truss and --min-degree")
     if truss is not None and (weighted or direction is not None):
         raise InputError("--truss counts triangles: it takes neither --weighted nor --direction")
-    if min_degree and (weighted or not all(0 <= k < 1 << 30 and k == int(k) for k in min_degree.values())):
-        raise InputError("--min-degree counts neighbours: it takes integers from 0, and no --weighted")
-    job = Job(graph, options, output)
-    with job.control:
+    if min_degree and weighted:
+        raise InputError("--min-degree counts neighbours: it takes no --weighted")
+    # A threshold and a degree must add up within 32 bits.
+    min_degree = {
+        name: require_integer("min-degree", k, 0, 2**30 - 1) for name, k in (min_degree or {}).items()
+    }
+    with Job(graph, options, output) as job:
         if output is not None:
             check_graph_output(job, output, output_format)
             job.like_parts.append(output)
-        asked = {"min_degree": sorted((min_degree or {}).items()), "truss": truss is not None or None}
+        asked = {"min_degree": sorted(min_degree.items()), "truss": truss is not None or None}
         shard = load_shard(job, "extract", direction=direction, weighted=weighted, for_writing=True, **asked)
         chosen = shard.graph.without_weights() if unit else shard.graph
         with job.clock("solve"):

@@ -3,19 +3,13 @@
 import math
 from typing import Any, Unpack
 
-import numpy as np
-
 from mpiapp.api.cores import finish, load_shard, peel
 from mpiapp.api.graphs import check_graph_output, write_stream
 from mpiapp.api.job import Job
-from mpiapp.api.options import PathLike, require_choice
+from mpiapp.api.options import PathLike, require_choice, require_integer
 from mpiapp.api.signatures import Keywords
 from mpiapp.errors import InputError
-from mpiapp.results.listing import take_listing
 from mpiapp.results.result import Result
-from mpiapp.shards.answer import Answer
-from mpiapp.shards.checks import require_equal, require_of_vertices, stored_column
-from mpiapp.shards.graph import Graph
 from mpiapp.shards.subgraph import graph_stream
 
 _RULES = ("neighbours", "limit")
@@ -53,8 +47,7 @@ def screen(
     from mpiapp.analysis.screen import screen_cores, unsuspected
 
     factor = _limit_factor(rule, factor)
-    job = Job(graph, options, output, cleaned)
-    with job.control:
+    with Job(graph, options, output, cleaned) as job:
         if cleaned is not None:
             check_graph_output(job, cleaned, None)
         rule = "neighbours" if factor is None else None
@@ -91,12 +84,8 @@ def rings(
     from mpiapp.analysis.rings.groups import Market
     from mpiapp.analysis.rings.search import find_rings
 
-    if top is not None:
-        if not (1 <= top < 1 << 31 and top == int(top)):
-            raise InputError(f"--top counts rings: it takes an integer from 1, not {top}")
-        top = int(top)
-    job = Job(graph, options, output)
-    with job.control:
+    top = None if top is None else require_integer("top", top, 1)
+    with Job(graph, options, output) as job:
         shard = load_shard(job, "rings", weighted=weighted, top=top)
         with job.clock("solve"):
             market = Market.of(shard.adjacency)
@@ -109,29 +98,3 @@ def rings(
                 f"close groups are usual in this graph; {ordinary:,} lesser ones are left out"
             ]
         return finish(job, shard, answer, method="peel and settle")
-
-
-def prove_rings(job: Any) -> tuple[Graph, Answer]:
-    """For `verify`, whose job this is. The stored members give the figures, and a new search the members."""
-    from mpiapp.analysis.rings.describe import describe_rings
-    from mpiapp.analysis.rings.groups import Market
-    from mpiapp.analysis.rings.search import find_rings
-
-    asked = job.stored.input
-    shard = load_shard(job, "verify", weighted=asked["weighted"], result=job.claim)
-    graph = shard.graph
-    claimed = job.read_claims(graph)
-
-    def compare(labels: np.ndarray) -> Answer:
-        proven = describe_rings(shard, market, labels, asked.get("top"))
-        of_the_graph = Answer(dict(proven.summary), proven.tables)
-        take_listing(of_the_graph, graph)
-        require_equal(job.world, claimed, of_the_graph, ids=graph.directory.ids)
-        return proven
-
-    with job.clock("solve"):
-        market, ring = Market.of(shard.adjacency), stored_column(claimed, "vertices", "ring", np.int64)
-        fault = "vertex {!r} is in a ring that there cannot be"
-        require_of_vertices(graph.directory, (ring >= 0) & (ring <= graph.vertices), fault)
-        compare(shard.from_directory(ring).astype(np.int32) - 1)
-        return graph, compare(find_rings(market, shard.partition, job.control)[0])

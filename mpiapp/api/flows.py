@@ -3,7 +3,6 @@
 import json
 import os
 import zlib
-from functools import partial
 from typing import Any, Unpack
 
 from mpiapp.api.job import Job
@@ -15,7 +14,6 @@ from mpiapp.errors import InputError
 from mpiapp.flow.network import for_vertex_cut
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.result import Result
-from mpiapp.shards.fingerprint import arc_fingerprint
 
 
 def mincut(
@@ -77,8 +75,7 @@ def mincut(
             **options,
         )
     cut = cut or "near-sink"
-    job = Job(graph, options, output, trace, inputs=files_among(sources, sinks))
-    with job.control:
+    with Job(graph, options, output, trace, inputs=files_among(sources, sinks)) as job:
         job.expect("mincut", flows=flows or paths or critical)
         listed = read_terminals(job, sources, sinks)
         graph = job.load_for_cuts(weights=not (unit or vertex_cut))
@@ -94,8 +91,7 @@ def mincut(
         # A result names these only if they were asked for, so that it stays what release 0.1.0 wrote.
         flags |= {name: True for name, wanted in (("paths", paths), ("critical", critical)) if wanted}
         asked = {"cut": cut, "sources": starts, "sinks": ends, "vertex_cut": bool(vertex_cut) or None}
-        fingerprint = partial(arc_fingerprint, graph, weighted=weighted, undirected=job.undirected)
-        job.identify("mincut", graph, fingerprint, **asked, **flags)
+        job.identify_arcs("mincut", graph, weighted, **asked, **flags)
         settings = FlowSettings(
             job.memory_limit, method, cut, job.options.partition, kernel, trace is not None
         )
@@ -120,11 +116,11 @@ def match(
     """A maximum matching between the first column's ids and the second's, by size or by weight."""
     from mpiapp.matching import maximum_matching
 
-    job, weighted = Job(graph, options, output), bool(weighted)
-    with job.control:
+    weighted = bool(weighted)
+    with Job(graph, options, output) as job:
         job.expect("match", weighted=weighted)
         graph = job.load(weights=weighted, bipartite=True)
-        job.identify("match", graph, lambda: arc_fingerprint(graph, weighted=weighted), weighted=weighted)
+        job.identify_arcs("match", graph, weighted, weighted=weighted)
         settings = FlowSettings(job.memory_limit, partition=job.options.partition)
         with job.clock("solve"):
             answer = maximum_matching(graph, settings, job.control, weighted=weighted)

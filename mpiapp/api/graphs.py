@@ -24,7 +24,8 @@ def read(source: Any, *more: PathLike, **options: Unpack[Keywords]) -> Graph:
 
     Every rank passes the same paths, or its own part of an object (or None). Takes the input options.
     """
-    return Job([source, *more] if more else source, options | _NO_CHECKPOINT).load(weights=True)
+    with Job([source, *more] if more else source, options | _NO_CHECKPOINT) as job:
+        return job.load(weights=True)
 
 
 def from_arrays(
@@ -45,16 +46,14 @@ def from_arrays(
     """
     from mpiapp.edges.objects import array_stream
 
-    job = Job(None, options | _NO_CHECKPOINT)
-    if job.reading:
-        raise TypeError(f"{next(iter(job.reading))!r} is an option of read(), not of from_arrays()")
     extras = {"link_types": link_types, "bipartite": bipartite, "undirected": undirected}
 
     def open_stream() -> EdgeStream:
         stream = array_stream(job.world, tails, heads, weights, **extras)
         return stream if parts else once(job.world, stream)
 
-    return job.load_stream(open_stream)
+    with Job(None, options | _NO_CHECKPOINT) as job:
+        return job.load_stream(open_stream)
 
 
 def check_graph_output(job: Job, output: PathLike, output_format: str | None) -> None:
@@ -89,12 +88,12 @@ def convert(
 
     `unit` leaves the records' weights and capacities out.
     """
-    job = Job(graph, options | _NO_CHECKPOINT, None, output)
-    check_graph_output(job, output, output_format)
-    loaded = job.load(weights=not unit)
-    stream = graph_stream(loaded.without_weights() if unit else loaded)
-    written = write_stream(job, stream, output, output_format, renumbered_ok=renumber)
-    return job.report({"vertices": loaded.vertices} | written, loaded)
+    with Job(graph, options | _NO_CHECKPOINT, None, output) as job:
+        check_graph_output(job, output, output_format)
+        loaded = job.load(weights=not unit)
+        stream = graph_stream(loaded.without_weights() if unit else loaded)
+        written = write_stream(job, stream, output, output_format, renumbered_ok=renumber)
+        return job.report({"vertices": loaded.vertices} | written, loaded)
 
 
 def generate(
@@ -115,13 +114,13 @@ def generate(
 
     running = {option.name: options.pop(option.name, None) for option in fields(RunOptions)}
     planted = connect(running["comm"]).on_root(lambda: generators.ground_truth(family, seed=seed, **options))
-    job = Job(None, running | _NO_CHECKPOINT, None, output, truth)
-    stream = generators.generate(job.world, family, seed=seed, **options)
-    beside = planted if truth is None else None
-    written = None if output is None else write_stream(job, stream, output, output_format, truth=beside)
-    named = [] if planted is None or truth is None else [os.fspath(truth)]
-    for path in named:
-        writers.plain_table(job.world, Path(path), planted or {}).commit()
-    if written is None:
-        return job.load_stream(lambda: stream)
-    return job.report(written | {"files": written["files"] + named})
+    with Job(None, running | _NO_CHECKPOINT, None, output, truth) as job:
+        stream = generators.generate(job.world, family, seed=seed, **options)
+        beside = planted if truth is None else None
+        written = None if output is None else write_stream(job, stream, output, output_format, truth=beside)
+        named = [] if planted is None or truth is None else [os.fspath(truth)]
+        for path in named:
+            writers.plain_table(job.world, Path(path), planted or {}).commit()
+        if written is None:
+            return job.load_stream(lambda: stream)
+        return job.report(written | {"files": written["files"] + named})

@@ -1,20 +1,12 @@
-"""The commands that find components and trusses, and their proofs."""
+"""The commands that find components and trusses."""
 
 from typing import Any, Unpack
 
-import numpy as np
-
 from mpiapp.api.cores import finish, load_shard
 from mpiapp.api.job import Job
-from mpiapp.api.options import PathLike
+from mpiapp.api.options import PathLike, require_integer
 from mpiapp.api.signatures import Keywords
-from mpiapp.cores.shard import CoreShard
-from mpiapp.errors import InputError
-from mpiapp.results.listing import take_listing
 from mpiapp.results.result import Result
-from mpiapp.shards.answer import Answer
-from mpiapp.shards.checks import require_equal, stored_column
-from mpiapp.shards.graph import Graph
 
 
 def components(
@@ -26,12 +18,8 @@ def components(
     """
     from mpiapp.analysis.components import find_components
 
-    if max_degree is not None:
-        if not (0 <= max_degree < 1 << 31 and max_degree == int(max_degree)):
-            raise InputError(f"--max-degree counts neighbours: it takes an integer from 0, not {max_degree}")
-        max_degree = int(max_degree)
-    job = Job(graph, options, output)
-    with job.control:
+    max_degree = None if max_degree is None else require_integer("max-degree", max_degree, 0)
+    with Job(graph, options, output) as job:
         shard = load_shard(job, "components", max_degree=max_degree)
         with job.clock("solve"):
             answer = find_components(shard, max_degree, job.control)
@@ -44,8 +32,7 @@ def truss(graph: Any, *, output: PathLike | None = None, **options: Unpack[Keywo
     from mpiapp.trusses.edges import edge_table
     from mpiapp.trusses.features import describe_trusses
 
-    job = Job(graph, options, output)
-    with job.control:
+    with Job(graph, options, output) as job:
         shard = load_shard(job, "truss")
         with job.clock("load"):
             edges = edge_table(shard)
@@ -55,39 +42,3 @@ def truss(graph: Any, *, output: PathLike | None = None, **options: Unpack[Keywo
         with job.clock("write"):
             answer = describe_trusses(shard, edges, removals.trusses(), removals.triangles or 0)
         return finish(job, shard, answer, method=method)
-
-
-def prove_groups(job: Any) -> tuple[Graph, Answer]:
-    """For `verify`, whose job this is: the graph, and what is proved of its components or trusses."""
-    shard = load_shard(job, "verify", result=job.claim)
-    graph = shard.graph
-    claimed = job.read_claims(graph)
-    with job.clock("solve"):
-        if job.stored.kind == "truss":
-            proven = _prove_trusses(job, shard)
-        else:
-            from mpiapp.analysis.components import prove_components
-
-            component = stored_column(claimed, "vertices", "component", np.int64)
-            max_degree = job.stored.input.get("max_degree")
-            proven = prove_components(shard, max_degree, component, job.memory_limit, job.control)
-        of_the_graph = Answer(dict(proven.summary), proven.tables)
-        take_listing(of_the_graph, graph)
-        require_equal(job.world, claimed, of_the_graph, ids=graph.directory.ids)
-    return graph, proven
-
-
-def _prove_trusses(job: Job, shard: CoreShard) -> Answer:
-    """A new peel only supplies the witness.
-
-    Its numbers are proven, and the file must then agree with them.
-    """
-    from mpiapp.trusses.decompose import decompose
-    from mpiapp.trusses.edges import edge_table
-    from mpiapp.trusses.features import describe_trusses
-    from mpiapp.trusses.verify import prove_trusses
-
-    edges = edge_table(shard)
-    removals = decompose(edges, job.control)[0]
-    triangles = prove_trusses(shard.graph.directory, edges, removals.times, job.control)
-    return describe_trusses(shard, edges, removals.trusses(), triangles)

@@ -4,9 +4,10 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from mpiapp.api.options import PathLike, agreed_memory_limit, paths_of, plain, split_options
 from mpiapp.api.pauses import Pauses
@@ -22,6 +23,7 @@ from mpiapp.errors import InputError, UsageError
 from mpiapp.results.origin import STORED_OPTIONS
 from mpiapp.results.result import Result
 from mpiapp.shards.answer import Answer
+from mpiapp.shards.fingerprint import arc_fingerprint
 from mpiapp.shards.graph import Graph
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.replicas import once
@@ -38,6 +40,7 @@ class Job:
     """`source` is a Graph, or anything that `read` takes. Every method is collective.
 
     `others` are further outputs, and `inputs` further files that no output may replace.
+    The work goes in a `with` block, for which the memory limit holds and the checkpoint is locked.
     """
 
     #: Whether each record is taken in both directions, which the line on how the input was read must say.
@@ -65,7 +68,6 @@ class Job:
         self._started = time.perf_counter()
         self.seconds = {"load": 0.0, "solve": 0.0, "write": 0.0}
         self.memory_limit = agreed_memory_limit(world, self.options.memory_limit)
-        world.budget = Budget(self.memory_limit, 0 if self.owns_graph else source.nbytes)
         checkpoint = self.options.checkpoint or (None if output is None else f"{os.fspath(output)}.ckpt")
         self.outputs = [os.fspath(path) for path in (output, *others, checkpoint) if path is not None]
         #: The outputs that a folder's reader would take for parts: all but results and checkpoints.
@@ -75,6 +77,15 @@ class Job:
             self.protect(["/dev/stdin" if path == "-" else path for path in named])
         self.control = Pauses(world, self.options, None if checkpoint is None else Path(checkpoint))
         self._traffic = Traffic(world)
+
+    def __enter__(self) -> Self:
+        self.world.budget = Budget(self.memory_limit, 0 if self.owns_graph else self.source.nbytes)
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        """Graphs and results keep the world, but what their caller does next is no part of the job."""
+        self.control.close()
+        self.world.budget = Budget()
 
     def protect(self, inputs: Sequence[str], folders: Sequence[str] = ()) -> None:
         """Refuse outputs that cannot be written, or would replace inputs or each other, or join them."""
@@ -180,30 +191,32 @@ class Job:
         """
         read_options = {k: v for k, v in graph.read_options.items() if k in STORED_OPTIONS}
 
-        known: dict[str, Any] = {}
-
+        @cache
         def identity() -> dict[str, Any]:
-            if not known:
-                asked = {"fingerprint": fingerprint} | read_options | options
-                values = {name: plain(value() if callable(value) else value) for name, value in asked.items()}
-                known.update({name: value for name, value in values.items() if value not in (None, ())})
-            return known
+            asked = {"fingerprint": fingerprint} | read_options | options
+            values = {name: plain(value() if callable(value) else value) for name, value in asked.items()}
+            return {name: value for name, value in values.items() if value not in (None, ())}
 
         self._kind, self._graph, self.identity = kind, graph, identity
         # Not through `self`: that cycle would keep the graph in memory until the collector runs.
         self.control.identify(lambda: {"command": kind, **identity()})
 
-    def result(self, answer: Answer, keep_identity: bool = False) -> Result:
-        """Finish: put the answer together with its ids and the run's record, and save it if asked to."""
+    def identify_arcs(self, kind: str, graph: Graph, with_weights: bool, **options: Any) -> None:
+        """`identify`, for a command that takes each record as an arc."""
+        fingerprint = partial(arc_fingerprint, graph, weighted=with_weights, undirected=self.undirected)
+        self.identify(kind, graph, fingerprint, **options)
+
+    def result(self, answer: Answer, identify_now: bool = False) -> Result:
+        """Finish: put the answer together with its ids and the run's record, and save it if asked to.
+
+        With `identify_now` the fingerprint is taken now, so that the result need not keep the shards alive.
+        """
         graph = self._graph
         with self.clock("write"):
             run, run_tables = describe_run(self.world, self._traffic, graph, self.control, self.memory_limit)
             vertices = graph.directory.columns() | answer.tables["vertices"]
             tables = answer.tables | {"vertices": vertices} | run_tables
-            identity: Callable[[], dict[str, Any]] = self.identity
-            # The fingerprint is taken now, so that the result need not keep the shards alive.
-            if keep_identity:
-                identity = self.identity().copy
+            identity = self.identity().copy if identify_now else self.identity
         run = answer.run | run | {"reading": graph.reading.line(self.undirected)}
         summary = answer.summary | graph.reading.left_out
         result = Result(self.world, self._kind, summary, run, tables, identity, graph.files, graph.nodes)
@@ -213,7 +226,7 @@ class Job:
             with self.clock("write"):
                 result.save(self.output)
             self._stamp(result.run)
-        self._finish()
+        self.control.finish()
         return result
 
     def report(self, summary: dict[str, Any], graph: Graph | None = None) -> dict[str, Any]:
@@ -222,13 +235,8 @@ class Job:
         if graph is not None:
             summary, run["reading"] = summary | graph.reading.left_out, graph.reading.line(self.undirected)
         self._stamp(run)
-        self._finish()
-        return summary | {"run": run}
-
-    def _finish(self) -> None:
-        """What the caller allocates from now on is no part of the job, though its result keeps the world."""
         self.control.finish()
-        self.world.budget = Budget()
+        return summary | {"run": run}
 
     def _stamp(self, run: dict[str, Any]) -> None:
         totals, peaks = zip(

@@ -45,10 +45,10 @@ class FlowNetwork:
     def __init__(
         self, graph: Any, *, undirected: bool = False, unit: bool = False, **options: Unpack[LoadKeywords]
     ) -> None:
-        job = Job(graph, options | {"checkpoint": None})
-        self._graph = job.load_for_cuts(weights=not unit)
         self._undirected, self._unit, self._is_changed = bool(undirected), bool(unit), False
-        self._network = ChangingNetwork(self._graph, self._undirected, self._unit, job.memory_limit)
+        with Job(graph, options | {"checkpoint": None}) as job:
+            self._graph = job.load_for_cuts(weights=not unit)
+            self._network = ChangingNetwork(self._graph, self._undirected, self._unit, job.memory_limit)
         self._options: dict[str, Any] = {"partition": job.options.partition, "memory_limit": job.memory_limit}
 
     @property
@@ -82,10 +82,9 @@ class FlowNetwork:
             given |= {"cut": cut, "output": output, "undirected": undirected, "unit": unit}
             return flows.mincut(self.graph, sources, sinks, **given, **beyond)
         require_choice("cut", cut, ("near-sink", "near-source"))
-        graph, job = self._graph, Job(self._graph, given, output)
-        job.undirected = undirected
-        job.protect(graph.files, graph.reading.folders)
-        with job.control:
+        with Job(graph := self._graph, given, output) as job:
+            job.undirected = undirected
+            job.protect(graph.files, graph.reading.folders)
             starts, ends = given_ids(graph, sources, "source"), given_ids(graph, sinks, "sink")
             present = self._network.snapshot() if self._is_changed else lambda: graph
             job.identify(

@@ -70,6 +70,15 @@ def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None
         raise InputError(f"--{option} must be one of {', '.join(choices)}, not {value!r}")
 
 
+def require_integer(option: str, value: Any, least: int, most: float = 2**31 - 1) -> int:
+    """The value as an int. A float such as 3.0 will do."""
+    if not (least <= value < math.inf and value == int(value)):
+        raise InputError(f"--{option} takes an integer from {least}, not {value}")
+    if value > most:
+        raise InputError(f"--{option} takes an integer up to {most:,}, not {value}")
+    return int(value)
+
+
 def parse_size(size: int | float | str) -> int:
     """Bytes, from a number or from text such as 512M, 1.5GB or 2GiB. Units are powers of 1024."""
     match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgt])i?)?(?:b|bytes)?", str(size).strip().lower())

@@ -38,7 +38,7 @@ class _StopWanted(Stopped):
 class Pauses(Control):
     """Checkpoints at intervals, at the time limit and on request. Without a path it can only stop.
 
-    No other run can use the path until this one finishes, stops, or leaves the `with` block of this object.
+    No other run can use the path until this one finishes, stops, or calls `close`.
     """
 
     def __init__(self, world: World, options: RunOptions, path: Path | None) -> None:
@@ -75,10 +75,8 @@ class Pauses(Control):
             self._lock = lock.pop_all()
         return contents
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *raised: object) -> None:
+    def close(self) -> None:
+        """Free the path for other runs. Not collective."""
         self._kept.clear()
         self._lock.close()
 
@@ -203,7 +201,7 @@ class Pauses(Control):
 
     def _release(self) -> None:
         """Collective, so that any rank may start the next run at once."""
-        self.__exit__()
+        self.close()
         if self._path is not None:
             self._world.allgather(None)
 

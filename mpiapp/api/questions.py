@@ -1,7 +1,6 @@
-"""The commands that take many cuts of one network, and their proofs."""
+"""The commands that take many cuts of one network."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -9,13 +8,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 from mpiapp.api.job import Job
 from mpiapp.api.options import PathLike
 from mpiapp.api.signatures import Keywords
-from mpiapp.errors import VerificationError
+from mpiapp.api.terminals import files_among
 from mpiapp.flow.problem import FlowSettings
 from mpiapp.results.result import Result
 from mpiapp.shards.answer import Answer
-from mpiapp.shards.checks import require_equal
-from mpiapp.shards.fingerprint import arc_fingerprint
-from mpiapp.shards.graph import Graph
 
 if TYPE_CHECKING:
     from mpiapp.flow.questions.pairs import Pairs
@@ -37,16 +33,14 @@ def mincut_pairs(
     from mpiapp.api.pairs import find_pairs, read_pairs
     from mpiapp.flow.questions.pairs import cut_pairs
 
-    job = Job(
-        graph, options, output, inputs=[os.fspath(pairs)] if isinstance(pairs, str | os.PathLike) else []
-    )
-    job.expect("pairs")
-    with job.control:
+    with Job(graph, options, output, inputs=files_among(pairs)) as job:
+        job.expect("pairs")
         with job.control.stoppable():
             listed = read_pairs(job.world, pairs, job.reading.get("encoding"))
         graph, job.undirected = job.load_for_cuts(weights=not unit), bool(undirected)
         found, cut = find_pairs(graph, *listed), cut or "smaller"
-        _identify(job, "pairs", graph, unit, cut=cut, pairs=_digest(found), undirected=job.undirected)
+        asked = {"unit": bool(unit), "cut": cut, "pairs": pairs_digest(found), "undirected": job.undirected}
+        job.identify_arcs("pairs", graph, not unit, **asked)
         settings = FlowSettings(job.memory_limit, method, cut, job.options.partition, kernel)
         with job.clock("solve"):
             answer = cut_pairs(
@@ -81,57 +75,17 @@ def cuttree(
 
 
 def _undirected(job: Job, kind: str, solve: Callable[..., Answer], unit: bool, **asked: bool) -> Result:
-    with job.control:
+    with job:
         job.expect(kind)
         graph, job.undirected = job.load_for_cuts(weights=not unit), True
-        _identify(job, kind, graph, unit, undirected=True, **asked)
+        job.identify_arcs(kind, graph, not unit, unit=bool(unit), undirected=True, **asked)
         settings = FlowSettings(job.memory_limit, partition=job.options.partition)
         with job.clock("solve"):
             answer = solve(graph, settings, job.control, unit=bool(unit))
         return job.result(answer)
 
 
-def _identify(job: Job, kind: str, graph: Graph, unit: bool, **asked: Any) -> None:
-    fingerprint = partial(arc_fingerprint, graph, weighted=not unit, undirected=job.undirected)
-    job.identify(kind, graph, fingerprint, unit=bool(unit), **asked)
-
-
-def _digest(pairs: "Pairs") -> str:
+def pairs_digest(pairs: "Pairs") -> str:
     """Stands for the pairs in /input and in checkpoints."""
     positions = b"".join(ends.astype("<i8").tobytes() for ends in (pairs.sources, pairs.sinks))
     return hashlib.sha256(positions).hexdigest()[:32]
-
-
-def prove_question(job: Any) -> tuple[Graph, Answer]:
-    """For `verify`, whose job this is: the graph, and what is proved of pairs, a global cut or a cut tree."""
-    from mpiapp.flow.questions.cuttree_proof import verify_tree
-    from mpiapp.flow.questions.globalcut_proof import verify_global_cut
-
-    kind, asked = job.stored.kind, job.stored.input
-    graph, unit = job.load_for_cuts(weights=True), asked["unit"]
-    _identify(job, "verify", graph, unit, result=job.claim)
-    claimed = job.read_claims(graph)
-    settings = FlowSettings(
-        job.memory_limit, cut=asked.get("cut", "near-sink"), partition=job.options.partition
-    )
-    with job.clock("solve"):
-        if kind == "cuttree":
-            return graph, verify_tree(graph, claimed, settings, job.control, unit)
-        if kind == "globalcut":
-            largest = asked["largest_component"]
-            return graph, verify_global_cut(graph, claimed, settings, job.control, unit=unit, largest=largest)
-        return graph, _prove_pairs(job, graph, claimed, settings)
-
-
-def _prove_pairs(job: Any, graph: Graph, claimed: Answer, settings: FlowSettings) -> Answer:
-    from mpiapp.flow.questions.naming import stored_positions
-    from mpiapp.flow.questions.pairs import Pairs, cut_pairs
-
-    sources, sinks = stored_positions(graph, claimed, "pairs", "source", "sink")
-    pairs = Pairs(sources, sinks, "row {} of /pairs".format)
-    if _digest(pairs) != job.stored.input["pairs"] or not len(sources) or (sources == sinks).any():
-        raise VerificationError("/pairs does not list the pairs that /input asks for")
-    flags = {name: job.stored.input[name] for name in ("undirected", "unit")}
-    proven = cut_pairs(graph, pairs, settings, job.control, proves=True, **flags)
-    require_equal(job.world, claimed, proven)
-    return proven

@@ -58,7 +58,7 @@ class _Caller:
 def _run(caller: _Caller, folder: str) -> Any:
     from mpiapp.api.job import Handover
     from mpiapp.api.ranks import AtCaller, Share
-    from mpiapp.bsp import connect
+    from mpiapp.bsp import World, connect
     from mpiapp.jit.cache import cache_folder, explain_compiling
     from mpiapp.results.result import Result
     from mpiapp.shards.graph import Graph
@@ -85,8 +85,8 @@ def _run(caller: _Caller, folder: str) -> Any:
     if finish is not None:
         return finish(outcome)
     if isinstance(outcome, Result):
-        return Share(outcome.without_world())
-    return Share(in_world(outcome, None)) if isinstance(outcome, Graph) else outcome
+        return Share(outcome.own_part())
+    return Share(in_world(outcome, World())) if isinstance(outcome, Graph) else outcome
 
 
 def main(folder: str) -> None:

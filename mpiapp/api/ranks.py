@@ -35,7 +35,7 @@ class AtCaller:
 
 @dataclass
 class Share:
-    """One rank's part of a Graph or a Result, without a world."""
+    """One rank's part of a Graph or a Result. The receiver gives it its own world."""
 
     part: Any
 
@@ -166,7 +166,8 @@ class _Call:
         if self._loaded is None:
             given = {key: self.keywords.get(key) for key in ("vertices", "time_limit")}
             given |= {"progress": self.progress, "stop_reason": self.stop_reason}
-            self._loaded = Job(self.source, given).read(options)
+            with Job(self.source, given) as job:
+                self._loaded = job.read(options)
         return self._deal(self._loaded, rank)
 
     def _deal(self, graph: Any, rank: int) -> Any:
@@ -238,4 +239,4 @@ def _result_for(result: Any, rank: int) -> Share:
     """For `verify`: rank 0 gets all rows."""
     rows = slice(0 if rank else None)
     tables = {name: {c: column[rows] for c, column in table.items()} for name, table in result.tables.items()}
-    return Share(replace(result, tables=tables).without_world())
+    return Share(replace(result, tables=tables).own_part())

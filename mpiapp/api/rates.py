@@ -21,8 +21,13 @@ _PLAIN = {
     "cuttree": Rates(128, 152),
 }
 #: What an option adds to those, and what checking a result does.
-_MORE = {"weighted": Rates(56, 24), "ordered": Rates(0, 32), "flows": Rates(24, 40), "verify": Rates(24, 40)}
-_MORE["truss"] = Rates(56, 0)
+_MORE = {
+    "weighted": Rates(56, 24),
+    "ordered": Rates(0, 32),
+    "flows": Rates(24, 40),
+    "truss": Rates(56, 0),
+    "verify": Rates(24, 40),
+}
 
 
 def rates_of(command: str, **options: object) -> Rates:

@@ -1,5 +1,6 @@
 """The commands that read a result. For a stored one they need no MPI library, and are not collective."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mpiapp.api.live import takes_live
-from mpiapp.api.options import PathLike, core_level, require_choice
+from mpiapp.api.options import PathLike, core_level, require_choice, require_integer
 from mpiapp.disk.files import check_output, check_outside, replacing
 from mpiapp.errors import InputError
 from mpiapp.results.origin import named_files, run_paths
@@ -33,8 +34,7 @@ def show(
     between: Sequence[int | str] | None = None,
 ) -> dict[str, Any]:
     """The summary and the `top` leading rows, what the result says of one vertex, or a tree of two."""
-    if top is not None and top < 1:
-        raise InputError(f"--top must be 1 or more, not {top}")
+    top = None if top is None else require_integer("top", top, 1, math.inf)
     if vertex is not None and type is not None:
         raise InputError("give --vertex or --type, not both")
     stored = open_result(result)
@@ -139,8 +139,7 @@ def report(
     The `graph` has their records, `vertices` the names, and `trace` is from `mincut --trace`. All three are
     by default the run's own.
     """
-    if top is not None and top < 1:
-        raise InputError(f"--top must be 1 or more, not {top}")
+    top = None if top is None else require_integer("top", top, 1, math.inf)
     if not all(map(find_spec, ("jinja2", "matplotlib"))):
         raise InputError('a report needs Jinja2 and Matplotlib: pip install "mpiapp[report]"')
     stored = open_result(result)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import mpiapp
-from mpiapp.bsp.alone import world_without_mpi
+from mpiapp.bsp import World
 from mpiapp.edges.numbers import INFINITE
 from mpiapp.shards.ordering import local_order, run_starts
 
@@ -36,7 +36,7 @@ class Edges(NamedTuple):
         if weights is not None:
             weights = np.concatenate([weights, np.zeros(len(loops), weights.dtype)])
         ends = np.concatenate([tails, loops]), np.concatenate([heads, loops])
-        return mpiapp.from_arrays(*ends, weights, undirected=not self.is_directed, comm=world_without_mpi())
+        return mpiapp.from_arrays(*ends, weights, undirected=not self.is_directed, comm=World())
 
     def nodes_at(self, places: np.ndarray) -> list[Any]:
         return list(map(self.nodes.__getitem__, places.tolist()))

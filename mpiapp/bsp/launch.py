@@ -4,27 +4,22 @@ import fcntl
 import functools
 import os
 import re
-import shutil
 import signal
-import subprocess
 import sys
 import termios
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mpiapp.bsp.environment import (
     forget_a_shells_step,
     launched,
     launcher,
     launchers_cores,
-    without_the_launchers,
 )
+from mpiapp.bsp.world import World
 from mpiapp.errors import InputError
-
-if TYPE_CHECKING:
-    from mpiapp.bsp.world import World
 
 #: How long a failed process without MPI leaves the first one to speak, and how long one waits to abort.
 _SPEAKING_SECONDS, _JOINING_SECONDS = 2, 60
@@ -77,7 +72,7 @@ def _lacks_pmix(mpi: Any) -> bool:
     return "MPICH configure:" in built and "pmix" not in built and "/libpmix" not in _loaded_files()
 
 
-def _load() -> Any:
+def load_library() -> Any:
     """mpi4py's MPI module. Unless the user's script has imported it, MPI is not yet started."""
     try:
         import mpi4py
@@ -111,7 +106,7 @@ def _start() -> Any:
     if (local_ranks := int(os.environ.get("MPI_LOCALNRANKS", "1"))) > 1 and local_ranks > launchers_cores():
         # The launcher's cores change while it starts, and differ between hosts. One host's count does not.
         sleep_while_waiting(on_all_ranks=launched()[0] == local_ranks > (os.cpu_count() or 1))
-    if not (mpi := _load()).Is_initialized():
+    if not (mpi := load_library()).Is_initialized():
         # A library that cannot speak to the launcher aborts as it starts, so it is looked at first.
         only_pmix = "PMIX_NAMESPACE" in os.environ and os.environ.keys().isdisjoint(("PMI_FD", "PMI_PORT"))
         if only_pmix and _lacks_pmix(mpi):
@@ -126,7 +121,7 @@ def srun_plugin(default: str) -> str:
 
     It does not start MPI.
     """
-    mpi = _load()
+    mpi = load_library()
     if default.startswith(("pmi", "cray")) and not (default.startswith("pmix") and _lacks_pmix(mpi)):
         return default
     return "pmix" if mpi.get_vendor()[0] == "Open MPI" else "pmi2"
@@ -138,60 +133,34 @@ def running_ranks() -> int:
     return max(launched()[0], mpi.COMM_WORLD.Get_size() if mpi else 1)
 
 
-@functools.cache
-def _own_launcher() -> tuple[str, bool]:
-    """The launcher that speaks to the MPI library, and whether both are Open MPI's.
-
-    The library's own lies beside it, as a wheel's or a site's does. Debian has several under one prefix.
-    """
-    is_open_mpi = _load().get_vendor()[0] == "Open MPI"
-    found = library() or {}
-    folders = [str(prefix / "bin") for prefix in Path(found["path"]).parents[1:3]]
-    folders += [os.path.dirname(sys.executable), *os.get_exec_path()]
-    names = ("mpiexec.openmpi" if is_open_mpi else "mpiexec.hydra", "mpiexec", "mpirun")
-    for path in filter(None, (shutil.which(name, path=folder) for folder in folders for name in names)):
-        with suppress(OSError):
-            said = subprocess.run([path, "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
-            if re.search(b"Open ?(MPI|RTE)" if is_open_mpi else b"HYDRA|Intel", said):
-                return path, is_open_mpi
-    raise InputError(
-        f"--ranks needs the mpiexec of {found['name']}, and none is beside that library or on PATH"
-    )
-
-
-def local_launcher(count: int) -> tuple[list[str], dict[str, str]]:
-    """How a command for ranks on this machine begins, even inside an allocation, and its environment."""
-    path, is_open_mpi = _own_launcher()
-    environment = without_the_launchers(os.environ)
-    if not is_open_mpi:
-        return [path, "-launcher", "fork", "-hosts", "localhost", "-n", str(count)], environment
-    # Other calls may have ranks on the first cores, to which Open MPI would bind these.
-    placing = ["--host", f"localhost:{count}", "--oversubscribe", "--bind-to", "none"]
-    return [path, "--allow-run-as-root", *placing, "-n", str(count)], environment
-
-
-def connect(comm: Any = None) -> "World":
+def connect(comm: Any = None) -> World:
     """The ranks of an mpi4py communicator; by default, all that were launched.
 
     For a `World`, such as one without MPI, it is this rank alone.
     """
-    from mpiapp.bsp.world import World
-
     if isinstance(comm, World):
         return comm.alone()
     if comm is not None:
-        return World(_private_copy(comm), sys.modules["mpi4py.MPI"])
+        return _world_of(_private_copy(comm), sys.modules["mpi4py.MPI"])
     if (mpi := _started()) and (copy := mpi.COMM_WORLD.Get_attr(_copy_key())) is not None:
-        return World(copy, mpi)
+        return _world_of(copy, mpi)
     mpi, (size, _) = _start(), launched()
     if mpi.COMM_WORLD.Get_size() == 1 < size:
         raise _mismatch(mpi, f"the launcher started {size} processes, but each sees itself as the only rank")
-    world = World(_private_copy(mpi.COMM_WORLD), mpi)
+    world = _world_of(_private_copy(mpi.COMM_WORLD), mpi)
     if int(os.environ.get("MPI_LOCALNRANKS", world.size)) < world.size:
         from mpiapp.bsp.lifeline import watch_hosts
 
         watch_hosts(world, abort)
     return world
+
+
+def _world_of(comm: Any, mpi: Any) -> World:
+    if comm.size == 1:
+        return World(comm)
+    from mpiapp.bsp.mpi_world import MpiWorld
+
+    return MpiWorld(comm, mpi)
 
 
 @functools.cache

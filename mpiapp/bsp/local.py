@@ -4,8 +4,10 @@ The lines are sockets in a private folder. A rank lives only as long as its line
 or is killed, the first rank removes what is unfinished, and the folder, and all end.
 """
 
+import functools
 import os
 import pickle
+import re
 import shutil
 import signal
 import socket
@@ -21,6 +23,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from mpiapp.bsp import launch
+from mpiapp.bsp.environment import without_the_launchers
 from mpiapp.disk.files import remove_unfinished
 from mpiapp.errors import InputError, MpiappError
 
@@ -29,6 +32,38 @@ _POLL_SECONDS, _ENDING_SECONDS = 0.02, 3
 #: A socket's path may have 104 bytes on macOS, of which the folder and the socket take some.
 _LONGEST_PARENT = 75
 _SOCKET = "line"
+
+
+@functools.cache
+def _own_launcher() -> tuple[str, bool]:
+    """The launcher that speaks to the MPI library, and whether both are Open MPI's.
+
+    The library's own lies beside it, as a wheel's or a site's does. Debian has several under one prefix.
+    """
+    is_open_mpi = launch.load_library().get_vendor()[0] == "Open MPI"
+    found = launch.library() or {}
+    folders = [str(prefix / "bin") for prefix in Path(found["path"]).parents[1:3]]
+    folders += [os.path.dirname(sys.executable), *os.get_exec_path()]
+    names = ("mpiexec.openmpi" if is_open_mpi else "mpiexec.hydra", "mpiexec", "mpirun")
+    for path in filter(None, (shutil.which(name, path=folder) for folder in folders for name in names)):
+        with suppress(OSError):
+            said = subprocess.run([path, "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+            if re.search(b"Open ?(MPI|RTE)" if is_open_mpi else b"HYDRA|Intel", said):
+                return path, is_open_mpi
+    raise InputError(
+        f"--ranks needs the mpiexec of {found['name']}, and none is beside that library or on PATH"
+    )
+
+
+def local_launcher(count: int) -> tuple[list[str], dict[str, str]]:
+    """How a command for ranks on this machine begins, even inside an allocation, and its environment."""
+    path, is_open_mpi = _own_launcher()
+    environment = without_the_launchers(os.environ)
+    if not is_open_mpi:
+        return [path, "-launcher", "fork", "-hosts", "localhost", "-n", str(count)], environment
+    # Other calls may have ranks on the first cores, to which Open MPI would bind these.
+    placing = ["--host", f"localhost:{count}", "--oversubscribe", "--bind-to", "none"]
+    return [path, "--allow-run-as-root", *placing, "-n", str(count)], environment
 
 
 class Line:
@@ -68,7 +103,7 @@ class LocalRanks:
         self._inbox: SimpleQueue[tuple[Line, Any]] = SimpleQueue()
 
     def __enter__(self) -> "LocalRanks":
-        command, environment = launch.local_launcher(self._count)
+        command, environment = local_launcher(self._count)
         # The ranks import what the caller would, even if it has changed its own path.
         path = [*map(os.path.abspath, sys.path), str(Path(__file__).parents[2])]
         environment["PYTHONPATH"] = os.pathsep.join(path)
@@ -109,7 +144,9 @@ class LocalRanks:
                     self.lines.append(Line(self._door.accept()[0], lambda *both: self._inbox.put(both)))
                 else:
                     arrived = self._inbox.get(timeout=_POLL_SECONDS)
-            if self._launcher.poll() is not None if arrived is None else arrived[1] is None:
+            # The launcher's end counts only once nothing is left to hear.
+            has_ended = self._launcher.poll() is not None if arrived is None else arrived[1] is None
+            if has_ended:
                 raise self._lost()
             yield arrived
 
@@ -117,11 +154,10 @@ class LocalRanks:
         self._end()
         self._log.seek(0)
         said = self._log.read().decode(errors="replace").strip()[-2000:]
+        quoted = f", and said:\n{said}" if said else ""
         return MpiappError(
             "a local rank ended before its work was done, as when the system runs out of memory. "
-            f"The launcher ended with status {self._launcher.returncode}"
-            + f", and said:\n{said}"
-            * bool(said)
+            f"The launcher ended with status {self._launcher.returncode}{quoted}"
         )
 
     def _end(self) -> None:

@@ -2,7 +2,21 @@
 
 import numpy as np
 
-from mpiapp.cores.state import HEAD, KEPT, LIVE, LOWEST, NEVER, ROUND, SCANNED, SHORT_LIST, TAIL, WORK, Peel
+from mpiapp.cores.state import (
+    HEAD,
+    KEPT,
+    LIVE,
+    LOWEST,
+    NEVER,
+    ROUND,
+    SCANNED,
+    SHORT_LIST,
+    TAIL,
+    WORK,
+    Peel,
+    level_for,
+    start_level,
+)
 from mpiapp.jit import copy_run, i64, inline, kernel, prefetch, trailing_zeros, u32, u64
 from mpiapp.shards.adjacency import CACHED
 
@@ -11,6 +25,9 @@ UNORDERED, ORDERED, LAYERED = range(3)
 
 #: The live list is scanned in stretches, so that on a mesh each stretch's cascade stays in the cache.
 _STRETCH = 2048
+
+# A rank that peels alone goes on to the next level just as the driver does.
+_level_for, _start_level = inline(level_for), inline(start_level)
 
 
 @inline
@@ -139,11 +156,11 @@ def cascade(
         scanned += counters[LIVE]
         if together or work + scanned // 4 >= budget or counters[TAIL] == len(peel.core):
             break
-        following = (counters[LOWEST] // step + 1) * step - 1
+        following = _level_for(counters[LOWEST], step)
         if following > last:
             break
         level, counters[ROUND] = following, 0
-        counters[LIVE], counters[SCANNED], counters[KEPT], counters[LOWEST] = counters[KEPT], 0, 0, NEVER
+        _start_level(counters)
     counters[WORK] += work
     for owner in range(len(counts)):
         counts[owner] = 0
@@ -154,6 +171,10 @@ def cascade(
 
 @inline
 def _pack(peel: Peel, counts: np.ndarray, messages: np.ndarray) -> None:
+    """A message for each touched ghost: its index on its owner, and what it lost. Both are then reset.
+
+    Ghosts are numbered in order of owner, so the messages come grouped. Most blocks of 32 words are empty.
+    """
     remaining, touched, addresses = peel.remaining, peel.touched, peel.ghosts
     size, sent = len(peel.offsets) - 1, 0
     touched[size >> 6] &= ~((u64(1) << u64(size & 63)) - u64(1))

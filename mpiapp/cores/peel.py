@@ -17,7 +17,7 @@ from mpiapp.bsp import World
 from mpiapp.control import Control
 from mpiapp.cores.kernels import UNORDERED, absorb, cascade
 from mpiapp.cores.remainder import Remainder
-from mpiapp.cores.state import HEAD, NEVER, ROUND, WORK, Peel, start_level, start_peel
+from mpiapp.cores.state import HEAD, NEVER, ROUND, WORK, Peel, level_for, start_level, start_peel
 from mpiapp.shards.adjacency import Adjacency
 from mpiapp.shards.buckets import Lists
 from mpiapp.shards.gathering import gathering_pays
@@ -111,7 +111,7 @@ class Peeler:
             votes[2], votes[3] = control.wants_pause(), level
             lowest, next_round, pausing, level = world.end_superstep(votes).tolist()
             if -lowest > level:  # No rank has a vertex left at this level.
-                level, next_round = (-lowest // levels.step + 1) * levels.step - 1, 0
+                level, next_round = level_for(-lowest, levels.step), 0
                 if level > levels.last:
                     return True
                 start_level(counters)

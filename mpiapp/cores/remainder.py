@@ -4,9 +4,9 @@ import numpy as np
 
 from mpiapp.cores.state import HEAD, Peel
 from mpiapp.shards.adjacency import Adjacency
+from mpiapp.shards.arrays import look_up
 from mpiapp.shards.buckets import Lists
 from mpiapp.shards.build import gather_lists
-from mpiapp.shards.numbering import look_up
 from mpiapp.shards.ordering import number_members
 
 
@@ -28,7 +28,7 @@ class Remainder:
         alive = peel.core < 0
         inner, self._live = shard.induced(alive), np.flatnonzero(alive)
         # The new numbers follow the ranks, so no checkpoint may hold them.
-        look_up(shard.with_ghosts(number_members(world, alive)), inner.neighbours)
+        look_up(shard.with_ghosts(number_members(world, alive)), inner.neighbours, inner.neighbours)
         lists = Lists(np.append(0, inner.offsets[1:][self._live]), inner.neighbours, inner.weights)
         no_positions = np.empty(self._counts.sum(), np.uint32)  # A peel asks for none.
         self.shard = gather_lists(world, no_positions, lists, shard.symmetric)

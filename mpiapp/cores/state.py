@@ -82,3 +82,8 @@ def start_level(counters: np.ndarray) -> None:
     counters[LIVE] = counters[KEPT]
     counters[SCANNED] = counters[KEPT] = 0
     counters[LOWEST] = NEVER
+
+
+def level_for(degree: int, step: int) -> int:
+    """The first level that removes a vertex of this degree. Levels are one less than multiples of `step`."""
+    return (degree // step + 1) * step - 1

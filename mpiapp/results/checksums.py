@@ -106,9 +106,7 @@ def checksum_from(file: BinaryIO, start: int, known: Sequence[np.ndarray] = ()) 
 
 
 def read_checksums(file: h5py.File, size: int) -> np.ndarray | None:
-    """The starts, the stops and the sums of the spans, if there are any. Raises OSError unless they cover the
-    file's `size` bytes.
-    """
+    """The spans' starts, stops and sums, if any. Raises OSError unless they cover all `size` bytes."""
     if CHECKSUMS not in file:
         return None
     dataset = file[CHECKSUMS]

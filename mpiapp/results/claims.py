@@ -10,6 +10,7 @@ from mpiapp.shards.answer import Answer, Table
 def read_answer(world: World, stored: StoredResult, vertices: int) -> Answer:
     """Every table but the record of the run, sliced as the `block` partition would. Collective."""
     listed = [f"{table}/{name}" for table, names in stored.tables.items() for name in names]
+    # A weighted matching's duals depend on the run, but are its proof.
     paths = [
         path
         for path in dict.fromkeys([*listed, *stored.lengths])

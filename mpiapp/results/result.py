@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import h5py
@@ -92,9 +91,13 @@ class Result:
         where = f" on rank {self.world.rank}" * (self.world.size > 1)
         return as_html(self.kind, self.summary, self.run, rows, first, where)
 
-    def without_world(self) -> "Result":
-        """This rank's part, in a form that can be sent to another process."""
-        return replace(self, world=None, identity=partial(dict, self.identity()), nodes={})  # type: ignore[arg-type]
+    def own_part(self) -> "Result":
+        """This rank's rows as a lone rank's result, which can be sent to another process."""
+        return replace(self, world=World(), identity=self.identity().copy, nodes={})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A function of the shards cannot be pickled. Several ranks refuse anyway, and must not wait here."""
+        return vars(self) | ({"identity": self.identity().copy} if self.world.size == 1 else {})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the HDF5 file. It appears whole or not at all."""

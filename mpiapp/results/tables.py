@@ -18,6 +18,7 @@ from mpiapp.results.slabs import WORTH_OPENING, Slab, write_pages
 from mpiapp.results.stored import as_column
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
+from mpiapp.shards.partition import Partition
 
 BLOCK_ROWS = 1 << 20
 #: Text up to this many bytes is stored at a fixed width, which is far faster to write and to search.
@@ -181,8 +182,8 @@ def read_columns(world: World, path: str | os.PathLike[str], names: list[str]) -
     def blocks_for(rank: int) -> Iterator[tuple[str, Any]]:
         with opened() as file:
             for name in names:
-                share, extra = divmod(len(dataset := file[name]), world.size)
-                first, stop = (r * share + min(r, extra) for r in (rank, rank + 1))
+                dataset = file[name]
+                first, stop = Partition("block", len(dataset), world.size).starts[rank : rank + 2].tolist()
                 step = _block_rows(world, width if dataset.dtype.kind == "O" else dataset.dtype.itemsize)
                 for start in range(first, max(stop, first + 1), step):
                     yield name, as_column(dataset[start : min(start + step, stop)], path)

@@ -82,8 +82,9 @@ def attach_types(
     world = directory.world
     typed = [table for table in tables if table.types is not None]
     if world.any(bool(typed or kinds)):
-        untyped = codes.blank(1)
-        known = codes.encode(id_columns.as_text(["", *kinds]))
+        with world.agree():  # These names may be too many on one rank alone.
+            untyped = codes.blank(1)
+            known = codes.encode(id_columns.as_text(["", *kinds]))
         names = codes.unite(world)
         types, torn = _place(directory, typed, "types", untyped)
         if fault := _first_torn(directory, torn, "types"):

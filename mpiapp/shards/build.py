@@ -88,8 +88,9 @@ def build_adjacency(
     )
     # The buckets fill while the records are freed, but their pages are taken ahead of need.
     filled = int(bucket_sizes.sum()) * (14 if weighted else 6)
-    behind = max(0, 1 - 2 * len(bucket_sizes) * _HUGE_PAGE / max(1, filled))
-    world.reserve(filled - min(filled, freed) * behind + partition.vertices // 8, "the graph")
+    # Only this share of the freed bytes comes back in time.
+    timely = max(0, 1 - 2 * len(bucket_sizes) * _HUGE_PAGE / max(1, filled))
+    world.reserve(filled - min(filled, freed) * timely + partition.vertices // 8, "the graph")
     buckets = Buckets(bucket_sizes, rule.shift, weighted)
     _send_arcs(world, blocks, partition, rule, buckets, control)
 
@@ -108,9 +109,7 @@ def build_adjacency(
     summary = {"edges": edges, "loops_dropped": loops, "duplicates_merged": records - loops - edges}
 
     if world.size == 1:
-        return Adjacency(
-            world, partition.positions(0), *lists, np.empty((0, 2), np.uint32), symmetric
-        ), summary
+        return Adjacency(world, partition.positions(0), *lists, _no_ghosts(), symmetric), summary
     if by_slot and gather_if and gather_if(world, lists):
         positions = partition.gathered().positions(world.rank)
         return gather_lists(world, positions, lists, symmetric), summary
@@ -127,8 +126,11 @@ def gather_lists(world: World, positions: np.ndarray, lists: Lists, symmetric: b
     ends = world.gatherv(lists.offsets[1:] + world.exscan(len(lists.heads)))
     heads, weights = (None if column is None else world.gatherv(column) for column in lists[1:])
     assert heads is not None
-    no_ghosts = np.empty((0, 2), np.uint32)
-    return Adjacency(world, positions, np.insert(ends, 0, 0), heads, weights, no_ghosts, symmetric, True)
+    return Adjacency(world, positions, np.insert(ends, 0, 0), heads, weights, _no_ghosts(), symmetric, True)
+
+
+def _no_ghosts() -> np.ndarray:
+    return np.empty((0, 2), np.uint32)
 
 
 def _addresses(slots: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -76,8 +76,7 @@ def count_components(shard: Adjacency, member: np.ndarray) -> int:
 
 
 def join_pieces(shard: Adjacency) -> tuple[np.ndarray, np.ndarray, int]:
-    """Each own vertex's piece among this rank's, each such piece's component, and how many of those there
-    are.
+    """Each own vertex's piece among this rank's, each such piece's component, and the number of components.
 
     The components' numbers start from 0, and depend on the ranks.
     """

@@ -14,11 +14,12 @@ from mpiapp.edges.columns import as_integers
 from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.answer import Table
-from mpiapp.shards.hashing import read_only
+from mpiapp.shards.arrays import read_only
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.textorder import search_text
 from mpiapp.shards.transfer import own_vertices, route_to, values_at
 
+#: Fewer positions than this are asked for as they are, repeats included.
 _FEW = 4096
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 

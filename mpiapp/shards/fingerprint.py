@@ -8,9 +8,10 @@ import numpy as np
 from mpiapp.jit import i64, kernel, u64
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.adjacency import Adjacency, look_ahead
+from mpiapp.shards.arrays import read_only
 from mpiapp.shards.directory import Directory
 from mpiapp.shards.graph import Graph
-from mpiapp.shards.hashing import hash_ids, mix, read_only
+from mpiapp.shards.hashing import hash_ids, mix
 
 
 @kernel

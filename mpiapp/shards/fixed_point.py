@@ -17,7 +17,7 @@ from mpiapp.edges.chunks import INFINITE
 _MOST_PLACES = 18
 #: Below this, a float times a power of ten rounds to the decimal that the float was read from.
 _EXACT = 2.0**51
-#: Floats are tried so many at a time, so that those which are no short decimals are found out early.
+#: Floats are taken so many at a time. They stay in the cache, and long decimals are found out early.
 _STRETCH = 1 << 16
 
 
@@ -60,10 +60,13 @@ def without_loss(world: World, values: np.ndarray) -> tuple[np.ndarray, Scale] |
         return values, Scale(places=0)
     if (places := _decimal_places(world, values)) is None:
         return None
-    world.reserve(17 * len(values), "making the decimals integers")
-    infinite = np.isinf(values)
-    integers = np.rint(np.where(infinite, 0, values) * 10.0**places).astype(np.int64)
-    integers[infinite] = INFINITE
+    world.reserve(8 * len(values), "making the decimals integers")
+    integers = np.empty(len(values), np.int64)
+    for start in range(0, len(values), _STRETCH):
+        rows = slice(start, start + _STRETCH)
+        infinite = np.isinf(values[rows])
+        integers[rows] = np.rint(np.where(infinite, 0, values[rows]) * 10.0**places)
+        integers[rows][infinite] = INFINITE
     return integers, Scale(places)
 
 

@@ -1,4 +1,4 @@
-"""A graph of one process as shares for several ranks, and the reverse. A share travels without a world."""
+"""A graph of one process as shares for several ranks, and the reverse. A share travels as a lone rank's."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from mpiapp.shards.partition import Partition
 _BY_VERTEX = "ids", "types", "capacities", "unlimited"
 
 
-def in_world(graph: Graph, world: Any) -> Graph:
+def in_world(graph: Graph, world: World) -> Graph:
     return replace(graph, world=world, directory=replace(graph.directory, world=world))
 
 
@@ -33,7 +33,7 @@ def share_of(graph: Graph, rank: int, size: int) -> Graph:
         start, stop = start - len(block), stop - len(block)
     blocks = list(filter(len, blocks)) or blocks[:1]
     return in_world(
-        replace(graph, directory=directory, blocks=blocks, declared=own(graph.declared), nodes={}), None
+        replace(graph, directory=directory, blocks=blocks, declared=own(graph.declared), nodes={}), World()
     )
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from mpiapp.edges.chunks import Ids
 from mpiapp.edges.columns.text import buffers
 from mpiapp.jit import inline, kernel, u64
+from mpiapp.shards.arrays import read_only
 from mpiapp.shards.ids import is_text
 
 
@@ -40,13 +41,6 @@ def hash_ids(ids: Ids) -> np.ndarray:
     else:
         _hash_integers(read_only(np.ascontiguousarray(ids, np.int64)), hashes)
     return hashes
-
-
-def read_only(values: np.ndarray) -> np.ndarray:
-    """A view that has one type for Numba, whether or not the owner of the array allows writing."""
-    view = values.view()
-    view.flags.writeable = False
-    return view
 
 
 def hashed_ranks(ids: Ids, ranks: int) -> np.ndarray:

@@ -6,7 +6,8 @@ A slot holds the id itself, so that finding one costs one cache miss.
 import numpy as np
 
 from mpiapp.jit import inline, kernel, prefetch, u32, u64
-from mpiapp.shards.hashing import mix, read_only
+from mpiapp.shards.arrays import read_only
+from mpiapp.shards.hashing import mix
 
 _BATCH = 1 << 14
 #: The columns of a slot: the id, and its number plus one. An empty slot has 0 there.

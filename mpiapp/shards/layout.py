@@ -11,6 +11,7 @@ import numpy as np
 from mpiapp.bsp import Route, World
 from mpiapp.bsp.numberset import NumberSet, add_member, is_member
 from mpiapp.jit import inline, kernel, prefetch, u32, u64
+from mpiapp.shards.arrays import look_up
 from mpiapp.shards.locality import sample_rows
 from mpiapp.shards.partition import Partition
 from mpiapp.shards.transfer import own_vertices, sums_at
@@ -29,7 +30,9 @@ _PROBES, _RADIUS = 16, 4
 _MOST_GROWTH = 2.5
 #: Arcs at a mean arc's tail that rule out a mesh, and so spare the balls. A cubic grid with corners has 26.
 _HUB_DEGREE = 100
+#: In place of a cell: the vertex has none yet, or is kept out of its neighbours' cells.
 _FREE, _APART = 0xFFFFFFFF, 0xFFFFFFFE
+#: Arcs. The cells of an arc's ends are fetched so far ahead.
 _AHEAD = 32
 
 
@@ -38,7 +41,8 @@ class _Named:
 
     def __init__(self, world: World, vertices: int, *columns: np.ndarray) -> None:
         starts = Partition("block", vertices, world.size).starts
-        self.columns, named = list(columns), np.empty(0, np.uint32)
+        #: The columns, with each vertex as its place among those that are named.
+        self.columns = list(columns)
         if sum(map(len, columns)) >= vertices:  # naming all costs no more, and spares renumbering the columns
             named = np.arange(vertices, dtype=np.uint32)
         else:
@@ -57,7 +61,7 @@ class _Named:
 
     def values(self, own: np.ndarray) -> np.ndarray:
         asked = np.empty(len(self.wanted), own.dtype)
-        _look_up(own, self.wanted, asked)
+        look_up(own, self.wanted, asked)
         return self.route.reply(asked)
 
 
@@ -95,7 +99,7 @@ def renumber(world: World, vertices: int, number: np.ndarray, *columns: np.ndarr
     numbers = named.values(number)
     renumbered = [np.empty_like(column) for column in columns]
     for column, new in zip(named.columns, renumbered, strict=True):
-        _look_up(numbers, column, new)
+        look_up(numbers, column, new)
     return renumbered
 
 
@@ -145,10 +149,8 @@ def _contract(
         for turn, one_in in enumerate(_SEEDS):
             if one_in:
                 free = np.flatnonzero(cell == _FREE)
-                chosen = (
-                    np.random.default_rng([turn, world.rank]).integers(one_in, size=len(free), dtype=np.uint8)
-                    == 0
-                )
+                random = np.random.default_rng([turn, world.rank])
+                chosen = random.integers(one_in, size=len(free), dtype=np.uint8) == 0
                 cells = _start_cells(world, cell, free[chosen], cells, 1)
             seen = named.values(cell)
             _spread_cells(tails, heads, seen)
@@ -192,13 +194,6 @@ def _bisected(world: World, tails: np.ndarray, heads: np.ndarray, sizes: np.ndar
     firsts = np.empty_like(sizes)
     firsts[order] = np.cumsum(sizes[order]) - sizes[order]
     return world.exchange(firsts, counts)[0]
-
-
-@kernel
-def _look_up(values: np.ndarray, rows: np.ndarray, found: np.ndarray) -> None:
-    """NumPy's `take` would first widen the rows to 64 bits."""
-    for i in range(len(rows)):
-        found[i] = values[rows[i]]
 
 
 @kernel

@@ -12,11 +12,12 @@ from mpiapp.edges.columns import as_integers
 from mpiapp.errors import InputError
 from mpiapp.jit import kernel
 from mpiapp.shards import ids as id_columns
+from mpiapp.shards.arrays import look_up, read_only
 from mpiapp.shards.directory import Directory
-from mpiapp.shards.hashing import hashed_ranks, read_only
-from mpiapp.shards.interning import IdTable, id_table
+from mpiapp.shards.hashing import hashed_ranks
 from mpiapp.shards.ordering import number_arrivals, number_ids
 from mpiapp.shards.partition import Partition
+from mpiapp.shards.text_table import IdTable, id_table
 
 MOST_VERTICES, MOST_VERTICES_A_RANK = 2**32 - 2, 2**31 - 1
 
@@ -80,15 +81,8 @@ class _Space:
         parts = [(len(self.small), self.small_columns), *((len(ids), cs) for ids, cs in self.listed)]
         for count, columns in parts:
             for column in columns:
-                look_up(positions[:count], column)
+                look_up(positions[:count], column, column)
             positions = positions[count:]
-
-
-@kernel
-def look_up(table: np.ndarray, numbers: np.ndarray) -> None:
-    """Overwrite each number with the table's entry for it."""
-    for i in range(len(numbers)):
-        numbers[i] = table[numbers[i]]
 
 
 class Numbering:

@@ -5,7 +5,7 @@ import numpy as np
 from mpiapp.bsp import Route, World
 from mpiapp.edges.chunks import Ids
 from mpiapp.shards import ids as id_columns
-from mpiapp.shards.interning import IdTable, id_table
+from mpiapp.shards.text_table import IdTable, id_table
 from mpiapp.shards.textorder import ORDER_BYTES, search_text, text_order
 
 _SAMPLES_PER_RANK = 128

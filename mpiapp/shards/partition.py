@@ -13,6 +13,7 @@ from mpiapp.jit import i64, inline, kernel, u32, u64
 BLOCK, EVEN, RANDOM, GATHERED = range(4)
 SCHEMES = {"block": BLOCK, "even": EVEN, "random": RANDOM}
 
+#: Odd, so that multiplying by it permutes the numbers below any power of two.
 _MULTIPLIER = 0x9E3779B1
 _INVERSE = pow(_MULTIPLIER, -1, 1 << 32)
 
@@ -158,12 +159,8 @@ class Partition:
 
 class _Gathered(Partition):
     def __init__(self, spread: Partition) -> None:
-        self.name, self.vertices, self.ranks, self._spread = (
-            spread.name,
-            spread.vertices,
-            spread.ranks,
-            spread,
-        )
+        self.name, self.vertices, self.ranks = spread.name, spread.vertices, spread.ranks
+        self._spread = spread
         # This only tells it from other partitions. No kernel can locate a vertex by it.
         self.rule = spread.rule._replace(scheme=GATHERED)
         self.starts = np.minimum(np.arange(self.ranks + 1), 1) * self.vertices

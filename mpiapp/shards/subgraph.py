@@ -137,9 +137,9 @@ def split_in_two(graph: Graph) -> EdgeStream:
 def _vertex_chunks(graph: Graph, declared: np.ndarray) -> Iterator[VertexChunk]:
     directory, step = graph.directory, _chunk_rows(graph, graph.directory.ids)
     for side in (0, 1):
-        everyone = np.flatnonzero(declared & (directory.sides() == side))
-        for start in range(0, len(everyone), step):
-            rows = everyone[start : start + step]
+        listed = np.flatnonzero(declared & (directory.sides() == side))
+        for start in range(0, len(listed), step):
+            rows = listed[start : start + step]
             types, capacities = directory.types, directory.capacities
             yield VertexChunk(
                 directory.ids.take(rows),

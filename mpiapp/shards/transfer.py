@@ -149,10 +149,9 @@ def arcs_from(
     bits[first_byte : first_byte + len(own)] = own
     world.reduce(bits, "or")
     if not world.has_room(8 * len(tails)):
-        scratch, pieces = (
-            np.empty(PIECE, np.int64),
-            [slice(at, at + PIECE) for at in range(0, len(tails), PIECE)],
-        )
+        # There is no room for every row, so those that are chosen are counted first.
+        scratch = np.empty(PIECE, np.int64)
+        pieces = [slice(at, at + PIECE) for at in range(0, len(tails), PIECE)]
         count = sum(_select(bits, tails[piece], heads[piece], int(staying), scratch) for piece in pieces)
         world.reserve(8 * count, "choosing arcs")
     rows = np.empty(len(tails), np.int64)  # Only the pages that are written take memory.

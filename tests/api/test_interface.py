@@ -1,8 +1,11 @@
+import copy
 import gc
+import pickle
 from functools import partial
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import mpiapp
@@ -123,7 +126,7 @@ def test_a_solve_leaves_nothing_large_for_the_cycle_collector(world, solve):
         }
     finally:
         gc.enable()
-    assert not held & {"Graph", "Adjacency", "Part"}
+    assert not held & {"Graph", "Adjacency", "ResidualGraph"}
 
 
 @pytest.mark.parametrize("need", [1, 700, 1025, 77_555_000, 3 << 40])
@@ -159,3 +162,36 @@ def test_any_truth_value_is_a_flag(world, flag):
         mpiapp.match(graph, weighted=flag),
     ):
         assert mpiapp.verify(result, graph)["verified"]
+
+
+def test_graphs_and_results_are_copied_and_a_lone_ranks_are_pickled(world):
+    graph = load(world, ["a", "b", "c"], ["b", "c", "a"])
+    result = mpiapp.kcore(graph)
+    assert mpiapp.verify(*copy.deepcopy((result, graph)))["verified"]
+    if world.size > 1:
+        for spread in (graph, result) if world.is_root else ():  # It must not wait for the other ranks.
+            with pytest.raises(TypeError, match=r"result\.save"):
+                pickle.dumps(spread)
+    edges = [((0, 0), "b", 2), ("b", "c", 1)]
+    graph = mpiapp.read(edges, comm=world.alone().comm)
+    cut, graph = pickle.loads(pickle.dumps((mpiapp.mincut(graph, (0, 0), "c"), graph)))
+    assert cut.gather()["id"].tolist() == [(0, 0), "b", "c"]
+    assert mpiapp.verify(cut, graph)["verified"] and mpiapp.verify(cut, edges)["run"]["ranks"] == 1
+
+
+def test_a_memory_limit_ends_with_its_call(world):
+    graph = load(world, ["a", "b"], ["b", "c"], memory_limit="40M")
+    callers_own = np.ones(80 << 20, np.uint8)
+    assert world.broadcast(graph.to_arrow()).num_rows == 2
+    del callers_own
+    result = mpiapp.kcore(graph)
+    with pytest.raises(mpiapp.InputError, match="raise memory_limit"):
+        mpiapp.kcore(graph, memory_limit=1)
+    assert mpiapp.verify(result, graph)["verified"]
+
+
+def test_all_ranks_refuse_the_types_that_are_too_many_on_one(world, monkeypatch):
+    monkeypatch.setattr("mpiapp.shards.attributes.MOST_TYPES", 2)
+    vertices = pd.DataFrame({"id": [1, 2], "type": ["a", "b"]}) if world.is_root else None
+    with pytest.raises(mpiapp.InputError, match="more than 2 vertex types"):
+        mpiapp.read([(1, 3)], vertices=vertices)

@@ -18,7 +18,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 import mpiapp
-from mpiapp.bsp import launch
+from mpiapp.bsp.local import local_launcher
 from mpiapp.control import Progress
 from mpiapp.errors import MpiappError
 from tests.conftest import command_line
@@ -168,7 +168,7 @@ def test_nothing_outlives_a_caller_that_dies_while_the_ranks_start(private):
     """One rank finds its caller gone before it starts MPI. The other is waiting for it inside MPI."""
     script = "import sys; from mpiapp.bsp import launch, local\n"
     script += "local.call_home(sys.argv[1], print, bool) if launch.is_first() else launch.connect()"
-    line, environment = launch.local_launcher(2)
+    line, environment = local_launcher(2)
     line += [sys.executable, "-c", script, str(private / "mpiapp-gone")]
     job = subprocess.run(line, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
     assert job.returncode and b"Traceback" not in job.stderr

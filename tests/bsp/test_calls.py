@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mpiapp
-from mpiapp.bsp import Route, World
-from mpiapp.bsp import world as world_module
+from mpiapp.bsp import Route, launch, mpi_world
+from mpiapp.bsp.mpi_world import MpiWorld
 from mpiapp.control import Control
 from mpiapp.cores.shard import shard_for_cores
 
@@ -37,7 +37,7 @@ class Watched:
 
 @pytest.fixture
 def watched(world):
-    return World(Watched(world.comm), world._mpi)
+    return launch._world_of(Watched(world.comm), launch.load_library())
 
 
 def test_scalars_and_agreement_are_reductions(watched):
@@ -103,8 +103,8 @@ def test_the_collective_calls_to_load_and_build_do_not_grow_with_the_ranks(
     lines = "".join(f"{name.format(tail)} {name.format(head)}\n" for tail, head in ends)
     world.on_root(lambda: (shared_tmp / "g.txt").write_text(lines))
     # Even a small graph then fills many messages.
-    monkeypatch.setattr(world_module, "ROUND_BYTES", 1 << 14)
-    made, make, send = [], World.__init__, world_module.send_in_pairs
+    monkeypatch.setattr(mpi_world, "ROUND_BYTES", 1 << 14)
+    made, make, send = [], MpiWorld.__init__, mpi_world.send_in_pairs
 
     def send_counted(comm, *arguments):
         comm.calls["in place of an Alltoallv"] += 1
@@ -124,7 +124,7 @@ def test_the_collective_calls_to_load_and_build_do_not_grow_with_the_ranks(
         part.Free()
         return world.maximum(sum(comm.collective_calls() for comm in made))
 
-    monkeypatch.setattr(world_module, "send_in_pairs", send_counted)
-    monkeypatch.setattr(World, "__init__", make_watched)
+    monkeypatch.setattr(mpi_world, "send_in_pairs", send_counted)
+    monkeypatch.setattr(MpiWorld, "__init__", make_watched)
     few, many = calls(min(2, world.size)), calls(world.size)
     assert many <= few and (many > 0) == (world.size > 1)

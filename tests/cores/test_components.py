@@ -52,7 +52,7 @@ def test_wrong_components_are_refused(world, numbers, complaint):
         mpiapp.verify(result, graph)
 
 
-@pytest.mark.parametrize("max_degree", [-1, 2.5, float("nan")])
+@pytest.mark.parametrize("max_degree", [-1, 2.5, float("nan"), float("inf"), 2**31])
 def test_a_degree_is_a_count(max_degree):
     with pytest.raises(mpiapp.InputError, match="max_degree"):
         mpiapp.components(mpiapp.from_arrays([1], [2]), max_degree=max_degree)

@@ -6,11 +6,11 @@ import mpiapp
 from mpiapp.bsp.numberset import NumberSet
 from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk
 from mpiapp.shards import ids as id_columns
-from mpiapp.shards.interning import TextTable, id_table
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.numbering import positions_of
 from mpiapp.shards.ordering import dense_ranks, sort_rows, sum_by_key
 from mpiapp.shards.partition import SCHEMES, Partition
+from mpiapp.shards.text_table import TextTable, id_table
 from mpiapp.shards.textorder import text_order
 
 

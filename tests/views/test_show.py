@@ -126,7 +126,9 @@ def test_other_files_are_refused(made, tmp_path, copy_of):
             mpiapp.show(tmp_path / name)
 
 
-@pytest.mark.parametrize("options", [{"top": 0}, {"type": "nobody"}, {"vertex": "v1", "type": "=shop"}])
+@pytest.mark.parametrize(
+    "options", [{"top": 0}, {"top": 2.5}, {"type": "nobody"}, {"vertex": "v1", "type": "=shop"}]
+)
 @pytest.mark.parametrize("name", ["typed", "densest"])
 def test_bad_options_are_refused(made, name, options):
     with pytest.raises(mpiapp.InputError):

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from mpiapp.bsp import World
-from mpiapp.bsp.alone import world_without_mpi
 from mpiapp.bsp.machine import default_memory_limit
 from mpiapp.control import Control
 from mpiapp.cores.shard import shard_for_cores
@@ -69,7 +68,7 @@ def read_again(
         raise InputError(
             f"the graph of {stored.path} ({name}) is not at hand; name its files with --graph FILE"
         )
-    world, is_flow = world_without_mpi(), stored.kind in _FLOWS
+    world, is_flow = World(), stored.kind in _FLOWS
     options = earlier_options(stored, files)
     options["bipartite"] = len(stored.id_spaces()) > 1
     # A fingerprint of cores has the weights as integers, and not their unit. The weighted degrees show that.
