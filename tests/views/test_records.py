@@ -137,11 +137,20 @@ def test_critical_and_bottleneck_vertices_have_their_rows(tmp_path, bipartite):
     given = {"vertices": costs, "undirected": True, "bipartite": bipartite}
     at = rows[:2] if bipartite else [row for row in rows if "m" in row]
 
+    vertex = "vertex right:m" if bipartite else "vertex m"
     result = solve("mincut", path, "s", "u", critical=True, **given)
-    assert exported(result, table="critical")[1] == [[*row, "critical vertex m"] for row in at]
+    assert exported(result, table="critical")[1] == [[*row, f"critical {vertex}"] for row in at]
     result = solve("mincut", path, pairs=[("s", "u")], **given)
-    assert exported(result)[1] == [[*row, "bottleneck vertex m"] for row in at]
+    assert exported(result)[1] == [[*row, f"bottleneck {vertex}"] for row in at]
     assert mpiapp.export(result, tmp_path / "cut.graphml")["vertices"] == 1
+
+
+def test_a_flagged_end_says_its_side(tmp_path):
+    rows = [[str(end) for end in pair] for pair in itertools.product(range(3), repeat=2)]
+    fringe = [[str(buyer), "7"] for buyer in range(3, 40)]
+    path = write(tmp_path / "g.csv", rows + fringe, ["from", "to"])
+    result = solve("screen", path, factor=2, bipartite=True)
+    assert exported(result)[1] == [[*row, "right:7"] for row in fringe]
 
 
 def test_text_stays_text_and_amounts_stay_numbers(tmp_path):

@@ -46,7 +46,7 @@ def findings_of(stored: StoredResult, table: str | None = None, core: float | st
         return _on_paths(stored) if table == "paths" else _on_arcs(stored, table)
     if stored.kind == "screen":
         nodes = lookup.rows_where(stored, "vertices", lambda batch: batch["flagged"])
-        return Findings("flagged", nodes, _at(np.ones(len(nodes), np.bool_), nodes["id"]))
+        return Findings("flagged", nodes, _at(np.ones(len(nodes), np.bool_), _with_sides(nodes)))
     if stored.kind == "densest":
         nodes = lookup.rows_where(stored, "vertices", lambda batch: batch["member"])
         return Findings("finding", nodes, _inside(np.ones(len(nodes)), pa.repeat("densest", len(nodes))))
@@ -73,6 +73,11 @@ def in_groups(stored: StoredResult, column: str, count: int) -> Findings:
 def at_vertices(nodes: Any) -> Findings:
     """A finding is the number of a row of `nodes`."""
     return Findings("node", nodes, _at(np.ones(len(nodes), np.bool_), pa.array(np.arange(len(nodes)))))
+
+
+def _with_sides(nodes: Any) -> Any:
+    """With two id spaces, an id alone does not say which end of a record is meant."""
+    return lookup.sided_ids(nodes) if "side" in nodes.column_names else nodes["id"]
 
 
 def _in_core(nodes: Any) -> Findings:
@@ -146,7 +151,7 @@ def _on_arcs(stored: StoredResult, table: str) -> Findings:
     name = table.removesuffix("s")
     names = pa.repeat(name, len(arcs))
     along = _along(**lookup.ends_in(nodes, arcs), values=names, directed=_is_directed(stored))
-    at = _at(is_cut, pc.utf8_replace_slice(nodes["id"].cast(pa.string()), 0, 0, f"{name} vertex "))
+    at = _at(is_cut, pc.utf8_replace_slice(_with_sides(nodes).cast(pa.string()), 0, 0, f"{name} vertex "))
 
     def match(*links: Any) -> tuple[np.ndarray, Any]:
         (ones, first), (others, second) = along(*links), at(*links)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mpiapp.errors import InputError
-from mpiapp.views.queries import SIDE_NAMES
+from mpiapp.views.export.lookup import sided_ids
 
 _ROWS = 1 << 16
 #: XML 1.0 has no way to write these.
@@ -56,10 +56,8 @@ def write_graphml(part: ExportedGraph, sink: Any) -> None:
 
 def _node_names(nodes: Any) -> Any:
     """The ids themselves, unless one of them is in both id spaces."""
-    names = _escaped(nodes["id"].combine_chunks())
-    if "side" not in nodes.column_names or len(pc.unique(names)) == len(names):
-        return names
-    return _joined(pa.array(SIDE_NAMES, pa.large_string()).take(nodes["side"].combine_chunks()), ":", names)
+    shared = "side" in nodes.column_names and len(pc.unique(nodes["id"])) < len(nodes)
+    return _escaped((sided_ids(nodes) if shared else nodes["id"]).combine_chunks())
 
 
 def _type(kind: Any) -> str:

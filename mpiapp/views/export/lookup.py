@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from mpiapp.errors import InputError
 from mpiapp.results.stored import BLOCK_ROWS, StoredResult
 from mpiapp.views.export.tables import batches
+from mpiapp.views.queries import SIDE_NAMES
 from mpiapp.views.text import spell
 
 _VERTICES = {"cut": "cut/vertices", "critical": "critical_vertices", "bottlenecks": "bottleneck_vertices"}
@@ -31,6 +32,13 @@ def vertices_named(stored: StoredResult, *ids: Any) -> Any:
     # The set is hashed anew for each block, so a block is at least as large.
     size = max(BLOCK_ROWS, len(wanted))
     return rows_where(stored, "vertices", lambda batch: pc.is_in(batch["id"], wanted), size)
+
+
+def sided_ids(nodes: Any) -> Any:
+    """Such as "left:7", for vertices in two id spaces."""
+    text = pa.large_string()
+    sides = pa.array(SIDE_NAMES, text).take(nodes["side"])
+    return pc.binary_join_element_wise(sides, nodes["id"].cast(text), pa.scalar(":", text))
 
 
 def places(nodes: Any, ids: Any, sides: Any) -> np.ndarray:

@@ -86,8 +86,10 @@ class Subject:
         return [self._names[vertex] for vertex in vertices]
 
     def call(self, vertex: Vertex) -> str:
-        """For a sentence: the name with the id, or the id."""
+        """For a sentence: the name with the id, or the id. One that both id spaces have gets its side."""
         (name,) = self.names([vertex])
+        if name == vertex[1] and len(self.stored.find(name)) > 1:
+            return f"{isolated(short(name, 60))} ({SIDE_NAMES[vertex[0]]})"
         return isolated(short(name, 60)) + f" ({isolated(short(vertex[1], 40))})" * (name != vertex[1])
 
     def call_some(self, vertices: Sequence[Vertex], total: int = 0, most: int = 3) -> str:
