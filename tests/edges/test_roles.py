@@ -54,6 +54,8 @@ AMBIGUOUS = [
     table("From Bank,Payer,To Bank,Payee", "10,{0},20,{1}"),
     table("From Bank,To Bank,Debtor,Creditor", "x,x,{0},{1}"),
     table("step,amount,payer,payee", "{n},5.25,{0},{1}"),
+    table("order_id,date,customer,shop,amount", "100{n},2026-03-0{n},{0},{1},5.25"),
+    table("customer,shop,order_id", "{0},{1},100{n}"),
     table("#Record\tGene A\tGene B\tAssay", "90{n}\t{0}\t{1}\tY2H"),
     table("", "{n}0,{0},{1},MED,ADM"),
     table("", "108204096{n},{0},{1}"),
@@ -72,13 +74,13 @@ def test_a_refusal_shows_rows_and_options_that_read_the_table_rightly(tmp_path, 
     *_, last_row, advice = str(refusal.value).splitlines()
     assert "'c'" in last_row
     _, tail, _, head = shlex.split(advice[advice.index("--from-column") :])
-    header = bool(re.match("[A-Zs]", text))
+    header = bool(re.match("[A-Z]|[a-z_]{4}", text))
     assert read(path, from_column=tail, to_column=head, header=header, weights=False).pairs == TRIANGLE
 
 
 @pytest.mark.parametrize("text", [text for text in AMBIGUOUS if "#" not in text])
 def test_frames_and_parquet_are_judged_as_text_is(world, shared_tmp, text):
-    frame = pd.read_csv(io.StringIO(text), header=0 if re.match("[A-Zs]", text) else None)
+    frame = pd.read_csv(io.StringIO(text), header=0 if re.match("[A-Z]|[a-z_]{4}", text) else None)
     world.on_root(lambda: frame.rename(columns=str).to_parquet(shared_tmp / "g.parquet"))
     for source in (frame, shared_tmp / "g.parquet"):
         with pytest.raises(InputError, match="cannot tell which columns"):

@@ -76,7 +76,8 @@ def _doubts(
     others = [c for c in possible if c not in ends and c.values and not c.is_constant]
     if not given and _is_matrix(table):
         yield "it looks like an adjacency matrix, which is read only if its rows and columns have labels", ()
-    yield from (("another pair could be meant", pair) for pair in named if pair != ends)
+    if named.keys() - {ends}:
+        yield "another pair could be meant", min(named, key=lambda pair: (_is_of_rows(pair), pair == ends))
     yield from ((f"{end} does not look like ids", ()) for end in ends if end not in possible)
     for end, kept in (ends, ends[::-1]):
         if end is not given and others and (rival := _rival_of_running(table, end, kept, others)):
@@ -95,6 +96,11 @@ def _doubts(
             could = other in text and is_varied and not _overlap(ends)
         if could and not names.ends_in(other.name, names.REMARKS):
             yield f"{other} could hold ids too", max([ends, (tail, other), (head, other)], key=_overlap)
+
+
+def _is_of_rows(pair: Pair) -> bool:
+    """An order's number says which row this is, and seldom who took part."""
+    return any(names.has_word(column.name, names.EVENTS) for column in pair)
 
 
 def _overlap(pair: Pair) -> float:

@@ -12,6 +12,7 @@ AMOUNTS = """weight capacity amount value count cost price rating score total ba
 volume quantity cap w"""
 TIMES = "time timestamp date datetime year month day when ts valid"
 REMARKS = "type kind label relation category remarks? notes? comment currency"
+EVENTS = "order transaction txn invoice payment booking trip event row record"
 MEASURES, DESCRIBING = f"{AMOUNTS} {TIMES}", f"name {REMARKS}"
 _PEOPLE = "user customer client buyer seller member person employee visitor reviewer"
 _THINGS = """actor ad address album app applicant article artist author bank board book brand business card
