@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mpiapp.api.live import takes_live
-from mpiapp.api.options import PathLike, core_level, require_choice, require_integer
+from mpiapp.api.options import PathLike, core_level, paths_of, require_choice, require_integer
 from mpiapp.disk.files import check_output, check_outside, replacing
 from mpiapp.errors import InputError
 from mpiapp.results.origin import named_files, run_paths
@@ -57,23 +57,23 @@ def export(
     records: bool = False,
     raw: bool = False,
     core: float | str | None = None,
-    graph: PathLike | Sequence[PathLike] | None = None,
+    graph: Any = None,
 ) -> dict[str, Any]:
     """Write a table, a subgraph or the flows, as the output's extension says. Returns what was written.
 
     With `records`, the table is the input's own rows behind the result's findings. `type` keeps only the
-    rows of that vertex type.
+    rows of that vertex type. `graph` is the input, if it has moved or was an object such as a data frame.
     """
     import pyarrow as pa
 
     from mpiapp.views.export import tables
 
     stored = open_result(result)
-    files = _files(graph)
+    sources = _sources(graph)
     form, compression = _export_format(Path(output), output_format)
     if records and form in ("graphml", "dimacs"):
         raise InputError("--records writes a table: name an output that ends in .csv, .tsv or .parquet")
-    if form != "graphml" and not records and (core is not None or files):
+    if form != "graphml" and not records and (core is not None or sources):
         raise InputError(
             "--core and --graph are for GraphML, whose output ends in .graphml, and for --records"
         )
@@ -84,7 +84,7 @@ def export(
         raise InputError("--table is for CSV, TSV and Parquet")
     if type is not None and (records or form in ("graphml", "dimacs")):
         raise InputError("--type chooses rows of a table of vertices, in CSV, TSV or Parquet")
-    _protect_inputs(stored, output, files)
+    _protect_inputs(stored, output, sources)
     chosen = None if type is None else tables.rows_of_type(stored, name, type)
     with (
         replacing(output) as temporary,
@@ -95,7 +95,7 @@ def export(
             from mpiapp.views.export.graphml import write_graphml
             from mpiapp.views.export.parts import subgraph_of
 
-            part = subgraph_of(stored, None if isinstance(level, str) else level, files)
+            part = subgraph_of(stored, None if isinstance(level, str) else level, sources)
             write_graphml(part, sink)
             return {"output": os.fspath(output), "vertices": len(part.nodes), "edges": len(part.edges)}
         write: Callable[..., None] = tables.write_parquet
@@ -107,7 +107,7 @@ def export(
             from mpiapp.views.export.findings import findings_of
             from mpiapp.views.export.records import spooled
 
-            with spooled(stored, findings_of(stored, table and name, level), files) as spool:
+            with spooled(stored, findings_of(stored, table and name, level), sources) as spool:
                 write(spool.schema, spool.batches(), sink)
             return {"output": os.fspath(output), "records": spool.rows, "column": spool.schema.names[-1]}
         if form == "dimacs":
@@ -129,45 +129,46 @@ def report(
     *,
     title: str | None = None,
     top: int | None = None,
-    graph: PathLike | Sequence[PathLike] | None = None,
-    vertices: PathLike | None = None,
+    graph: Any = None,
+    vertices: Any = None,
     name_column: str | None = None,
     trace: PathLike | None = None,
 ) -> dict[str, Any]:
     """Write one self-contained HTML page, with a section for each of the `top` leading cases.
 
     The `graph` has their records, `vertices` the names, and `trace` is from `mincut --trace`. All three are
-    by default the run's own.
+    by default the run's own files. The first two may be data frames.
     """
     top = None if top is None else require_integer("top", top, 1, math.inf)
     if not all(map(find_spec, ("jinja2", "matplotlib"))):
         raise InputError('a report needs Jinja2 and Matplotlib: pip install "mpiapp[report]"')
     stored = open_result(result)
-    files, table = _files(graph), next(iter(_files(vertices)), None)
-    _protect_inputs(stored, output, [*files, *_files(vertices), *_files(trace)])
+    sources, table = _sources(graph), next(iter(_sources(vertices)), None)
+    _protect_inputs(stored, output, [*sources, table, *paths_of(trace)])
 
     from mpiapp.views.report.names import NameTable
     from mpiapp.views.report.page import render
     from mpiapp.views.report.subject import Subject
 
-    subject = Subject(stored, NameTable(stored, table, name_column), files, top)
+    subject = Subject(stored, NameTable(stored, table, name_column), sources, top)
     page = render(subject, title, trace).encode()
     with replacing(output) as temporary:
         temporary.write_bytes(page)
     return {"output": os.fspath(output), "bytes": len(page)}
 
 
-def _files(given: PathLike | Sequence[PathLike] | None) -> list[str]:
-    paths: Any = given if isinstance(given, list | tuple) else [] if given is None else [given]
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise InputError(
-            f"a result's input is read again from files: name those, not a {type(given).__name__}"
-        )
-    return list(map(os.fspath, paths))
+def _sources(given: Any) -> list[Any]:
+    """Paths as text, or one object. The command gives an empty tuple for none."""
+    if given is None or (isinstance(given, list | tuple) and not given):
+        return []
+    if hasattr(given, "world"):
+        raise InputError("a loaded graph has lost its input's rows: pass what it was read from")
+    return paths_of(given) or [given]
 
 
-def _protect_inputs(stored: StoredResult, output: PathLike, given: list[str]) -> None:
+def _protect_inputs(stored: StoredResult, output: PathLike, sources: list[Any]) -> None:
     """The files behind the result count as inputs too, whether or not they are read again."""
+    given = [source for source in sources if isinstance(source, str)]
     behind = [path for name in ("files", "vertex_table", "trace") for path in named_files(stored, name)]
     folders = list(filter(os.path.isdir, given))
     parts = [part for folder in folders for part in Path(folder).rglob("*")]

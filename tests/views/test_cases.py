@@ -5,6 +5,7 @@ import re
 import shutil
 from html import unescape
 
+import pandas as pd
 import pytest
 
 import mpiapp
@@ -77,6 +78,11 @@ def test_a_ring_has_its_members_its_edges_and_its_records(market):
     assert (dark, dark + light) == (6 * 8 + 20 * 7, 26 * 9)
 
 
+def test_frames_give_the_page_that_files_give(market):
+    frames = {"graph": pd.read_csv(market / "orders.csv"), "vertices": pd.read_csv(market / "v.csv")}
+    assert page(market / "rings.h5", **frames)[1] == page(market / "rings.h5")[1]
+
+
 def test_the_records_of_rings_and_of_flags_are_the_planted_ones(market):
     header, rows = exported(market / "rings.h5")
     assert header == ["order", "from", "to", "ring"]
@@ -139,7 +145,8 @@ def test_cases_in_two_id_spaces_that_share_their_numbers(tmp_path):
     mpiapp.screen(path, bipartite=True, factor=2, output=result)
     cases = re.findall(r"\d\. 7, of type (\w+) It has (\d+) neighbours.*?has (\d+) records", page(result)[1])
     assert sorted(cases) == [("left", "20", "20"), ("right", "30", "30")]
-    assert len(page(result, top=1)[0].all("article")) == 1
+    parsed, text = page(result, top=1)
+    assert len(parsed.all("article")) == 1 and "7 (right)" in text
 
 
 def test_names_come_from_the_table_and_column_that_are_asked_for(market, tmp_path):

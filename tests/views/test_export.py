@@ -131,7 +131,7 @@ def test_a_core_is_whole_or_refused(made, tmp_path, copy_of):
     result, output = copy_of("typed.h5", files=["/no/such/graph.csv"]), tmp_path / "g.graphml"
     assert same_edges(exported_graph(result, tmp_path), nx.complete_graph(samples.AWKWARD))  # from /drawing
     earlier = output.read_bytes()
-    with pytest.raises(mpiapp.InputError, match="name its files with"):
+    with pytest.raises(mpiapp.InputError, match="give it with graph"):
         mpiapp.export(result, output, core=1)
     (tmp_path / "other.csv").write_text("from,to,kind\nv1,v2,calls\n")
     with pytest.raises(mpiapp.InputError, match="is not the graph of"):

@@ -6,6 +6,8 @@ import itertools
 import random
 from collections import Counter
 
+import networkx as nx
+import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
@@ -145,6 +147,22 @@ def test_critical_and_bottleneck_vertices_have_their_rows(tmp_path, bipartite):
     assert mpiapp.export(result, tmp_path / "cut.graphml")["vertices"] == 1
 
 
+def test_the_input_may_be_the_object_that_was_solved(orders, tmp_path):
+    path, _, name = orders
+    frame, result = pd.read_csv(path, dtype={"note": str}, keep_default_na=False), tmp_path / "r.h5"
+    asked = {"source": name(0), "sink": name(7), "where": "weight > 1", "paths": True}
+    mpiapp.mincut(frame, output=result, **asked)
+    assert exported(result, graph=frame) == exported(solve("mincut", path, **asked))
+    with pytest.raises(mpiapp.InputError, match="pass what it was read from"):
+        exported(result, graph=mpiapp.read(frame))
+
+    grid = nx.grid_2d_graph(20, 20)
+    mpiapp.export(mpiapp.kcore(grid), tmp_path / "core.graphml", graph=grid)
+    assert nx.utils.edges_equal(
+        nx.read_graphml(tmp_path / "core.graphml").edges, nx.relabel_nodes(grid, str).edges
+    )
+
+
 def test_a_flagged_end_says_its_side(tmp_path):
     rows = [[str(end) for end in pair] for pair in itertools.product(range(3), repeat=2)]
     fringe = [[str(buyer), "7"] for buyer in range(3, 40)]
@@ -237,7 +255,7 @@ def test_a_changed_input_is_refused_and_nothing_is_written(orders, tmp_path):
         ("kcore", "o.graphml", {}, "writes a table"),
         ("kcore", "o.csv", {"table": "top"}, "leave out table"),
         ("kcore", "g.csv", {}, "input"),
-        ("kcore", "o.csv", {"graph": pa.table({"from": [1], "to": [2]})}, "from files"),
+        ("kcore", "o.csv", {"graph": pa.table({"from": [1], "to": [3]})}, "is not the graph of"),
         ("densest", "o.csv", {"core": 1}, "core needs"),
     ],
 )

@@ -94,24 +94,29 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
 
 def with_vertex_frame(world: World, stream: EdgeStream, frame: Any, options: ReadOptions) -> EdgeStream:
     """Add a vertex table in memory, of which a rank may pass all, a part or None. Collective."""
-    from mpiapp.edges.readers.arrow import vertex_table_chunks
-
     maker, chunks = ChunkMaker(replace(options, bipartite=stream.bipartite)), list[Chunk]()
     with world.agree():
-        if frame is not None and not is_table(frame):
-            raise InputError(
-                f"--vertices takes a path, or an Arrow, pandas or Polars table, not a {type(frame).__name__}"
-            )
         if frame is not None:
-            table, nodes_at = arrow_table(frame)
-            chunks += vertex_table_chunks(table, f"the vertex table{on_rank(world)}", maker)
-            for nodes in nodes_at.values():
-                stream.nodes = nodes | stream.nodes
+            chunks, nodes = vertex_frame_chunks(frame, f"the vertex table{on_rank(world)}", maker)
+            stream.nodes = nodes | stream.nodes
     stream.reading.faults |= maker.currencies.mixed(world)
     # Only the last chunks may come from any rank, whichever read the rest.
     finish = stream.finish
     stream.finish = lambda: finish() + chunks
     return stream
+
+
+def vertex_frame_chunks(frame: Any, name: str, maker: ChunkMaker) -> tuple[list[Chunk], dict[str, Any]]:
+    """The vertices of a table in memory, and its `nodes`."""
+    from mpiapp.edges.readers.arrow import vertex_table_chunks
+
+    if not is_table(frame):
+        raise InputError(
+            f"--vertices takes a path, or an Arrow, pandas or Polars table, not a {type(frame).__name__}"
+        )
+    table, nodes_at = arrow_table(frame)
+    nodes = {text: node for column in reversed(nodes_at.values()) for text, node in column.items()}
+    return list(vertex_table_chunks(table, name, maker)), nodes
 
 
 def _kind(source: Any) -> str | None:

@@ -29,7 +29,7 @@ _MERGING = {"weight": "sum", "link_type": "distinct"}
 _ARCS = {"mincut": "cut", "globalcut": "cut", "pairs": "bottlenecks", "cuttree": "tree"}
 
 
-def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[str]) -> ExportedGraph:
+def subgraph_of(stored: StoredResult, core: float | None, graph: Sequence[Any]) -> ExportedGraph:
     if core is not None:
         chosen_core(stored, core)
     if stored.kind in (*_ARCS, "match", "truss"):
@@ -84,15 +84,15 @@ def _cut(stored: StoredResult) -> ExportedGraph:
     return _keep_ends(stored, nodes, ends_in(nodes, arcs) | amounts, is_cut, directed)
 
 
-def _induced(stored: StoredResult, member: np.ndarray, count: int, graph: Sequence[str]) -> ExportedGraph:
-    """The `count` edges among the members: from the graph's files, or from /drawing if that has them all."""
+def _induced(stored: StoredResult, member: np.ndarray, count: int, graph: Sequence[Any]) -> ExportedGraph:
+    """The `count` edges among the members: from the input, or from /drawing if that has them all."""
     directed = bool(stored.input.get("direction"))
     masks = iter(np.split(member, range(BLOCK_ROWS, len(member), BLOCK_ROWS)))
     nodes = rows_where(stored, "vertices", lambda batch: next(masks), BLOCK_ROWS)
-    if files := list(graph) or named_files(stored, "files"):
+    if sources := list(graph) or named_files(stored, "files"):
         from mpiapp.views.export.reread import records_among
 
-        return ExportedGraph(nodes, _merged(records_among(stored, files, member), directed), directed)
+        return ExportedGraph(nodes, _merged(records_among(stored, sources, member), directed), directed)
     drawn = (
         [ends_in(nodes, whole_table(stored, "drawing"))]
         if "drawing" in stored.tables and not directed
@@ -102,7 +102,7 @@ def _induced(stored: StoredResult, member: np.ndarray, count: int, graph: Sequen
     if len(edges) != count:
         raise InputError(
             f"{stored.path} does not hold these {count:,} edges, and its graph "
-            f"({spell(stored.run.get('graph', 'unnamed'))}) is not at hand; name its files with --graph FILE"
+            f"({spell(stored.run.get('graph', 'unnamed'))}) is not at hand; give it with --graph"
         )
     return ExportedGraph(nodes, edges, directed)
 

@@ -37,7 +37,7 @@ class Found(NamedTuple):
 
 
 def find_records(
-    stored: StoredResult, findings: Findings, graph: Sequence[str], take: Callable[[Found], None]
+    stored: StoredResult, findings: Findings, graph: Sequence[Any], take: Callable[[Found], None]
 ) -> None:
     """Hand over what each chunk holds. Only the return shows that the input is still the result's graph."""
 
@@ -120,7 +120,7 @@ def _as_type(column: Any, kind: Any) -> Any:
 
 
 @contextmanager
-def spooled(stored: StoredResult, findings: Findings, graph: Sequence[str]) -> Iterator[Spool]:
+def spooled(stored: StoredResult, findings: Findings, graph: Sequence[Any]) -> Iterator[Spool]:
     with tempfile.TemporaryFile() as file:
         spool = Spool(file, findings.column)
         find_records(stored, findings, graph, spool.add)

@@ -15,6 +15,7 @@ from mpiapp.control import Control
 from mpiapp.cores.shard import shard_for_cores
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.numbers import INFINITE
+from mpiapp.edges.objects import object_stream
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
 from mpiapp.errors import InputError
@@ -34,41 +35,41 @@ _BYTES_A_RECORD = 64
 _FLOWS = ("mincut", "match", "pairs", "globalcut", "cuttree")
 
 
-def records_among(stored: StoredResult, files: Sequence[str], member: np.ndarray) -> list[Any]:
-    """The records between the members, as Arrow tables, if the files hold the result's graph.
+def records_among(stored: StoredResult, graph: Sequence[Any], member: np.ndarray) -> list[Any]:
+    """The records between the members, as Arrow tables, if the input holds the result's graph.
 
     `member` has a row for each of /vertices. A record's `tail` and `head` count the members before its ends.
     """
     places, weighted = np.cumsum(member) - 1, bool(stored.input.get("weighted"))
     inside: list[Any] = []
 
-    def keep(graph: Graph) -> None:
-        inside.extend(_as_table(block, member, places, graph, weighted) for block in graph.blocks)
+    def keep(part: Graph) -> None:
+        inside.extend(_as_table(block, member, places, part, weighted) for block in part.blocks)
 
-    read_again(stored, files, loaded=keep)
+    read_again(stored, graph, loaded=keep)
     return inside
 
 
 def read_again(
     stored: StoredResult,
-    graph: Sequence[str],
+    graph: Sequence[Any],
     *,
     look_at: Callable[[EdgeChunk], None] | None = None,
     loaded: Callable[[Graph], None] | None = None,
 ) -> None:
     """Read the `graph`, or else the run's own files, as the run did. Refuses any but the result's graph.
 
+    `graph` is paths, or one object such as a data frame.
     `look_at` gets each chunk once, with its rows. `loaded` gets graphs that together hold each record once.
 
     A graph that is too large to hold is read several times, each for another share of the pairs of vertices.
     A fingerprint is a sum over those pairs, and so is a degree, so the shares' add up to the graph's.
     """
-    if not (files := list(graph) or named_files(stored, "files")):
+    if not (sources := list(graph) or named_files(stored, "files")):
         name = spell(stored.run.get("graph", "unnamed"))
-        raise InputError(
-            f"the graph of {stored.path} ({name}) is not at hand; name its files with --graph FILE"
-        )
+        raise InputError(f"the graph of {stored.path} ({name}) is not at hand; give it with --graph")
     world, is_flow = World(), stored.kind in _FLOWS
+    files = [source for source in sources if isinstance(source, str)]
     options = earlier_options(stored, files)
     options["bipartite"] = len(stored.id_spaces()) > 1
     # A fingerprint of cores has the weights as integers, and not their unit. The weighted degrees show that.
@@ -83,7 +84,8 @@ def read_again(
         looker = None if share else look_at
         reading = ReadOptions(**options, weights=weighted or is_flow or bool(looker), records=bool(looker))
         try:
-            part = _load_share(world, stored, open_graph(world, files, reading), share, shares, looker)
+            stream = open_graph(world, files, reading) if files else object_stream(world, graph[0], reading)
+            part = _load_share(world, stored, stream, share, shares, looker)
         except InputError as error:
             raise InputError(
                 f"{error}. Input options are those of the run: solve again to change them"
@@ -169,7 +171,7 @@ def _share_of(chunk: EdgeChunk, share: int, shares: int) -> EdgeChunk:
 def _another_graph(stored: StoredResult, graph: Graph) -> InputError:
     doubt = f". {misread(stored, f'read as: {graph.reading.line()}')}" if stored.is_old else ""
     return InputError(
-        f"{graph.name} is not the graph of {stored.path}; name the right files with --graph{doubt}"
+        f"{graph.name} is not the graph of {stored.path}; give the right one with --graph{doubt}"
     )
 
 

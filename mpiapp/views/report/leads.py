@@ -158,7 +158,7 @@ def _case(subject: Subject, place: int, lead: Record, evidence: Evidence | None)
         drawn, members = _neighbours(subject, lead, evidence)
         sections = [drawn, Section(title, text, [Bars(bars), members], half=True), evidence.section("at it")]
     kind = f", of type {isolated(kind_name(kind_of(lead)))}" * bool(subject.kinds)
-    return Case(f"{place}. {subject.call(vertex_in(lead))}{kind}", reasons, sections)
+    return Case(f"{place}. {subject.call(vertex_in(lead), side=False)}{kind}", reasons, sections)
 
 
 def _early_means(cut: int) -> str:

@@ -1,8 +1,7 @@
 """What the vertex table calls its vertices. A result holds only ids, so the table is read again."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -21,21 +20,22 @@ _EITHER = -1
 
 
 class NameTable:
-    def __init__(self, stored: StoredResult, path: str | None, column: str | None) -> None:
-        """A table or a column that was asked for must be there. The run's own table may be gone."""
+    def __init__(self, stored: StoredResult, given: Any, column: str | None) -> None:
+        """`given` is a path or a data frame. What was asked for must be there; the run's own may be gone."""
         own = run_paths(stored, "vertex_table")
-        path = path or next(iter(named_files(stored, "vertex_table") or filter(os.path.isdir, own)), None)
-        if path is None and column is not None:
+        at_hand = named_files(stored, "vertex_table") or filter(os.path.isdir, own)
+        table = next(iter(at_hand), None) if given is None else given
+        if table is None and column is not None:
             raise InputError(
                 f"--name-column needs a vertex table, and {stored.path} has none; give --vertices"
             )
         #: Why there are no names, if the reader should know.
-        self.note = "The vertex table is gone, so only ids are shown." if own and path is None else ""
+        self.note = "The vertex table is gone, so only ids are shown." if own and table is None else ""
         self._parts: list[tuple[int, Any, Any]] = []
         try:
-            self._parts = list(_read(stored, path, column)) if path else []
+            self._parts = [] if table is None else list(_read(stored, table, column))
         except InputError as error:
-            if column is not None or path not in (*own, *named_files(stored, "vertex_table")):
+            if column is not None or given is not None:
                 raise
             self.note = f"Only ids are shown: {error}"
 
@@ -50,10 +50,11 @@ class NameTable:
         return found
 
 
-def _read(stored: StoredResult, path: str, column: str | None) -> Iterator[tuple[int, Any, Any]]:
+def _read(stored: StoredResult, table: Any, column: str | None) -> Iterator[tuple[int, Any, Any]]:
     """Blocks of a side, ids as text, and names. The names are read as if they were the types."""
     from mpiapp.edges.chunks import VertexChunk
     from mpiapp.edges.columns import ChunkMaker
+    from mpiapp.edges.objects import vertex_frame_chunks
     from mpiapp.edges.options import ReadOptions
     from mpiapp.edges.readers.folders import find_sources
     from mpiapp.edges.readers.layout import Piece
@@ -64,17 +65,23 @@ def _read(stored: StoredResult, path: str, column: str | None) -> Iterator[tuple
         name: stored.input[name] for name in ("encoding", "ids", "vertex_id_column") if name in stored.input
     }
     plain = ReadOptions(**kept, bipartite=len(stored.id_spaces()) > 1, weights=False)
-    for source in find_sources(path, plain.encoding):
+
+    def chunks(source: Any, options: ReadOptions) -> Iterable[Any]:
+        """A missing column shows at the call, before a file's rows are read."""
+        if source is table:
+            return vertex_frame_chunks(table, "the vertex table", ChunkMaker(options))[0]
         source.look()
-        layout = None
-        for name in _USUAL if column is None else ():
-            with suppress(InputError):
-                layout = layout or recognise_vertices(source, replace(plain, vertex_type_column=name))
-        if column is not None:
+        return recognise_vertices(source, options).read(Piece(), ChunkMaker(plain))
+
+    for source in find_sources(table, plain.encoding) if isinstance(table, str) else [table]:
+        for name in _USUAL if column is None else [column]:
             try:
-                layout = recognise_vertices(source, replace(plain, vertex_type_column=column))
+                found = chunks(source, replace(plain, vertex_type_column=name))
             except InputError as error:
+                if column is None and "--vertex-type-column" in str(error):
+                    continue
                 raise InputError(str(error).replace("--vertex-type-column", "--name-column")) from None
-        for chunk in layout.read(Piece(), ChunkMaker(plain)) if layout else ():
-            if isinstance(chunk, VertexChunk) and chunk.types is not None:
-                yield _EITHER if chunk.side is None else chunk.side, as_text(chunk.ids), chunk.types
+            for chunk in found:
+                if isinstance(chunk, VertexChunk) and chunk.types is not None:
+                    yield _EITHER if chunk.side is None else chunk.side, as_text(chunk.ids), chunk.types
+            break

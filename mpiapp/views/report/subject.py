@@ -56,9 +56,9 @@ def listed(items: Sequence[str], total: int = 0) -> str:
 
 class Subject:
     def __init__(
-        self, stored: StoredResult, names: NameTable, graph: Sequence[str], cases: int | None
+        self, stored: StoredResult, names: NameTable, graph: Sequence[Any], cases: int | None
     ) -> None:
-        """`graph` are the input's files, if they were named. `cases` is how many get a section."""
+        """`graph` is the input, if it was given. `cases` is how many get a section."""
         self.stored, self.summary, self.graph, self.cases = stored, stored.summary, graph, cases or ROWS
         #: What the page lacks, and why.
         self.notes = [names.note] * bool(names.note)
@@ -85,10 +85,10 @@ class Subject:
         self._names |= {vertex: vertex[1] for vertex in new} | self._table.find(new)
         return [self._names[vertex] for vertex in vertices]
 
-    def call(self, vertex: Vertex) -> str:
-        """For a sentence: the name with the id, or the id. One that both id spaces have gets its side."""
+    def call(self, vertex: Vertex, side: bool = True) -> str:
+        """For a sentence: the name with the id, or the id. One that both id spaces have gets its `side`."""
         (name,) = self.names([vertex])
-        if name == vertex[1] and len(self.stored.find(name)) > 1:
+        if side and name == vertex[1] and len(self.stored.find(name)) > 1:
             return f"{isolated(short(name, 60))} ({SIDE_NAMES[vertex[0]]})"
         return isolated(short(name, 60)) + f" ({isolated(short(vertex[1], 40))})" * (name != vertex[1])
 
