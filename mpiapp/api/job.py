@@ -9,6 +9,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from mpiapp.api.notes import logged_here
 from mpiapp.api.options import PathLike, agreed_memory_limit, paths_of, plain, split_options
 from mpiapp.api.pauses import Pauses
 from mpiapp.api.rates import rates_of
@@ -65,6 +66,8 @@ class Job:
         is_frame = not isinstance(self.reading.get("vertices", ""), str)
         self._vertex_frame = self.reading.pop("vertices") if is_frame else None
         self.world = world = connect(self.options.comm) if self.owns_graph else source.world
+        if options.get("progress") is None and world.is_root:
+            self.options.progress = logged_here()
         self._started = time.perf_counter()
         self.seconds = {"load": 0.0, "solve": 0.0, "write": 0.0}
         self.memory_limit = agreed_memory_limit(world, self.options.memory_limit)

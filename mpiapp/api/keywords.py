@@ -23,6 +23,7 @@ _CHOICES = "master|parallel|text|integer|edgelist|nested|sharded"
 # Quoted text is the user's own, or another program's options.
 _OPTION = re.compile(
     r"(?<!\w)('[^'\n]*'|`[^`]*`)"
+    r"|(?<=give one with )(?P<terminal>-[st]$)"
     r"|(?P<ends>--from-column .+ --to-column .+(?<!and --to-column)$)"
     rf"|(?<![\w/-])--(?:(?P<no>no-)?(?P<flag>{_FLAGS})"
     rf"|(?P<name>[a-z][a-z-]*)(?: (?P<choice>{_CHOICES}))?)(?![\w=-])"
@@ -33,6 +34,8 @@ def _keyword(found: re.Match[str]) -> str:
     if found["ends"]:
         tail, head = (value if value.isdecimal() else repr(value) for value in shlex.split(found[0])[1:4:2])
         return f"from_column={tail}, to_column={head}"
+    if found["terminal"]:
+        return {"-s": "source=", "-t": "sink="}[found[0]]
     if found["flag"]:
         return f"{found['flag'].replace('-', '_')}={not found['no']}"
     if found["name"]:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from mpiapp.api.live import LiveResult
+from mpiapp.api.notes import Logged
 from mpiapp.api.options import paths_of
 from mpiapp.bsp import connect, launch, machine
 from mpiapp.bsp.local import Line, LocalRanks
@@ -141,8 +142,8 @@ class _Call:
                 line.send(("reply", self._read(content, rank)))
                 if (dealt := dealt + 1) % self.count == 0:
                     self._loaded = None
-            elif kind == "progress" and self.progress is not None:
-                getattr(self.progress, content[0])(*content[1:])
+            elif kind == "progress":
+                getattr(self.progress or Logged(), content[0])(*content[1:])
             elif kind == "failed":
                 raise content
             elif kind == "outcome":

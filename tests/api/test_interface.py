@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 
 import mpiapp
+from mpiapp.api.notes import logged_here
 from mpiapp.api.options import parse_size
 from mpiapp.budget import spell_size
+from mpiapp.jit import cache
 from tests.graphs import load, table
 
 
@@ -22,6 +24,16 @@ def test_match_gives_a_graph_of_one_id_space_two(world):
     assert mpiapp.verify(result, graph)["verified"]
     with pytest.raises(mpiapp.InputError, match="bipartite=True"):
         mpiapp.match(mpiapp.read(nx.path_graph(4) if world.is_root else None))
+
+
+def test_a_caller_without_progress_is_told_why_a_first_call_waits(world, caplog, monkeypatch):
+    graph = load(world, [1], [2])
+    monkeypatch.setattr(cache, "compile_listeners", [])
+    logged_here.cache_clear()
+    with pytest.raises(mpiapp.InputError, match=r"names no sink: give one with sink=$"):
+        mpiapp.mincut(graph, 1)
+    cache.KernelCache(load).load_overload("never compiled")
+    assert ["compiling kernels" in text for text in caplog.messages] == [True] * world.is_root
 
 
 def test_a_graph_remembers_its_run_options_and_can_be_used_again(world):
