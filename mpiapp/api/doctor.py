@@ -21,13 +21,29 @@ from mpiapp.version import VERSION
 _LITTLE_MEMORY = 256 << 20
 _TRIAL_BYTES, _TRIAL_SUPERSTEPS = 1 << 22, 100
 
-_NETWORK = "p max 4 4\nn 1 s\nn 4 t\na 1 2 3\na 1 3 2\na 2 4 1\na 3 4 5\n"
+_FILES = {
+    "integers.txt": "1 2\n2 3\n3 1\n3 4\n",
+    "names.csv": "from,to,weight\na,b,4\nb,c,2\nc,a,3\nc,d,1\n",
+    "arcs.max": "p max 4 4\nn 1 s\nn 4 t\na 1 2 3\na 1 3 2\na 2 4 1\na 3 4 5\n",
+}
 #: A command, a file for it, its options, and a summary value that it must give.
-_TRIALS: tuple[tuple[str, str, str, dict[str, str], str, int], ...] = (
-    ("kcore", "integers.txt", "1 2\n2 3\n3 1\n3 4\n", {}, "max_core", 2),
-    ("kcore", "names.csv", "from,to\na,b\nb,c\nc,a\nc,d\n", {}, "max_core", 2),
-    ("mincut", "arcs.max", _NETWORK, {"method": "auto"}, "flow_value", 3),
-    ("mincut", "arcs.max", _NETWORK, {"method": "sharded"}, "flow_value", 3),
+_TRIALS: tuple[tuple[str, str, dict[str, Any], str, int], ...] = (
+    ("kcore", "integers.txt", {}, "max_core", 2),
+    ("kcore", "names.csv", {}, "max_core", 2),
+    ("mincut", "arcs.max", {"method": "auto"}, "flow_value", 3),
+    ("mincut", "arcs.max", {"method": "sharded"}, "flow_value", 3),
+    ("kcore", "names.csv", {"weighted": True}, "max_core", 5),
+    ("screen", "names.csv", {}, "flagged", 0),
+    ("rings", "names.csv", {}, "rings", 0),
+    ("densest", "names.csv", {}, "density", 1),
+    ("components", "names.csv", {}, "components", 1),
+    ("truss", "names.csv", {}, "max_truss", 3),
+    ("mincut", "arcs.max", {"paths": True, "critical": True}, "paths", 2),
+    ("mincut", "names.csv", {"pairs": [("a", "d"), ("b", "a")]}, "pairs", 2),
+    ("globalcut", "names.csv", {}, "cut_value", 1),
+    ("cuttree", "names.csv", {}, "tree_weight", 12),
+    ("match", "names.csv", {}, "matching_size", 3),
+    ("match", "names.csv", {"weighted": True}, "matching_weight", 9),
 )
 
 
@@ -38,7 +54,7 @@ def doctor(
     progress: Progress | None = None,
     stop_reason: Callable[[], str | None] | None = None,
 ) -> dict[str, Any]:
-    """What this job runs on, and what is wrong with it. `warm` compiles the main commands' kernels.
+    """What this job runs on, and what is wrong with it. `warm` tries each command, and so compiles it.
 
     `errors` keep jobs from running and `warnings` slow them; each says how to mend it. Collective.
     """
@@ -51,7 +67,7 @@ def doctor(
     if not report["exchange"]["intact"]:
         report["errors"].append("an exchange delivered wrong data; try another MPI library or transport")
     elif warm:
-        report["errors"] += _try_commands(world, progress or Progress(), stop_reason)
+        report["errors"] += _try_commands(world, progress, stop_reason)
     report["hosts"] = _hosts(world)
     report["memory_limit"] = machine.default_memory_limit(world)
     report["warnings"] = _warnings(report)
@@ -81,24 +97,27 @@ def _try_exchange(world: World) -> dict[str, Any]:
     }
 
 
-def _try_commands(world: World, progress: Progress, stop_reason: Any) -> list[str]:
-    """Run the main commands on tiny files, which only rank 0 need see. Returns what went wrong."""
+def _try_commands(world: World, progress: Progress | None, stop_reason: Any) -> list[str]:
+    """Run the solving commands on tiny files, which only rank 0 need see. Returns what went wrong."""
 
     def write_inputs() -> Path:
         try:
             folder = Path(tempfile.mkdtemp(prefix="mpiapp-doctor-"))
-            for _, name, text, *_ in _TRIALS:
+            for name, text in _FILES.items():
                 (folder / name).write_text(text)
         except OSError as error:
             raise InputError(f"cannot write a temporary file ({error.strerror}); set TMPDIR") from None
         return folder
 
     errors, folder = [], None
-    shared = {"comm": world.comm, "load": "master", "stop_reason": stop_reason}
+    # A caller who watches sees the trials, and not each one's own phases.
+    unseen = progress and Progress()
+    shared = {"comm": world.comm, "load": "master", "progress": unseen, "stop_reason": stop_reason}
     try:
         folder = world.on_root(write_inputs)
-        for command, name, _, options, key, right in _TRIALS:
-            progress.phase(f"trying {command}")
+        for command, name, options, key, right in _TRIALS:
+            if progress:
+                progress.phase(f"trying {command}")
             result = getattr(mpiapp, command)(folder / name, output=folder / "result.h5", **shared, **options)
             if (found := result.summary[key]) != right:
                 errors.append(f"{command} gave {key} {found}, not {right}; remove {cache_folder()} and retry")

@@ -15,7 +15,7 @@ from mpiapp.views.text import table_lines, value_lines
 
 
 @click.command()
-@click.option("--warm/--no-warm", default=True, help="Compile and try the main commands. [default: warm]")
+@click.option("--warm/--no-warm", default=True, help="Compile and try each solving command. [default: warm]")
 @click.option(
     "--srun-plugin",
     metavar="DEFAULT",
@@ -34,7 +34,10 @@ def doctor(warm: bool, srun_plugin: str | None, as_json: bool, quiet: bool) -> N
     if srun_plugin is not None:
         print(launch.srun_plugin(srun_plugin))
         return
+    from mpiapp.jit.cache import explain_compiling
+
     with open_display(launch.is_first() and not quiet) as progress:
+        explain_compiling(progress.note)
         report = mpiapp.doctor(warm=warm, progress=progress, stop_reason=signals.stop_reason)
     if launch.is_first():
         print(json.dumps(report) if as_json else "\n".join(_lines(report)), flush=True)

@@ -106,7 +106,7 @@ def test_doctor_reports_the_job_and_warms_its_kernels(folder, run):
     (host,) = report["hosts"]
     assert host["ranks"] == 2
     assert host["cached_kernels"] > 0
-    assert "compiling" not in run(*KCORE, ranks=2).stderr
+    assert "compiling" not in run("truss", *KCORE[1:], ranks=2).stderr
 
 
 def test_doctor_says_how_to_mend_what_it_finds(folder, run):
