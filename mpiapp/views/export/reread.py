@@ -15,7 +15,7 @@ from mpiapp.control import Control
 from mpiapp.cores.shard import shard_for_cores
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.numbers import INFINITE
-from mpiapp.edges.objects import object_stream
+from mpiapp.edges.objects import object_stream, unused_options
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
 from mpiapp.errors import InputError
@@ -71,6 +71,8 @@ def read_again(
     world, is_flow = World(), stored.kind in _FLOWS
     files = [source for source in sources if isinstance(source, str)]
     options = earlier_options(stored, files)
+    for name in () if files else unused_options(graph[0]):
+        options.pop(name, None)
     options["bipartite"] = len(stored.id_spaces()) > 1
     # A fingerprint of cores has the weights as integers, and not their unit. The weighted degrees show that.
     weighted = bool(stored.input.get("weighted")) and not is_flow
