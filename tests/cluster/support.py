@@ -25,7 +25,7 @@ STARTING = {"at": "import mpiapp.cli.session"}  # before MPI starts
 LOADING = {"at": "mpiapp.shards.load:_Intake.add"}
 SOLVING = {"at": "mpiapp.bsp.world:World.end_superstep", "call": 12}
 STORING = {"at": "mpiapp.results.tables:_stored_block", "call": 2}
-WRITING_GRAPH = {"at": "mpiapp.edges.writers.source:OrderedChunks.layout"}
+WRITING_GRAPH = {"at": "mpiapp.edges.writers.source:OrderedChunks.schema"}
 
 
 def require(present, what):

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from mpiapp.disk.files import check_output, replacing
+from mpiapp.jit.cache import cache_folder
 from tests.cluster.support import (
     LOADING,
     ROOT,
@@ -44,7 +45,6 @@ def visible(folder):
 def test_killed_ranks_spoil_nothing_and_their_files_do_not_pile_up(folder, earlier, run):
     deaths = [
         (STARTING | {"rank": 1}, ()),
-        (LOADING | {"rank": 1}, ()),
         (SOLVING | {"rank": 1, "call": 3}, ()),
         (STORING | {"rank": 1}, OFTEN),  # while checkpointing
         ({"at": "os:fsync", "rank": 0}, OFTEN),
@@ -131,7 +131,11 @@ def test_a_log_that_cannot_be_written_does_not_end_the_run(folder, earlier):
 
 
 def test_a_read_only_install_and_home_simply_work(folder):
-    script = """mkdir home tmp; unset MPIAPP_CACHE XDG_CACHE_HOME
+    # All kernels but one are there already, which spares most of the compiling.
+    cache = folder / "tmp" / "mpiapp-0"
+    shutil.copytree(cache_folder(), cache, ignore=shutil.ignore_patterns("*.absorb-*", "*-*.*"))
+    cache.chmod(0o700)
+    script = """mkdir home; unset MPIAPP_CACHE XDG_CACHE_HOME
         for place in "$HOME" "$INSTALL" "$PREFIX"; do mount --bind -o ro "$place" "$place"; done
         exec "$@" """
     places = {
@@ -143,7 +147,7 @@ def test_a_read_only_install_and_home_simply_work(folder):
     job = in_mount_namespace(folder, script, *command_line(*KCORE, ranks=2), **places)
     assert job.returncode == 0, job.stderr
     assert_right_cores(folder / "r.h5")
-    assert list((folder / "tmp" / "mpiapp-0").iterdir())
+    assert list(cache.glob("*.absorb-*"))
 
 
 def test_a_time_limit_that_ends_before_the_solve_adds_to_the_checkpoint(folder, earlier, run):

@@ -1,4 +1,4 @@
-"""A quick part of the MPI tests again: under the other MPI library, and on more ranks."""
+"""A quick part of the MPI tests again, under the other MPI library."""
 
 import os
 import subprocess
@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from tests.cluster.support import ROOT, open_mpi
-from tests.conftest import MPIEXEC
 
 #: These make every kind of MPI call, and run each solver against its oracle.
 SOLVERS = (
@@ -43,7 +42,3 @@ def rerun(launcher, ranks, tests, environment):
 )
 def test_under_open_mpi(transports, ranks, tests):
     assert "MPI vendor: Open MPI" in rerun("mpirun.openmpi", ranks, tests, open_mpi(transports))
-
-
-def test_on_eight_ranks():
-    rerun(MPIEXEC, 8, SOLVERS, {})

@@ -37,16 +37,6 @@ def test_no_run_passes_its_limit_and_none_is_refused_that_has_ample_room(graphs,
 
 
 def test_a_limit_from_slurm_refuses_a_job_while_it_loads(graphs, run):
-    job = run(
-        *(
-            "kcore",
-            graphs / "text.parquet",
-            graphs / "random.parquet",
-            "--weighted",
-            "-o",
-            "r.h5",
-        ),
-        status=2,
-        env=os.environ | {"SLURM_MEM_PER_NODE": "160"},
-    )
+    files, slurm = (graphs / "text.parquet", graphs / "random.parquet"), {"SLURM_MEM_PER_NODE": "160"}
+    job = run("kcore", *files, "--weighted", "-o", "r.h5", status=2, env=os.environ | slurm)
     assert "needs about" in job.stderr and "the limit is 36 MiB" in job.stderr

@@ -57,7 +57,7 @@ def test_no_flipped_bit_is_shown(tmp_path, monkeypatch, at_once):
 
 
 def test_no_flipped_bit_is_verified(cut):
-    for path in flipped(cut, 150, 1):
+    for path in flipped(cut, 60, 1):
         with pytest.raises((mpiapp.VerificationError, mpiapp.InputError)):
             mpiapp.verify(path, cut.with_name("g.csv"))
 

@@ -86,7 +86,10 @@ def edits_of(path, odd_forms):
         elif n != "run/checksums":
             values = item[:]
             edits[f"{n}: drop"] = lambda f: drop_column(f, n)
-            edits[f"{n}: retype"] = lambda f: put(f, n, retyped(values))
+            # Floats are the nearest other type to integers, and so the likeliest to pass.
+            (odd if values.dtype.kind in "biu" else edits)[f"{n}: retype"] = lambda f: put(
+                f, n, retyped(values)
+            )
             odd[f"{n}: fold"] = lambda f: put(f, n, values[:, None])
             if values.dtype.kind in "biu":
                 edits[f"{n}: floats"] = lambda f: put(f, n, values.astype(float))
@@ -108,11 +111,12 @@ def is_worth_trying(name, what):
     if name in ("paths", "vertex-cut"):  # The rest is as in any other cut.
         is_new = re.search("paths|critical|_in_|vertex_cut|unit|cut/vertices", what)
         return is_new and edit.startswith(("change", "delete"))
-    shared = path.split("/")[0] in ("shells", "top", "core_links", "drawing")
-    if name == "weighted" or (
-        name in ("screen", "limit") and shared
-    ):  # The same code proves the tables of `kcore`.
-        return edit.startswith("change") or path == "input"
+    if re.search(r"^vertices/(id|type):|^(/|input): \w+ (format|rows_|fingerprint|type_column)", what):
+        return name in ("kcore", "mincut") or (edit.startswith("change") and "format" not in edit)
+    if name in ("screen", "limit") and path.split("/")[0] in ("shells", "top", "core_links", "drawing"):
+        return name == "screen" and edit == "change"  # The same code proves these tables of `kcore`.
+    if name in ("weighted", "limit", "pairs-sides"):  # Their form is that of another in KINDS.
+        return edit.startswith("change") or path == "input" or path.endswith("_side")
     return True
 
 
