@@ -1,4 +1,4 @@
-"""`ranks=N`: one call of any function, on ranks that are started for it. `rank.py` is their side.
+"""`ranks=N`: one call of any function, on ranks that are started for it. See also `local_rank.py`.
 
 The ranks read files themselves. Any other graph is read by the caller, as the ranks ask, and dealt out to
 them. So a function needs no code for this, and a caller's objects need not be fit for pickling.
@@ -6,7 +6,6 @@ them. So a function needs no code for this, and a caller's objects need not be f
 
 import numbers
 import os
-import shutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,7 +21,7 @@ from mpiapp.bsp.local import Line, LocalRanks
 from mpiapp.budget import spell_size
 from mpiapp.control import Progress
 from mpiapp.disk.files import is_descriptor
-from mpiapp.disk.pipes import open_pipe
+from mpiapp.disk.pipes import copy_pipe
 from mpiapp.edges.options import ReadOptions
 from mpiapp.errors import InputError, MpiappError
 
@@ -94,7 +93,7 @@ def on_local_ranks(
     graph_key = "source" if name == "read" else "graph"
     has_graph = graph_key in keywords
     call = _Call(int(count), keywords.pop(graph_key, None), keywords, **watching)
-    with LocalRanks(call.count, "mpiapp.api.rank") as ranks:
+    with LocalRanks(call.count, "mpiapp.api.local_rank") as ranks:
         copies = _copy_streams(keywords, ranks.folder)
         live = {key: value for key, value in keywords.items() if isinstance(value, LiveResult)}
         plain = {key: _portable(value, key == "pairs") for key, value in keywords.items() if key not in live}
@@ -199,11 +198,7 @@ def _is_own_stream(path: Any) -> bool:
 def _copy_streams(keywords: dict[str, Any], folder: str) -> dict[str, str]:
     copies = {key: os.path.join(folder, key) for key in _LISTS if _is_own_stream(keywords.get(key))}
     for key, path in copies.items():
-        try:
-            with open_pipe(os.fspath(keywords[key])) as pipe, open(path, "wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-        except OSError as error:
-            raise InputError(f"cannot read {keywords[key]}: {error.strerror}") from None
+        copy_pipe(os.fspath(keywords[key]), path)
     return copies
 
 

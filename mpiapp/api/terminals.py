@@ -18,7 +18,7 @@ Terminals = Hashable | Iterable[Any] | None
 #: A file with an id a line, or the ids themselves.
 Listed = PathLike | Iterable[Any] | None
 
-_ROLES = "source", "sink"
+ROLES = "source", "sink"
 
 
 def given_ids(graph: Graph, given: Terminals, role: str) -> Any:
@@ -75,7 +75,7 @@ def _read(job: Job, path: str) -> Any:
 def all_terminals(graph: Graph, named: tuple[Terminals, Terminals], listed: list[Any]) -> list[list[str]]:
     """The ids of the sources and of the sinks, from both kinds of argument, `spelled`. Collective."""
     ids, files = [], {}
-    for role, given, more in zip(_ROLES, named, listed, strict=True):
+    for role, given, more in zip(ROLES, named, listed, strict=True):
         parts = [given_ids(graph, given, role)] if given is not None or more is None else []
         if hasattr(more, "lines"):
             files[role] = _records(graph, more, role)
@@ -84,8 +84,8 @@ def all_terminals(graph: Graph, named: tuple[Terminals, Terminals], listed: list
             parts.append(given_ids(graph, more, role))
         ids.append(spelled(chain(*parts)))
     for role, file in reversed(files.items()):
-        other = 1 - _ROLES.index(role)
-        theirs = terminal_positions(graph, ids[other], _ROLES[other])
+        other = 1 - ROLES.index(role)
+        theirs = terminal_positions(graph, ids[other], ROLES[other])
         for row in np.flatnonzero(np.isin(terminal_positions(graph, file.ids, role), theirs))[:1]:
             raise InputError(f"{file.where(row)}: vertex {file.ids[row]} is both a source and a sink")
     return ids

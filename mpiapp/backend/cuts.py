@@ -55,10 +55,8 @@ def maximum_flow(
     flowG: Any, _s: Any, _t: Any, capacity: Hashable = "capacity", flow_func: Any = None, **kwargs: Any
 ) -> tuple[Any, dict[Any, dict[Any, Any]]]:
     edges, kind, value, tables = _solve("maximum_flow", flowG, (_s, _t), flow_func, kwargs)
-    flows, used = (
-        {u: dict.fromkeys(around, 0) for u, around in flowG.adjacency()},
-        tables["flows"]["flow"] > 0,
-    )
+    flows = {u: dict.fromkeys(around, 0) for u, around in flowG.adjacency()}
+    used = tables["flows"]["flow"] > 0
     tails, heads, amounts = (tables["flows"][column][used] for column in ("from", "to", "flow"))
     for u, v, amount in zip(edges.nodes_at(tails), edges.nodes_at(heads), amounts.tolist(), strict=True):
         flows[u][v] = kind(amount)

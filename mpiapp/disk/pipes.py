@@ -3,9 +3,12 @@
 import io
 import os
 import select
+import shutil
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
+
+from mpiapp.errors import InputError
 
 #: Called a few times a second while a pipe is silent. It ends the wait by raising.
 while_waiting: ContextVar[Callable[[], None]] = ContextVar("while_waiting", default=lambda: None)
@@ -34,3 +37,12 @@ def open_pipe(path: str) -> io.BufferedReader:
     """Standard input for "-". A named pipe opens at once, even if it has no writer yet."""
     descriptor = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     return io.BufferedReader(_Patient(io.FileIO(descriptor)))
+
+
+def copy_pipe(path: str, target: str) -> None:
+    """For what must be read twice, or by another process."""
+    try:
+        with open_pipe(path) as pipe, open(target, "wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None

@@ -76,9 +76,8 @@ class Result:
 
     def _gathered(self, table: str, limit: int | None = None) -> Table:
         if not isinstance(table, str) or table not in self.tables:
-            hint = f"; that is a column, as in result['vertices'][{table!r}]" * (
-                str(table) in self.tables["vertices"]
-            )
+            is_column = str(table) in self.tables["vertices"]
+            hint = f"; that is a column, as in result['vertices'][{table!r}]" if is_column else ""
             raise InputError(f"there is no table {table!r}; there are {', '.join(self.tables)}{hint}")
         return gathered(self.world, self.tables[table], limit)
 

@@ -172,8 +172,9 @@ def read_columns(world: World, path: str | os.PathLike[str], names: list[str]) -
     def measure() -> tuple[int, float]:
         """The datasets' bytes, and those of a long text. All that no dataset lays out counts as such text."""
         with opened() as file:
-            size, stored = file.id.get_filesize(), sum(file[name].nbytes for name in names)
-            texts = sum(len(file[name]) for name in names if file[name].dtype.kind == "O")
+            datasets = [file[name] for name in names]
+            size, stored = file.id.get_filesize(), sum(dataset.nbytes for dataset in datasets)
+            texts = sum(len(dataset) for dataset in datasets if dataset.dtype.kind == "O")
             return size if texts else min(size, stored), size / max(1, texts)
 
     size, width = world.on_root(measure)
