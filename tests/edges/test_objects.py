@@ -165,6 +165,8 @@ def test_a_frame_with_no_names_and_a_vertex_table(world, shared_tmp):
         (pd.DataFrame(np.ones((3, 3))), {}, "adjacency matrix"),
         (pl.DataFrame(1 - np.eye(3)), {}, "adjacency matrix"),
         (pa.table({"a": [1], "b": [2]}), {"format": "matrix"}, "adjacency matrix"),
+        (pd.DataFrame({"u": [1], "v": [2], "n": [3], "m": [4]}).groupby(["u", "v"]).sum(), {}, "reset_index"),
+        (pd.DataFrame({"user": [1], "movie": [2], "stars": [3]}).set_index("user"), {}, "index, 'user'"),
         ([(1, 2)], {"from_column": 2}, "from_column does not apply to the list of edges"),
         (sparse.eye(2), {"weight_column": 1}, "weight_column does not apply to the matrix"),
         (nx.Graph([(1, "1")]), {}, "have the same id"),
@@ -179,7 +181,9 @@ def test_bad_objects_are_refused_on_every_rank(world, source, options, message):
         object_stream(world, on_last(world, source), ReadOptions(**options))
 
 
-def test_a_square_frame_may_hold_edges(world):
+def test_a_frame_that_is_square_or_has_a_named_index_may_hold_edges(world):
+    for index, tail, head in (("id", "u", "v"), ("payment", "payer", "payee")):
+        assert len(taken(world, pd.DataFrame({index: [7], tail: [1], head: [2]}).set_index(index))[0]) == 1
     assert len(taken(world, pd.DataFrame([(0, 1, 5), (1, 2, 5), (2, 0, 5)]))[0]) == 3
     assert len(taken(world, pd.DataFrame(1 - np.eye(3)), from_column=1, to_column=2)[0]) == 3
 

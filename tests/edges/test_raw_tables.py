@@ -218,8 +218,10 @@ def test_a_checkpoint_of_another_filter_is_refused(world, shared_tmp):
     assert mpiapp.kcore(path, where="weight > 0", **options).run["resumed"]
 
 
-def test_two_colons_are_one_delimiter(tmp_path):
-    path = write(tmp_path, "1::7::5\n2::7::3\n", "ratings.dat")
-    assert read(path).edges == [("1", "7", 5), ("2", "7", 3)]
+def test_a_doubled_delimiter_is_one(tmp_path):
+    assert read(write(tmp_path, "1::7 1::8\n1::8 1::9\n")).pairs == [("1::7", "1::8"), ("1::8", "1::9")]
+    for text in ("1||7||5.5\n2||7||3.5\n", "1::7::5,5\n2::7::3,5\n", "1::7::5.5\n2::7::3.5\n"):
+        path = write(tmp_path, text, "ratings.dat")
+        assert read(path).edges == [("1", "7", 5.5), ("2", "7", 3.5)]
     with pytest.raises(InputError, match=r"line 1: .*give --delimiter ::"):
         read(path, from_column=1, to_column=2)

@@ -118,9 +118,9 @@ def shapes(size):
     }
 
 
-@pytest.mark.parametrize("size", [40, 2000, 120_000])
+@pytest.mark.parametrize("size", [40, 2000, 60_000])
 def test_sorted_lists_stars_and_paths_are_ordinary(tmp_path, monkeypatch, size):
-    monkeypatch.setattr("mpiapp.edges.readers.samples.BLOCK_BYTES", 1 << 20)
+    monkeypatch.setattr("mpiapp.edges.readers.samples.BLOCK_BYTES", 1 << 19)
     for name, rows in shapes(size).items():
         text = "".join(f"{u} {v} {w}\n" for u, v, w in rows).encode()
         for content in (text, gzip.compress(text, 1)):

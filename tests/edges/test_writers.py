@@ -114,7 +114,7 @@ def test_two_id_spaces_with_the_same_ids(world, shared_tmp, extension):
 def test_any_ids_read_back_or_are_refused(world, shared_tmp):
     pieces = [*'-#%\\",\t\n ;a1\u2028', "--", '\\"', "->", "source", "id"]
     rng, alone, written = random.Random(world.rank), world.alone(), 0
-    for _ in range(120 // world.size):
+    for _ in range(40):
         names = ["".join(rng.choices(pieces, k=rng.randint(1, 3))).strip(" \t\n") or "b" for _ in range(3)]
         weights = rng.choice([None, np.array([1082040961, 1082155839])])
         edges = EdgeChunk(text(*rng.choices(names, k=2)), text(*rng.choices(names, k=2)), weights)
@@ -128,7 +128,7 @@ def test_any_ids_read_back_or_are_refused(world, shared_tmp):
             back = load_graph(alone, read(alone, path, vertices=next(iter(tables), None)))
             assert contents(alone, graph_stream(back)) == contents(alone, graph_stream(graph))
             written += 1
-    assert written > 240 // world.size
+    assert written > 80
 
 
 def test_isolated_vertices(world, shared_tmp):

@@ -5,11 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from mpiapp.edges.columns.text import to_arrow
+from mpiapp.edges.columns.names import TIMES, has_word, key, pairing, usual_ends
+from mpiapp.edges.columns.text import shown, to_arrow
 from mpiapp.edges.objects.classes import is_a
 from mpiapp.edges.objects.nodes import has_nodes, spell_nodes
 from mpiapp.edges.options import ReadOptions
+from mpiapp.edges.refusals import UnclearEnds
 from mpiapp.errors import InputError
+
+#: Names of an index that only tells the rows apart.
+_ROW_LABELS = "", "id", "index", "edge", "edgeid", "rowid"
 
 
 def portable_table(table: Any) -> Any:
@@ -45,6 +50,21 @@ def refuse_matrix(table: Any, options: ReadOptions) -> None:
             "the table seems an adjacency matrix, and a table in memory must have a row for each edge; pass "
             "it through networkx.from_pandas_adjacency or scipy.sparse.coo_array. If its rows are edges, "
             "give from_column and to_column"
+        )
+
+
+def refuse_ends_in_index(table: Any, options: ReadOptions) -> None:
+    """groupby and set_index move the ends out of a frame's columns, and the amounts would pass for them."""
+    if not is_a(table, "pandas", "DataFrame") or (options.from_column and options.to_column):
+        return
+    own = list(map(str, table.columns))
+    if usual_ends(own) or (len(own) > 1 and pairing(*own[:2])):
+        return
+    levels = [str(name) for name in table.index.names if name is not None]
+    if len(levels) > 1 or any(key(name) not in _ROW_LABELS and not has_word(name, TIMES) for name in levels):
+        raise UnclearEnds(
+            f"the frame's index, {' and '.join(map(shown, levels))}, may hold ends, but is not read. ",
+            "Pass frame.reset_index(), or give from_column and to_column",
         )
 
 

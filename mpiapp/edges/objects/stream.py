@@ -13,7 +13,7 @@ from mpiapp.edges.chunks import Chunk, EdgeStream, in_two_spaces, numbered_verti
 from mpiapp.edges.columns import ChunkMaker, EdgeColumns
 from mpiapp.edges.objects.arrays import on_rank
 from mpiapp.edges.objects.classes import is_a
-from mpiapp.edges.objects.frames import arrow_table, is_table, refuse_matrix
+from mpiapp.edges.objects.frames import arrow_table, is_table, refuse_ends_in_index, refuse_matrix
 from mpiapp.edges.objects.graphs import from_edges, from_igraph, from_networkx, graph_chunks
 from mpiapp.edges.objects.matrices import entry_chunks, is_symmetric
 from mpiapp.edges.objects.nodes import note_integers
@@ -62,6 +62,7 @@ def object_stream(world: World, source: Any, options: ReadOptions) -> EdgeStream
             from mpiapp.edges.readers import table_chunks
 
             refuse_matrix(source, options)
+            refuse_ends_in_index(source, options)
             table, nodes_at = arrow_table(source)
             roles, chunks = table_chunks(table, part, maker)
             nodes = nodes_at.get(roles.tail, {}) | nodes_at.get(roles.head, {})

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -67,10 +68,11 @@ def find_delimiter(head: Head, options: ReadOptions) -> str:
     words = [line.split() for line in lines]
     spaced, spaced_width = _regularity(map(len, words))
     best, share = _most_regular(lines, _DELIMITERS if spaced_width > 1 else _DELIMITERS + ":")
-    if best == ":" and not any(":" in line.replace("::", "") for line in lines):
-        if any(map(is_position, options.named_columns)):  # Between single colons they would be other columns.
-            raise head.error(head.records[0], "if '::' separates the fields, give --delimiter ::")
-        return "::"
+    if doubled := _doubled(lines, best):
+        if any(map(is_position, options.named_columns)):  # They may count the empty fields between the two.
+            advice = f"if {doubled!r} separates the fields, give --delimiter {shlex.quote(doubled)}"
+            raise head.error(head.records[0], advice)
+        return doubled
     if best is None:
         return "," if is_csv(head, options) and spaced_width < 2 else blanks
     if spaced < 1 or spaced_width < 2 or any(word.strip(best) != word for line in words for word in line):
@@ -91,6 +93,13 @@ def find_delimiter(head: Head, options: ReadOptions) -> str:
             head.records[0], f"both {best!r} and spaces could separate the fields; give --delimiter"
         )
     return best
+
+
+def _doubled(lines: list[str], best: str | None) -> str | None:
+    """`::` as in MovieLens, or `||`. Ids may hold `::` too, but none begins like 1::2::."""
+    if best in (":", "|") and not any(best in line.replace(2 * best, "") for line in lines):
+        return 2 * best
+    return "::" if all(re.match(r"\d+::\d+::", line) for line in lines[1:] or lines) else None
 
 
 def _regularity(widths: Iterable[int]) -> tuple[float, int]:
