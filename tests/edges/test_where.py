@@ -305,12 +305,15 @@ def test_an_edge_of_a_graph_object_weighs_one_too(world):
 
 
 @pytest.mark.parametrize("weights", [True, False])
-def test_a_tested_column_takes_no_decimal_mark_from_the_weights(tmp_path, weights):
+def test_a_tested_column_has_one_decimal_mark_whatever_the_command(tmp_path, weights):
     columns = {"source": [1, 2], "target": [2, 3], "weight": ["2,5", "1"], "x": ["1.250", "3"]}
     pandas.DataFrame(columns).to_csv(path := str(tmp_path / "g.tsv"), sep="\t", index=False)
     with pytest.raises(InputError, match=r"line 2: .*'1.250' has a mark"):
         read(path, where="x > 2", weights=weights)
     assert "'1.250' is ambiguous" in read(path, weight_column="x").fault
+    for rows in ("1;2;2,5;1.250\n2;3;1;3\n", "1;2;2.5;1,250\n2;3;1;3\n"):
+        path = write(tmp_path, f"source;target;weight;x\n{rows}")
+        assert read(path, where="x = 1250", weights=weights).pairs == [("1", "2")]
     parquet.write_table(pa.table(columns), path := str(tmp_path / "g.parquet"))
     assert read(path, where="x > 2", weights=weights).pairs == [("2", "3")]
 

@@ -12,6 +12,7 @@ from mpiapp.edges.columns.text import shown
 YES, NO = {"1", "1.0", "true", "t", "yes", "y"}, {"0", "0.0", "false", "f", "no", "n"}
 SIDES = {"0": 0, "0.0": 0, "false": 0, "left": 0, "1": 1, "1.0": 1, "true": 1, "right": 1}
 _NUMBER = re.compile(r"[+\-\u2212]?(\d{1,3}([.,'\s]\d{3})+([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_DECIMALS = re.compile(r"([.,])(\d\d?|\d{4,})\D*$")
 _CURRENCY = re.compile(rf"(?<![^-+\u2212])(?:{SIGN})\s?(?=-?[\d.])|(?<=\d)\s?(?:{SIGN})$")
 #: A code such as USD1 or kr7 may be an id, so only a cell with a true sign or a fraction is taken for money.
 _CODE = re.compile("[A-Za-z]+[0-9]+|[0-9]+[A-Za-z]+")
@@ -31,10 +32,12 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(_bare(cell)) or _NOT_FINITE.fullmatch(cell))
 
 
-def has_decimal_commas(cells: Sequence[str]) -> bool:
-    """Whether the cells hold only numbers, and one such as 2,5 shows its comma to be a decimal one."""
-    is_telling = (re.fullmatch(r"-?[\d.]+,(\d\d?|\d{4,})", _bare(cell)) for cell in cells if "," in cell)
-    return any(is_telling) and all(map(is_number, filter(None, cells)))
+def decimal_marks(cells: Sequence[str]) -> set[str]:
+    """Those that a column of numbers shows, as 2,5 does and 1,250 does not. Any other column shows none."""
+    marked = {cell for cell in cells if cell and not cell.isdigit()}
+    if not all(map(is_number, marked)):
+        return set()
+    return {found[1] for cell in marked if (found := _DECIMALS.search(cell))}
 
 
 def is_date(cell: str) -> bool:

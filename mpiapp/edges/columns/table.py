@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 #: Some values of each column, as trimmed text, in the order of their rows.
 Sample = Sequence[Sequence[str]]
 #: Given the positions of columns that share a decimal mark, and some of their cells: that mark, or None if
-#: nothing settles it. Weights and capacities share one. A column that --where tests has its own, so that the
-#: rows which are kept do not depend on whether the command reads weights.
+#: nothing settles it. Weights and capacities share one. A column that --where tests is asked for alone, so
+#: that the rows which are kept do not depend on whether the command reads weights.
 MarkOfColumns = Callable[[tuple[int, ...], Any], str | None]
 #: The rows of a table's first sample, and about those of a later one.
 FIRST_ROWS, MORE_ROWS = 300, 50_000

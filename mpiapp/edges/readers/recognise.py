@@ -9,7 +9,7 @@ from typing import Any
 from mpiapp.budget import Budget
 from mpiapp.edges.columns import EdgeColumns, Table, VertexColumns
 from mpiapp.edges.columns.roles import edge_roles, vertex_roles
-from mpiapp.edges.columns.sample import has_decimal_commas, is_number
+from mpiapp.edges.columns.sample import decimal_marks, is_number
 from mpiapp.edges.options import WHOLE_FORMATS, ReadOptions
 from mpiapp.edges.readers.archives import unpacked
 from mpiapp.edges.readers.attributes import has_attributes, read_attribute_names
@@ -178,13 +178,10 @@ def _text_table(head: Head, options: ReadOptions, others: Sequence[InputFile]) -
     return layout
 
 
-def _has_decimal_commas(shape: Shape, columns: EdgeColumns | VertexColumns) -> bool:
-    """An id or a type that is spelled like 2,5 says nothing about numbers."""
-    words = (*columns.ids, columns.link_type if isinstance(columns, EdgeColumns) else columns.type)
-    return any(has_decimal_commas(cells) for at, cells in enumerate(shape.sample) if at not in words)
-
-
 def _layout(head: Head, shape: Shape, columns: EdgeColumns | VertexColumns, dialect: Dialect) -> FileLayout:
+    # An id or a type that is spelled like 2,5 says nothing about numbers.
+    words = (*columns.ids, columns.link_type if isinstance(columns, EdgeColumns) else columns.type)
+    others = (cells for at, cells in enumerate(shape.sample) if at not in words)
     common: dict[str, Any] = {
         "source": head.source,
         "first": shape.first,
@@ -192,7 +189,7 @@ def _layout(head: Head, shape: Shape, columns: EdgeColumns | VertexColumns, dial
         "dialect": dialect,
         "names": shape.names if shape.has_header else None,
         "first_amounts": [cell for at in columns.amounts for cell in shape.sample[at]],
-        "points_may_group": dialect.delimiter == ";" or _has_decimal_commas(shape, columns),
+        "sample_marks": set().union(*map(decimal_marks, others)),
         "opening": [line for line in head.lines[: shape.first.number - 1] if line.is_comment],
     }
     reachable = max(columns.used) < MOST_FIELDS

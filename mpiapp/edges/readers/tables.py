@@ -36,8 +36,8 @@ class TextTable(FileLayout):
     names: list[str] | None
     #: The sample's weights and capacities, which mostly settle their decimal mark.
     first_amounts: list[str]
-    #: Whether 1.250 could be 1250: between semicolons, or beside a column with decimal commas.
-    points_may_group: bool
+    #: The decimal marks that the sample's columns of numbers show, whether or not those are read.
+    sample_marks: set[str]
     #: The comments before the first record.
     opening: list[Line]
     #: By columns, the decimal marks that have been looked for.
@@ -95,11 +95,18 @@ class TextTable(FileLayout):
     def _decimal_mark(self, columns: tuple[int, ...], current: Any) -> str | None:
         """The first values that show a mark settle it, for every rank. A pipe cannot be read ahead."""
         if columns not in self._marks:
-            mark = first_mark_shown_by(self._values(columns, current), self.points_may_group)
+            points_may_group = self.dialect.delimiter == ";" or "," in self.sample_marks
+            mark = first_mark_shown_by(self._values(columns, current), points_may_group) or self._usual_mark()
             if mark is None and self.source.size is None:
                 return None
             self._marks[columns] = mark
         return self._marks[columns]
+
+    def _usual_mark(self) -> str | None:
+        """For a column whose own values leave it open. Without semicolons, 1,2 may as well be a list."""
+        if self.sample_marks == {","} and self.dialect.delimiter == ";":
+            return ","
+        return "." if self.sample_marks == {"."} else None
 
     def _values(self, columns: tuple[int, ...], current: Any) -> Iterator[Any]:
         if columns == self.columns.amounts:
