@@ -1,8 +1,5 @@
 """Small answers about the results of `components` and `truss`."""
 
-import numpy as np
-
-from mpiapp.errors import InputError
 from mpiapp.results.stored import StoredResult
 from mpiapp.views import queries
 from mpiapp.views.queries import Record, records
@@ -22,7 +19,7 @@ def leading_rows(stored: StoredResult, count: int, kind: str | None) -> dict[str
         tables = {"components": records(stored, "components", slice(count))}
         rows = queries.largest_rows(stored, "vertices", ("degree",), count, kind)
     if not len(rows):
-        raise InputError(f"{stored.path} has no vertex of type {kind!r}")
+        raise queries.no_such_kind(stored, kind)
     return tables | {"deepest" if stored.kind == "truss" else "busiest": records(stored, "vertices", rows)}
 
 
@@ -31,13 +28,10 @@ def around(
 ) -> tuple[dict[str, list[Record]], dict[str, int]]:
     """For an id's rows of /vertices: its deepest edges, or its component's first members; and how many."""
     if stored.kind == "truss":
-        key, ends = stored.stored_id(vertices[0]["id"]), ("from", "to")
-        total = sum(vertex["degree"] for vertex in vertices)
-        rows = queries.first_rows(
-            stored, "edges", ends, lambda b: (b["from"] == key) | (b["to"] == key), total
+        edges, total = queries.records_naming(
+            stored, "edges", ("from", "to"), vertices[0]["id"], count, "truss"
         )
-        deepest = np.argsort(-stored.column("edges/truss", rows), kind="stable")[:count]
-        return {"edges": records(stored, "edges", np.take(rows, deepest))}, {"edges": len(rows)}
+        return {"edges": edges}, {"edges": total}
     numbers = list(dict.fromkeys(vertex["component"] for vertex in vertices))
     sizes = records(stored, "components", [number - 1 for number in numbers])
     rows = [row for number in numbers for row in rows_with(stored, "vertices", "component", number, count)]

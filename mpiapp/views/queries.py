@@ -10,7 +10,7 @@ import numpy as np
 
 from mpiapp.errors import InputError
 from mpiapp.results.stored import Rows, StoredResult
-from mpiapp.views.text import as_records, as_routes
+from mpiapp.views.text import as_records, as_routes, spell
 
 Record = dict[str, Any]
 Block = dict[str, np.ndarray]
@@ -99,12 +99,16 @@ def kind_of(vertex: Record) -> str:
     return vertex.get("type", SIDE_NAMES[vertex["side"]] if "side" in vertex else "")
 
 
+def no_such_kind(stored: StoredResult, kind: str | None) -> InputError:
+    return InputError(f"{stored.path} has no vertex of type {kind!r}")
+
+
 def of_kind(stored: StoredResult, kind: str) -> Callable[[Block], np.ndarray]:
     """A test for the rows of a block that has the `kind_column`."""
     if kind_column(stored) == ("type",):
         return lambda block: block["type"] == kind.encode(errors="surrogateescape")
     if not kind_column(stored) or kind not in SIDE_NAMES:
-        raise InputError(f"{stored.path} has no vertex of type {kind!r}")
+        raise no_such_kind(stored, kind)
     return lambda block: block["side"] == SIDE_NAMES.index(kind)
 
 
@@ -118,6 +122,30 @@ def first_rows(
         if len(found) == count:
             break
     return found
+
+
+def rows_of_vertex(stored: StoredResult, name: int | str) -> list[int]:
+    """Its row of /vertices in each id space that has it, of which there must be one."""
+    if not (rows := stored.find(name)):
+        raise InputError(f"{stored.path} has no vertex {spell(str(name))}")
+    return rows
+
+
+def records_naming(
+    stored: StoredResult, table: str, ends: tuple[str, ...], name: int | str, count: int, by: str = ""
+) -> tuple[list[Record], int]:
+    """The first rows that have this id in one of the `ends`, or the largest `by` a column; and how many."""
+    key = stored.stored_id(name)
+    rows = first_rows(
+        stored,
+        table,
+        ends,
+        lambda block: np.any([ids == key for ids in block.values()], 0),
+        stored.rows(table),
+    )
+    if by:
+        rows = np.take(rows, np.argsort(-stored.column(f"{table}/{by}", rows), kind="stable")).tolist()
+    return records(stored, table, rows[:count]), len(rows)
 
 
 def largest_rows(
@@ -148,7 +176,7 @@ def top_vertices(stored: StoredResult, count: int, kind: str | None = None) -> l
     """By core, then degree. /top has the best few of every kind, and so the best few of all."""
     listed = records(stored, "top")
     if kind is not None and not (listed := [row for row in listed if row.get("type") == kind]):
-        raise InputError(f"{stored.path} has no vertex of type {kind!r}")
+        raise no_such_kind(stored, kind)
     if count > max(Counter(row.get("type") for row in listed).values()) or len(listed) > _LOOKUPS:
         return records(stored, "vertices", largest_rows(stored, "vertices", ("core", "degree"), count, kind))
     found = records(stored, "vertices", sorted({row for top in listed for row in stored.find(top["id"])}))

@@ -10,12 +10,7 @@ from mpiapp.views import queries
 from mpiapp.views.queries import Record, records
 from mpiapp.views.text import spell
 
-#: For each of these kinds, its tables of two vertices, with the columns that name them.
-ENDS = {
-    "pairs": {"pairs": ("source", "sink"), "bottlenecks": ("from", "to")},
-    "globalcut": {"cut": ("from", "to")},
-    "cuttree": {"tree": ("from", "to")},
-}
+KINDS = ("pairs", "globalcut", "cuttree")
 
 
 def weakest(stored: StoredResult, table: str, column: str, count: int) -> list[Record]:
@@ -33,29 +28,11 @@ def leading_rows(stored: StoredResult, count: int) -> dict[str, list[Record]]:
     return {name: records(stored, name, slice(count)) for name in names}
 
 
-def rows_naming(stored: StoredResult, name: int | str, count: int) -> tuple[dict[str, list[Record]], dict]:
-    """In each table, the first rows that name a vertex, and how many do."""
-    key, tables, totals = stored.stored_id(name), {}, {}
-    for table, ends in ENDS[stored.kind].items():
-        rows = queries.first_rows(
-            stored,
-            table,
-            ends,
-            lambda block: np.logical_or(*(c == key for c in block.values())),
-            stored.rows(table),
-        )
-        tables[table], totals[table] = records(stored, table, rows[:count]), len(rows)
-    return tables, totals
-
-
 def between(stored: StoredResult, one: int | str, other: int | str, count: int) -> dict[str, Any]:
     """The minimum cut of two vertices, which is that of the weakest edge on the tree's path between them."""
     if stored.kind != "cuttree":
         raise InputError(f"--between needs a cuttree result, and {stored.path} is from {stored.kind}")
-    found = [stored.find(name) for name in (one, other)]
-    for name, matches in zip((one, other), found, strict=True):
-        if not matches:
-            raise InputError(f"{stored.path} has no vertex {spell(str(name))}")
+    found = [queries.rows_of_vertex(stored, name) for name in (one, other)]
     # An id in both id spaces is taken as for a source and a sink.
     ends = found[0][0], found[1][-1]
     if ends[0] == ends[1]:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from mpiapp.errors import InputError
 from mpiapp.results.stored import StoredResult
 from mpiapp.views import groups, queries, questions
@@ -33,6 +31,13 @@ _TITLES = HIGHLIGHTS | {
     "edges": "Edges, deepest first",
     "component": "Its component",
 }
+#: The tables that are searched for a vertex, and their columns of ids.
+_ENDS = {
+    "pairs": ("source", "sink"),
+    **dict.fromkeys(("cut", "bottlenecks", "tree", "critical"), ("from", "to")),
+    **dict.fromkeys(("critical_vertices", "bottleneck_vertices"), ("id",)),
+    "paths": ("vertex",),
+}
 #: The summary values that count a list, where its table's rows do not.
 _COUNTED_BY = {"members": ("densest_size", "side_size"), "paths": ("paths",)}
 
@@ -41,7 +46,7 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
     """The summary values, the leading rows of the tables that people read, and the run."""
     count = top or DEFAULT_ROWS
     tables: dict[str, list[Record]] = {}
-    if kind is not None and stored.kind in ("mincut", "match", *questions.ENDS):
+    if kind is not None and stored.kind in ("mincut", "match", *questions.KINDS):
         raise InputError(f"--type chooses among listed vertices, and a {stored.kind} result lists pairs")
     if stored.kind in ("kcore", "screen"):
         by_type = top is None and kind is None and "type" in stored.tables["top"]
@@ -57,7 +62,7 @@ def overview(stored: StoredResult, top: int | None, kind: str | None) -> dict[st
         tables["members"] = _rows_of_kind(stored, "members", kind, count)
     if stored.kind == "mincut":
         tables["cut"] = queries.widest_arcs(stored, count)
-    if stored.kind in questions.ENDS:
+    if stored.kind in questions.KINDS:
         tables |= questions.leading_rows(stored, count)
     if stored.kind in ("components", "truss"):
         tables |= groups.leading_rows(stored, count, kind)
@@ -85,34 +90,19 @@ def _rows_of_kind(stored: StoredResult, table: str, kind: str | None, count: int
 
 def one_vertex(stored: StoredResult, name: int | str, top: int | None) -> dict[str, Any]:
     """Its row of /vertices in each id space that has it, and the cut arcs or pairs that name it."""
-    if not (found := records(stored, "vertices", stored.find(name))):
-        raise InputError(f"{stored.path} has no vertex {spell(str(name))}")
+    found, count = records(stored, "vertices", queries.rows_of_vertex(stored, name)), top or DEFAULT_ROWS
     key, tables, totals = stored.stored_id(name), {}, {}
     if "cut/vertices" in stored.lengths:
         cut = bool(queries.first_rows(stored, "cut/vertices", ("id",), lambda block: block["id"] == key, 1))
         tables["cut/vertices"] = [{"id": found[0]["id"]}] * cut
-    if stored.kind == "mincut":
-        rows = queries.first_rows(
-            stored, "cut", ("from", "to"), lambda b: (b["from"] == key) | (b["to"] == key), stored.rows("cut")
-        )
-        widest = np.argsort(-stored.column("cut/capacity", rows), kind="stable")[: top or DEFAULT_ROWS]
-        tables["cut"], totals["cut"] = records(stored, "cut", np.take(rows, widest)), len(rows)
-    for table, ends in ("critical", ("from", "to")), ("critical_vertices", ("id",)), ("paths", ("vertex",)):
+    for table, ends in _ENDS.items():
         if table in stored.tables:
-            rows = queries.first_rows(
-                stored,
-                table,
-                ends,
-                lambda b: np.any([ids == key for ids in b.values()], 0),
-                stored.rows(table),
-            )
-            tables[table], totals[table] = records(stored, table, rows[: top or DEFAULT_ROWS]), len(rows)
+            by = "capacity" if table == "cut" else ""
+            tables[table], totals[table] = queries.records_naming(stored, table, ends, name, count, by)
     if "paths" in tables:
         tables["paths"] = queries.routes(stored, dict.fromkeys(row["path"] for row in tables["paths"]))
-    if stored.kind in questions.ENDS:
-        tables, totals = questions.rows_naming(stored, name, top or DEFAULT_ROWS)
     if stored.kind in ("components", "truss"):
-        tables, totals = groups.around(stored, found, top or DEFAULT_ROWS)
+        tables, totals = groups.around(stored, found, count)
     if stored.kind == "match":
         left = stored.search("matching/from", name, range(stored.rows("matching")))
         rows = [] if left is None else [left]

@@ -46,7 +46,7 @@ def findings_of(stored: StoredResult, table: str | None = None, core: float | st
         return _on_paths(stored) if table == "paths" else _on_arcs(stored, table)
     if stored.kind == "screen":
         nodes = lookup.rows_where(stored, "vertices", lambda batch: batch["flagged"])
-        return Findings("flagged", nodes, _at(np.ones(len(nodes), np.bool_), _with_sides(nodes)))
+        return Findings("flagged", nodes, _at(_with_sides(nodes)))
     if stored.kind == "densest":
         nodes = lookup.rows_where(stored, "vertices", lambda batch: batch["member"])
         return Findings("finding", nodes, _inside(np.ones(len(nodes)), pa.repeat("densest", len(nodes))))
@@ -72,7 +72,7 @@ def in_groups(stored: StoredResult, column: str, count: int) -> Findings:
 
 def at_vertices(nodes: Any) -> Findings:
     """A finding is the number of a row of `nodes`."""
-    return Findings("node", nodes, _at(np.ones(len(nodes), np.bool_), pa.array(np.arange(len(nodes)))))
+    return Findings("node", nodes, _at(pa.array(np.arange(len(nodes)))))
 
 
 def _with_sides(nodes: Any) -> Any:
@@ -102,9 +102,9 @@ def _inside(groups: np.ndarray, values: Any) -> Match:
     return match
 
 
-def _at(marked: np.ndarray, values: Any) -> Match:
+def _at(values: Any, marked: np.ndarray | bool = True) -> Match:
     """Either end is marked. `marked` and `values` have a row for each node."""
-    marked = np.append(marked, False)
+    marked = np.append(np.broadcast_to(marked, len(values)), False)
 
     def match(tails: np.ndarray, heads: np.ndarray, undirected: Any) -> tuple[np.ndarray, Any]:
         firsts, seconds = np.flatnonzero(marked[tails]), np.flatnonzero(marked[heads] & (heads != tails))
@@ -151,7 +151,7 @@ def _on_arcs(stored: StoredResult, table: str) -> Findings:
     name = table.removesuffix("s")
     names = pa.repeat(name, len(arcs))
     along = _along(**lookup.ends_in(nodes, arcs), values=names, directed=_is_directed(stored))
-    at = _at(is_cut, pc.utf8_replace_slice(_with_sides(nodes).cast(pa.string()), 0, 0, f"{name} vertex "))
+    at = _at(pc.utf8_replace_slice(_with_sides(nodes).cast(pa.string()), 0, 0, f"{name} vertex "), is_cut)
 
     def match(*links: Any) -> tuple[np.ndarray, Any]:
         (ones, first), (others, second) = along(*links), at(*links)

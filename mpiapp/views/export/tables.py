@@ -13,7 +13,7 @@ import pyarrow.csv as csv
 
 from mpiapp.errors import InputError
 from mpiapp.results.stored import StoredResult, as_column
-from mpiapp.views.queries import first_rows, kind_column, of_kind
+from mpiapp.views.queries import first_rows, kind_column, no_such_kind, of_kind
 
 #: Text that already has the guarding apostrophe gets another, so that distinct ids stay distinct.
 _FORMULA = r"^'*[=+\-@\t\r\n＝＋－＠]"
@@ -38,7 +38,7 @@ def rows_of_type(stored: StoredResult, table: str, kind: str) -> np.ndarray:
     if not set(names) <= set(next(batches(stored, table, size=1)).schema.names):
         raise InputError(f"--type chooses among vertices, and /{table} has no type for its rows")
     if not len(first_rows(stored, "vertices", names, test, 1)):
-        raise InputError(f"{stored.path} has no vertex of type {kind!r}")
+        raise no_such_kind(stored, kind)
     return np.concatenate([test(block) for _, block in stored.blocks(table, *names)])
 
 
