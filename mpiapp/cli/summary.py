@@ -40,6 +40,8 @@ def for_people(command: str, facts: dict[str, Any], output: str | None) -> str:
     if command == "screen":
         lines += ["", text.LEAD_NOT_VERDICT]
     lines += [f"note: {note}" for note in facts.get("notes") or run.get("notes", ())]
+    if facts.get("flow_value") == 0 and "directed" in run.get("reading", "").split("; "):
+        lines.append("note: nothing flows in the arcs' direction; if links run both ways, give --undirected")
     if "kind" in facts and output and output.lower().endswith((".csv", ".tsv", ".txt", ".parquet", ".json")):
         lines.append(f"note: {output} is HDF5, whatever its name; `mpiapp export` turns it into a table")
     ranks = text.counted(run["ranks"], "rank")

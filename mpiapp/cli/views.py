@@ -49,7 +49,7 @@ def _written(facts: dict[str, Any]) -> str:
     elif "edges" in facts:
         contents = f"{counted(facts['vertices'], 'vertex', 'vertices')} and {counted(facts['edges'], 'edge')}"
     else:
-        contents = f"one page of {facts['bytes'] / 1000:,.0f} kB"
+        contents = f"one HTML page of {facts['bytes'] / 1000:,.0f} kB"
     return f"wrote {spell(facts['output'])}: {contents}"
 
 

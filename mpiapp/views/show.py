@@ -22,10 +22,8 @@ DEFAULT_ROWS = 10
 
 _TITLES = HIGHLIGHTS | {
     "cut": "Cut arcs, widest first",
-    "members": "Members",
     "tree": "Edges of the tree",
     "smaller_side": "The smaller side",
-    "matching": "Matched pairs",
     "deepest": "Top vertices, by truss number then degree",
     "busiest": "Vertices of highest degree",
     "edges": "Edges, deepest first",

@@ -21,6 +21,8 @@ HIGHLIGHTS = {
     "limits": "Limit degrees",
     "ranked": "Leads, highest score first",
     "rings": "Rings, best first",
+    "members": "Members",
+    "matching": "Matched pairs",
     "components": "Components, largest first",
     "trusses": "Trusses, deepest first",
     "cut": "Cut arcs",

@@ -34,3 +34,14 @@ def test_a_verdict_names_rows_left_out_and_what_was_not_proved(tmp_path):
 def test_a_flow_is_printed_with_every_digit():
     result = mpiapp.mincut(mpiapp.from_arrays([1], [2], [1234567.1234567]), 1, 2)
     assert "1,234,567.1234567\n" in for_people("mincut", for_programs(result), "r.h5")
+
+
+def test_a_summary_shows_the_answer_or_why_there_may_be_none():
+    def summary(result):
+        return for_people(result.kind, for_programs(result), "r.h5")
+
+    graph = mpiapp.from_arrays([1, 3], [2, 4])
+    assert "Matched pairs:\n  from  to\n  1     2\n  3     4\n" in summary(mpiapp.match(graph))
+    assert "give --undirected" in summary(mpiapp.mincut(graph, 2, 1))
+    assert "note" not in summary(mpiapp.mincut(graph, 1, 2))
+    assert "note" not in summary(mpiapp.mincut(graph, 1, 4, undirected=True))
