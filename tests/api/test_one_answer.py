@@ -132,9 +132,10 @@ def converted(folder, path, reading, traits):
             yield output, reading
 
 
-@pytest.mark.parametrize(
-    "traits", list(map(set, up_to(2, TRAITS))), ids=lambda traits: "-".join(sorted(traits))
-)
+INPUTS = list(map(set, up_to(2, TRAITS)))
+
+
+@pytest.mark.parametrize("traits", INPUTS, ids=lambda traits: "-".join(sorted(traits)))
 def test_under_each_pair_of_options(world, shared_tmp, traits):
     path, reading = save_input(world, shared_tmp, traits)
     loaded, alone = mpiapp.read(path, **reading), world.alone().comm
@@ -145,8 +146,10 @@ def test_under_each_pair_of_options(world, shared_tmp, traits):
         for options in up_to(2 - len(traits), choices)
         if command != "match" or "vertices" not in traits  # A matching takes no such vertex capacities.
     ]
-    # One rank asks all the questions. The runs on two, three and four ask a third each.
-    for command, options in questions[world.size % 3 :: 3] if world.size > 1 else questions:
+    # One rank asks all the questions. The runs on two, three and four ask a third each, which moves on
+    # with the input, so that each rank count alone tries every command.
+    first = (world.size + INPUTS.index(traits)) % 3
+    for command, options in questions[first::3] if world.size > 1 else questions:
         expected = answer(command, path, **reading, **options)
         if command in ORACLES:
             ORACLES[command](expected, traits, **options)
