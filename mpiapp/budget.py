@@ -6,6 +6,7 @@ docs/memory.md has the promise that this keeps.
 """
 
 import ctypes
+import functools
 import math
 import mmap
 import os
@@ -54,31 +55,39 @@ def spell_size(size: float) -> str:
     return f"{math.ceil(10 * size / 1024**power) / 10:g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
-def refuse_unless_fits(
+def over_budget(
     total: int, limit: int, purpose: str, *, spreads: bool = True, foreseen: int = 0
-) -> None:
+) -> OverBudget:
     """`total` includes what is held already. More ranks are advised only for work that `spreads`."""
+    advice = "use more ranks, on more nodes, or " if spreads else ""
+    need = spell_size(max(total * (1 + _MARGIN), foreseen))
+    refusal = OverBudget(
+        f"{purpose}{', with what follows,' * (foreseen > total)} needs about {need} of memory on one "
+        f"rank, and the limit is {spell_size(limit)}; {advice}raise --memory-limit"
+    )
+    refusal.need = total
+    return refusal
+
+
+def refuse_unless_fits(total: int, limit: int, purpose: str, *, spreads: bool = True) -> None:
     if total > limit:
-        advice = "use more ranks, on more nodes, or " if spreads else ""
-        need = spell_size(max(total * (1 + _MARGIN), foreseen))
-        refusal = OverBudget(
-            f"{purpose}{', with what follows,' * (foreseen > total)} needs about {need} of memory on one "
-            f"rank, and the limit is {spell_size(limit)}; {advice}raise --memory-limit"
-        )
-        refusal.need = total
-        raise refusal
+        raise over_budget(total, limit, purpose, spreads=spreads)
+
+
+@functools.cache
+def _statm(process: int) -> int | None:
+    """A descriptor that stays open, since opening takes longer than reading. A forked child needs its own."""
+    try:
+        return os.open("/proc/self/statm", os.O_RDONLY)
+    except OSError:
+        return None
 
 
 def _data_bytes() -> int:
     """This process's resident memory, less its code and its files; 0 where the system does not tell."""
-    try:
-        descriptor = os.open("/proc/self/statm", os.O_RDONLY)
-    except OSError:
+    if (descriptor := _statm(os.getpid())) is None:
         return 0
-    try:
-        _, resident, of_files, _ = os.read(descriptor, 128).split(None, 3)
-    finally:
-        os.close(descriptor)
+    _, resident, of_files, _ = os.pread(descriptor, 128, 0).split(None, 3)
     return (int(resident) - int(of_files)) * mmap.PAGESIZE - _code_bytes
 
 

@@ -77,8 +77,9 @@ class Pauses(Control):
 
     def close(self) -> None:
         """Free the path for other runs. Not collective."""
-        self._kept.clear()
-        self._lock.close()
+        if self._path is not None:
+            self._kept.clear()
+            self._lock.close()
 
     def identify(self, identity: Callable[[], dict[str, Any]]) -> None:
         """Say what is being solved, and refuse a checkpoint of anything else. Collective."""

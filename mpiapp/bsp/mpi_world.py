@@ -4,13 +4,15 @@ import math
 import struct
 import sys
 from array import array
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 
 from mpiapp.bsp.messages import Manifest, send_in_pairs
 from mpiapp.bsp.world import Exchange, Reduction, World
-from mpiapp.errors import UsageError
+from mpiapp.errors import MpiappError, UsageError
 
 T = TypeVar("T")
 
@@ -134,6 +136,16 @@ class MpiWorld(World):
 
     def _fullest(self, need: int) -> int:
         return self.maximum(min(super()._fullest(need), 1 << 62))
+
+    @contextmanager
+    def agree(self) -> Iterator[None]:
+        failure = None
+        try:
+            yield
+        except MpiappError as error:
+            failure = error
+        if from_the_end := self.maximum(0 if failure is None else self.size - self.rank):
+            raise cast(MpiappError, self.broadcast(failure, self.size - from_the_end)) from None
 
 
 def _scaled(counts: list[int], factor: int) -> list[int]:

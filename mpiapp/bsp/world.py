@@ -7,13 +7,13 @@
 import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, Self, SupportsInt, TypeVar, cast
 
 import numpy as np
 
 from mpiapp.bsp.messages import Manifest
-from mpiapp.budget import Budget, refuse_unless_fits
+from mpiapp.budget import Budget, over_budget
 from mpiapp.errors import MpiappError
 
 T = TypeVar("T")
@@ -152,8 +152,9 @@ class World:
 
     def reserve(self, need: SupportsInt, purpose: str, *, spreads: bool = True) -> None:
         """Refuse the job unless every rank has room for the bytes that it is about to add."""
-        total, budget = self._fullest(int(need)), self.budget
-        refuse_unless_fits(total, budget.limit, purpose, spreads=spreads, foreseen=budget.foreseen)
+        budget = self.budget
+        if (total := self._fullest(int(need))) > budget.limit:
+            raise over_budget(total, budget.limit, purpose, spreads=spreads, foreseen=budget.foreseen)
 
     def has_room(self, need: SupportsInt) -> bool:
         """Whether `reserve` would pass, for a step that has a leaner way."""
@@ -165,19 +166,12 @@ class World:
 
     # Failure
 
-    @contextmanager
-    def agree(self) -> Iterator[None]:
+    def agree(self) -> AbstractContextManager[None]:
         """Run local work that may meet bad input. If any rank does, all raise the lowest such rank's error.
 
         The block must hold no collective call: a rank that fails would skip it.
         """
-        failure = None
-        try:
-            yield
-        except MpiappError as error:
-            failure = error
-        if from_the_end := self.maximum(0 if failure is None else self.size - self.rank):
-            raise cast(MpiappError, self.broadcast(failure, self.size - from_the_end)) from None
+        return nullcontext()
 
     def on_root(self, work: Callable[[], T]) -> T:
         """Do `work` on rank 0 and give every rank its value, or its error."""

@@ -34,6 +34,9 @@ class AmountColumn:
 
     def unite(self, blocks: Sequence[Any]) -> None:
         """Give every block the column, of one type on all ranks, if any record has a value. Collective."""
+        is_given = any(getattr(block, self.field) is not None for block in blocks)
+        if not self.world.any(is_given or bool(self.fault or self.inexact)):
+            return
         columns = [getattr(block, self.field) for block in blocks if len(block)]
         own = {None if column is None else column.dtype.kind for column in columns}
         found, faults, inexacts = zip(*self.world.allgather((own, self.fault, self.inexact)), strict=True)

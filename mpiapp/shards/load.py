@@ -9,7 +9,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.bsp.numberset import NumberSet
-from mpiapp.budget import OverBudget, refuse_unless_fits
+from mpiapp.budget import OverBudget, over_budget
 from mpiapp.control import Control
 from mpiapp.edges.chunks import Chunk, EdgeChunk, EdgeStream, VertexChunk, some_rows
 from mpiapp.edges.columns import as_integers
@@ -40,8 +40,8 @@ def load_graph(world: World, stream: EdgeStream, control: Control | None = None)
         share = world.float_maximum(stream.share_taken())
         part = f"to judge by its first {math.ceil(100 * share)}%, " if 0 < share < 1 else ""
         whole = intake.foresee(share or 1)
-        refuse_unless_fits(refusal.need, world.budget.limit, f"{part}reading {stream.name}", foreseen=whole)
-        raise
+        purpose = f"{part}reading {stream.name}"
+        raise over_budget(refusal.need, world.budget.limit, purpose, foreseen=whole) from None
     world.budget.foreseen = intake.foresee(1)
     late = stream.finish()
     with world.agree():
