@@ -6,7 +6,7 @@ core. A result has the limits and the anomaly scores under either rule.
 
 import numpy as np
 
-from mpiapp.analysis.neighbours import LEAST_DEGREE, neighbour_scores
+from mpiapp.analysis.neighbours.scores import LEAST_DEGREE, neighbour_scores
 from mpiapp.bsp import World
 from mpiapp.cores.decompose import Cores
 from mpiapp.cores.features import describe_cores
@@ -103,11 +103,11 @@ def _by_score(
     world.reserve(32 * len(score) + 160 * np.count_nonzero(vertices["flagged"]), _RANKING)
     leaders = shortlist(np.flatnonzero(degree >= LEAST_DEGREE), [score, degree], LEADERS)
     rows = np.union1d(leaders, np.flatnonzero(vertices["flagged"]))
-    names = ("core", "cut", "early", "usual", "anomaly_score")
+    names = ("core", "cut", "early", "usual", "excess", "anomaly_score")
     keys = [-score[rows], -degree[rows], directory.start + rows]
     columns = sort_rows(world, keys, kind[rows], *(vertices[name][rows] for name in names))
     kept = max(0, max(flagged, LEADERS) - world.exscan(len(columns[0])))
-    score, degree, positions, kind, core, cut, early, usual, anomaly = (column[:kept] for column in columns)
+    score, degree, positions, kind, core, cut, early, usual, excess, anomaly = (x[:kept] for x in columns)
     return directory.columns_at(positions, kind) | {
         "flagged": -score >= 1,
         "score": -score,
@@ -116,7 +116,7 @@ def _by_score(
         "early_cut": cut.astype(core.dtype),
         "early": early,
         "expected": usual * -degree,
-        "excess": np.maximum(early / -degree - usual, 0) / np.maximum(1 - usual, 1e-9),
+        "excess": excess,
         "limit_degree": limits[kind],
         "anomaly_score": anomaly,
     }

@@ -124,7 +124,7 @@ HELD_OUT: list[Callable[[Rng, int], Orders]] = [tastes, distances, copying]
 #: How a ring hides. Each of a market's five rings has another way.
 DISGUISES = ("in the open", "camouflage", "stolen accounts", "stolen, at real shops", "in the centre")
 #: What else a fake shop's throwaway accounts order.
-BURNERS = ("nothing else", "1 to 3 orders, by popularity", "1 or 2 orders, at the top 20")
+BURNERS = ("nothing else", "1 to 3 orders, by popularity", "1 or 2 orders, at the top 20", "1 order on average")
 
 
 @dataclass
@@ -197,8 +197,9 @@ class Planted:
         accounts = self._new(int(np.clip(np.ceil(self.custom[shop] * share / (1 - share)), 200, 2000)))
         self._add(accounts, shop)
         if burners != BURNERS[0]:
-            top, most = (None, 3) if burners == BURNERS[1] else (20, 2)
-            accounts = np.repeat(accounts, self.rng.integers(1, most + 1, len(accounts)))
+            top, most = (20, 2) if burners == BURNERS[2] else (None, 3)
+            fixed, varied = self.rng.integers(1, most + 1, len(accounts)), self.rng.poisson(1, len(accounts))
+            accounts = np.repeat(accounts, varied if burners == BURNERS[3] else fixed)
             self._add(accounts, self._popular(top, len(accounts)))
         self.fakes[int(shop)] = burners
 
@@ -222,7 +223,7 @@ class Planted:
     def add_all(self, *, fraud: bool) -> "Planted":
         for _ in range(3):
             self.add_viral_shop()
-        for number in range(9 * fraud):
+        for number in range(12 * fraud):
             self.add_fake_shop(BURNERS[number % len(BURNERS)])
         for disguise in DISGUISES * fraud:
             self.add_ring(disguise)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from mpiapp.analysis.early import SHALLOW, early_levels
+from mpiapp.analysis.neighbours.early import SHALLOW, early_levels
 from mpiapp.views import queries
 from mpiapp.views.export.findings import at_vertices
 from mpiapp.views.export.lookup import places
