@@ -1,4 +1,8 @@
-"""Marketplaces from three models of honest trade, with viral shops and, if asked, planted fraud."""
+"""Marketplaces from three models of honest trade, with viral shops and, if asked, planted fraud.
+
+These are held out: they were written without sight of the detectors or of `markets`, and share no code with
+it. Do not tune a rule on them. Every label is synthetic.
+"""
 
 from typing import NamedTuple
 
@@ -11,6 +15,9 @@ class Bazaar(NamedTuple):
     shops: np.ndarray
     fakes: dict[int, str]  # fake shop -> how its burners behave
     rings: list[tuple[str, np.ndarray]]  # the disguise, and all accounts and shops
+
+    def orders(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.buyers, self.shops
 
 
 def _draw(rng: Generator, weight: np.ndarray, n: int) -> np.ndarray:
@@ -40,7 +47,7 @@ def _towns(rng: Generator, who: np.ndarray, n: int, m: int) -> np.ndarray:
     return shop
 
 
-def _tastes(rng: Generator, who: np.ndarray, n: int, m: int) -> np.ndarray:
+def _catalogue(rng: Generator, who: np.ndarray, n: int, m: int) -> np.ndarray:
     """A catalogue: people keep to a few categories, and regulars go further into the long tail."""
     k = int(rng.integers(20, 120))
     demand = rng.lognormal(0, 1, k)
@@ -77,7 +84,7 @@ def _growth(rng: Generator, who: np.ndarray, n: int, m: int) -> np.ndarray:
     return shop
 
 
-_MODELS = {"towns": _towns, "tastes": _tastes, "growth": _growth}
+_MODELS = {"towns": _towns, "catalogue": _catalogue, "growth": _growth}
 KINDS: tuple[str, ...] = tuple(_MODELS)
 # How burners behave, and the share of them that also order from popular shops.
 _BURNERS = (
@@ -124,6 +131,10 @@ def bazaar(kind: str, seed: int, *, fraud: bool) -> Bazaar:
     def browse(accounts: np.ndarray, times: np.ndarray, among: np.ndarray) -> None:
         order(np.repeat(accounts, times), among[_draw(rng, fans[among], int(times.sum()))])
 
+    def cover_shops() -> np.ndarray:
+        """The popular shops that have no other part."""
+        return np.union1d(popular[:10], popular[free[popular]])
+
     def take(size: float) -> int:
         """An unused shop with about this many buyers."""
         shop = int(np.argmin(np.where(free, np.abs(fans - size), np.inf)))
@@ -152,7 +163,7 @@ def bazaar(kind: str, seed: int, *, fraud: bool) -> Bazaar:
             burners = fresh(max(200, int(np.ceil(known * share / (1 - share)))))
             order(burners, shop, 2.5 if habit == "repeat orders" else 1.0)
             cover = rng.integers(1, 4, len(burners)) * (rng.random(len(burners)) < roam)
-            browse(burners, cover, popular[free[popular]])
+            browse(burners, cover, cover_shops())
             fakes[shop] = habit
         # A ring's accounts each order from many of its shops. Stolen ones keep their owners' orders.
         victims = m + rng.permutation(np.flatnonzero(visits > 1))
@@ -167,7 +178,7 @@ def bazaar(kind: str, seed: int, *, fraud: bool) -> Bazaar:
             rows, columns = np.nonzero(rng.random((count, len(fronts))).argsort(axis=1) < each[:, None])
             order(accounts[rows], fronts[columns], rng.uniform(1, 2))
             if "camouflage" in disguise:
-                browse(own, rng.poisson(each[: len(own)] * rng.uniform(0.3, 1)), popular[free[popular]])
+                browse(own, rng.poisson(each[: len(own)] * rng.uniform(0.3, 1)), cover_shops())
             if disguise != "open":  # a few honest buyers wander in
                 passing = np.repeat(fronts, rng.poisson(3, len(fronts)))
                 order(rng.choice(who, len(passing)), passing)

@@ -5,18 +5,18 @@ from collections import Counter
 import numpy as np
 
 import mpiapp
-from scripts.bench import markets
+from scripts.bench import bazaars, markets
 from scripts.bench.cores import real_graphs
 from scripts.bench.harness import Bench, Table, seconds, times
 from scripts.bench.markets import Planted
 
-_KINDS = {kind.__name__: kind for kind in (*markets.TUNED, *markets.HELD_OUT)}
+_KINDS = {kind.__name__: kind for kind in markets.KINDS}
 _SEEDS, _REAL_SEEDS = 10, 2
 #: An account's mean orders in a ring, for the rings that are too sparse to be sure of.
 _FEW_LINKS = (3, 4, 6)
 
 
-def _findings(planted: Planted, *, two_sides: bool = True) -> Counter:
+def _findings(planted: Planted | bazaars.Bazaar, *, two_sides: bool = True) -> Counter:
     """Counts of what was planted, what was found, and what is both: in all, and for each disguise."""
     graph = mpiapp.from_arrays(*planted.orders(), bipartite=two_sides)
     vertices = mpiapp.screen(graph).gather()
@@ -35,13 +35,15 @@ def _findings(planted: Planted, *, two_sides: bool = True) -> Counter:
 
 
 def _in_markets(name: str, seeds: range, fraud: bool) -> Counter:
+    if name in bazaars.KINDS:
+        return sum((_findings(bazaars.bazaar(name, s, fraud=fraud)) for s in seeds), Counter())
     return sum((_findings(markets.market(_KINDS[name], s).add_all(fraud=fraud)) for s in seeds), Counter())
 
 
 def _sparse_rings(links: int, seeds: range) -> Counter:
     tally: Counter = Counter()
     for turn, seed in enumerate(seeds):
-        planted = markets.market(markets.HELD_OUT[turn % len(markets.HELD_OUT)], seed)
+        planted = markets.market(markets.KINDS[turn % len(markets.KINDS)], seed)
         for disguise in markets.DISGUISES:
             planted.add_ring(disguise, links)
         tally += _findings(planted)
@@ -69,16 +71,17 @@ _QUALITY = ["`screen`, precision", "recall", "`rings`, precision", "recall"]
 def detection(bench: Bench) -> list[Table]:
     seeds, everything = range(1000 * bench.seed, 1000 * bench.seed + _SEEDS), Counter[str]()
     by_market = [["Market", *_QUALITY, "Honest markets with a flag (flags)", "with a ring"]]
-    for name, kind in _KINDS.items():
+    for name in (*bazaars.KINDS, *_KINDS):
         planted, honest = (Counter(bench.call(_in_markets, name, seeds, fraud)) for fraud in (True, False))
         alarms = [f"{honest['with a flag']} ({honest['flagged']})", str(honest["with a ring"])]
-        by_market.append([name + ", held out" * (kind in markets.HELD_OUT), *_quality(planted), *alarms])
-        everything += planted
+        by_market.append([name + ", held out" * (name in bazaars.KINDS), *_quality(planted), *alarms])
+        if name in _KINDS:
+            everything += planted
     by_disguise = [["Fraud", "Recall"]]
     by_disguise += [[f"shop whose accounts buy {way}", _share(everything, way)] for way in markets.BURNERS]
     by_disguise += [[f"ring: {way}", _share(everything, way)] for way in markets.DISGUISES]
     for links in _FEW_LINKS:
-        tally = Counter(bench.call(_sparse_rings, links, seeds[:6]))
+        tally = Counter(bench.call(_sparse_rings, links, seeds[: len(_KINDS)]))
         by_disguise.append([f"ring of only {links} orders an account", _share(tally, "members")])
     return [by_market, by_disguise]
 

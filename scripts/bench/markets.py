@@ -116,15 +116,18 @@ def copying(rng: Rng, users: int) -> Orders:
     return buyers, np.unique(copied, return_inverse=True)[1]
 
 
-#: The rules were chosen with these markets in view...
-TUNED: list[Callable[[Rng, int], Orders]] = [independent, audiences, regions, villages]
-#: ...and these were first run afterwards. That run, on other seeds, led to two more conditions.
-HELD_OUT: list[Callable[[Rng, int], Orders]] = [tastes, distances, copying]
+#: The rules were chosen with these markets in view. Those of `bazaars` are held out.
+KINDS = [independent, audiences, regions, villages, tastes, distances, copying]
 
 #: How a ring hides. Each of a market's five rings has another way.
 DISGUISES = ("in the open", "camouflage", "stolen accounts", "stolen, at real shops", "in the centre")
 #: What else a fake shop's throwaway accounts order.
-BURNERS = ("nothing else", "1 to 3 orders, by popularity", "1 or 2 orders, at the top 20", "1 order on average")
+BURNERS = (
+    "nothing else",
+    "1 to 3 orders, by popularity",
+    "1 or 2 orders, at the top 20",
+    "1 order on average",
+)
 
 
 @dataclass

@@ -64,14 +64,15 @@ def fit(audiences: Audiences, group: np.ndarray, core: np.ndarray, counts: np.nd
 def _heap(counts: np.ndarray, degree: int, shares: np.ndarray, early_bins: int) -> tuple[float, float]:
     """The likeliest number of honest neighbours, and the log-likelihood that the heap gains.
 
-    The heap takes the bins that stand above the audience. Each one lowers the audience, which is fitted to
-    the other bins, and may so uncover more.
+    The heap takes the bins that stand a standard error above the audience. Each one lowers the audience,
+    which is fitted to the other bins, and may so uncover more.
     """
     heaped, rest, rest_share, gain = 0, degree, 1.0, 0.0
     while True:
         before = heaped
         for at in range(early_bins):
-            if not heaped >> at & 1 and counts[at] * rest_share > rest * shares[at]:
+            expected = rest / rest_share * shares[at]
+            if not heaped >> at & 1 and counts[at] > expected + math.sqrt(expected):
                 heaped, rest, rest_share = heaped | 1 << at, rest - counts[at], rest_share - shares[at]
                 gain += counts[at] * math.log(counts[at] / (degree * shares[at]))
         if heaped == before:

@@ -1,7 +1,8 @@
 """Each vertex's score under the neighbours rule.
 
-A vertex is flagged if its excess of early neighbours is both large and more than chance explains. Chance is
-widened by how much the peers really differ, and is corrected for the number of vertices tried (Bonferroni).
+A vertex is flagged if its excess of early neighbours is large, as a share and as a count, and is more than
+chance explains. Chance is widened by how much the peers really differ, and is corrected for the number of
+vertices tried (Bonferroni).
 """
 
 import numpy as np
@@ -23,6 +24,8 @@ VIRAL = 0.30
 FAKE = 0.40
 #: The standard errors by which an excess must pass `VIRAL`: a one-sided test at 5%.
 _ERRORS = 1.645
+#: Fewer throwaway accounts than this are no campaign. Every large graph has small vertices in odd company.
+LEAST_ACCOUNTS = 25
 #: The chance that luck alone flags anything in a graph.
 _FALSE_ALARM = 0.01
 #: About so many of a group's peers are looked at, which fixes a median to a 36th of their spread.
@@ -55,7 +58,7 @@ def neighbour_scores(shard: CoreShard, core: np.ndarray, degree: np.ndarray) -> 
     bar = np.log(groups.size * len(groups.size) / _FALSE_ALARM)[group]
     np.cumsum(counts, axis=1, out=counts)
     found = {
-        "score": _score(excess, evidence, bar),
+        "score": _score(excess, degree, evidence, bar),
         "excess": excess,
         "cut": CUTS.astype(np.uint8)[last_bin],
         "early": counts[np.arange(len(rows)), last_bin],
@@ -67,11 +70,11 @@ def neighbour_scores(shard: CoreShard, core: np.ndarray, degree: np.ndarray) -> 
     return table
 
 
-def _score(excess: np.ndarray, evidence: np.ndarray, bar: np.ndarray) -> np.ndarray:
-    """The lesser of two ratios: of each test's value to its bar."""
+def _score(excess: np.ndarray, degree: np.ndarray, evidence: np.ndarray, bar: np.ndarray) -> np.ndarray:
+    """The least of three ratios: of each test's value to its bar."""
     errors = np.sqrt(2 * np.maximum(evidence, 1e-300))  # how many standard errors the excess is above 0
     large = excess / np.maximum((VIRAL + FAKE) / 2, VIRAL + _ERRORS * excess / errors)
-    return np.minimum(large, np.sqrt(evidence / bar))
+    return np.minimum(np.minimum(large, excess * degree / LEAST_ACCOUNTS), np.sqrt(evidence / bar))
 
 
 def _count_neighbours(

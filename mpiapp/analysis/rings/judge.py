@@ -4,8 +4,12 @@ import numpy as np
 
 from mpiapp.analysis.rings.groups import Figures, Market, Settled
 
-#: "Far denser": the members' share is at least so many times the background.
+#: "Far denser": the members' share has at least so many times the odds of the background. As a plain ratio,
+#: it would be out of reach for a ring that has a third of a small graph's edges.
 _CONTRAST = 3
+#: The loyal links around a ring are at most this part of its edges, or of all its links to light outsiders.
+#: The hearts of generated villages have 5% to 16% of both.
+_LOYAL = 0.05
 #: Where more groups than this pass, the graph has close groups by nature, as friends and web sites are.
 _MANY = 50
 #: There a ring needs so many times the median group's evidence, or this share of the best one's. The second
@@ -29,10 +33,14 @@ def are_rings(market: Market, groups: Settled) -> np.ndarray:
     a whole region is loosely knit, so the fewer of its possible edges a group has, the more lift it needs.
     """
     figures, share = groups.figures, groups.figures.share()
-    loyal_links = groups.light_returns / np.maximum(share, 1e-9)
-    is_bounded = (_CONTRAST * loyal_links <= groups.light_links) | (2 * loyal_links <= figures.size)
+    by_degree = figures.strength / max(market.total, 1)
+    # So many of the links to light outsiders would, with the members' own share, explain what those return.
+    unexplained = groups.light_returns - by_degree * groups.light_links
+    loyal_links = unexplained / np.maximum(share - by_degree, 1e-9)
+    is_bounded = loyal_links <= _LOYAL * np.maximum(figures.arcs / 2, groups.light_links)
     fill = 2 * figures.arcs / np.square(np.maximum(figures.size, 1), dtype=np.float64)  # of two equal sides
-    is_dense = (share >= _CONTRAST * groups.background) & (figures.lift(market.total) * fill >= 1)
+    stands_out = share * (1 - groups.background) >= _CONTRAST * groups.background * (1 - share)
+    is_dense = stands_out & (figures.lift(market.total) * fill >= 1)
     return (evidence(market, figures) > 0) & is_dense & is_bounded
 
 
