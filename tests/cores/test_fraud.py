@@ -68,6 +68,36 @@ def test_an_honest_market_has_leaders_but_no_finding(world, shared_tmp):
     assert mpiapp.verify(shared_tmp / "r.h5", graph)["verified"]
 
 
+def test_the_only_shop_of_a_village_is_no_fraud():
+    """Its buyers are drawn evenly, and not by their orders. So they are lighter, at every level."""
+    buyers, shops = orders(fraud=False)
+    villagers = np.random.default_rng(2).choice(4000, 1500, replace=False)
+    buyers, shops = np.r_[buyers, villagers], np.r_[shops, [9004] * 1500]
+    shops[np.unique(buyers, return_index=True)[1][villagers]] = 9004
+    oracle = simple_graph(buyers, shops)
+    early, usual = (np.mean([oracle.degree[v] <= 4 for v in oracle[shop]]) for shop in (9004, 5001))
+    assert (early - usual) / (1 - usual) > 0.35
+    assert mpiapp.screen(mpiapp.from_arrays(buyers, shops, bipartite=True)).summary["flagged"] == 0
+
+
+def test_a_few_odd_neighbours_are_no_campaign():
+    buyers, shops = orders(fraud=False)
+    buyers, shops = np.r_[buyers, 30_000 + np.arange(60)], np.r_[shops, [9004] * 20, [9005] * 40]
+    assert marked(mpiapp.screen(mpiapp.from_arrays(buyers, shops, bipartite=True)), "flagged") == {9005}
+
+
+def test_a_ring_with_a_third_of_all_edges():
+    buyers, shops = orders(fraud=False)
+    accounts, sellers = np.divmod(np.arange(200 * 60), 60)
+    result = mpiapp.rings(mpiapp.from_arrays(np.r_[buyers, accounts], np.r_[shops, 30_000 + sellers]))
+    assert marked(result, "ring", 1) == {*range(200), *range(30_000, 30_060)}
+
+
+def test_the_heart_of_a_village_is_no_ring():
+    market = markets.market(markets.villages, 210, users=30_000)
+    assert mpiapp.rings(mpiapp.from_arrays(*market.orders())).summary["rings"] == 0
+
+
 def test_cleaning_keeps_the_buyers_who_also_buy_elsewhere(world, shared_tmp):
     buyers, shops = orders()
     result = mpiapp.screen(load(world, buyers, shops), cleaned=shared_tmp / "c.h5")

@@ -18,7 +18,7 @@ from mpiapp.jit import inline, kernel
 
 #: A shop that everybody uses has the tilt 1, since its peers meet each buyer in proportion to the degree.
 #: Without a last one, a shop of nothing but throwaway accounts would pass as honest.
-TILTS = np.linspace(0, 1.5, 16)
+TILTS = np.linspace(0, 1.5, 31)
 #: The heap ends at the last bin that holds this part of it.
 _NOTABLE = 0.1
 
@@ -39,8 +39,8 @@ class Audiences(NamedTuple):
         """From each group's usual shares. Tilts are taken to be exponentially distributed."""
         shares = usual[:, None] * np.exp(-TILTS[:, None] * LOG_LEVELS)
         shares /= shares.sum(axis=2, keepdims=True)
-        # The later bins count only below the median neighbour, or ordinary customers would be early.
-        early_bins = np.clip((usual.cumsum(axis=1) < 0.5).sum(axis=1), ALWAYS_EARLY, EVER_EARLY)
+        # The later bins count only within the lightest third, or ordinary customers would be early.
+        early_bins = np.clip((usual.cumsum(axis=1) < 1 / 3).sum(axis=1), ALWAYS_EARLY, EVER_EARLY)
         return cls(shares, np.log(shares), TILTS / mean_tilt[:, None], early_bins)
 
 
@@ -64,15 +64,16 @@ def fit(audiences: Audiences, group: np.ndarray, core: np.ndarray, counts: np.nd
 def _heap(counts: np.ndarray, degree: int, shares: np.ndarray, early_bins: int) -> tuple[float, float]:
     """The likeliest number of honest neighbours, and the log-likelihood that the heap gains.
 
-    The heap takes the bins that stand a standard error above the audience. Each one lowers the audience,
-    which is fitted to the other bins, and may so uncover more.
+    The heap takes the bins that stand two standard errors above the audience. Each one lowers the audience,
+    which is fitted to the other bins, and may so uncover more. With every bin that luck puts above it, a
+    viral shop's heap would come out some points too large.
     """
     heaped, rest, rest_share, gain = 0, degree, 1.0, 0.0
     while True:
         before = heaped
         for at in range(early_bins):
             expected = rest / rest_share * shares[at]
-            if not heaped >> at & 1 and counts[at] > expected + math.sqrt(expected):
+            if not heaped >> at & 1 and counts[at] > expected + 2 * math.sqrt(expected):
                 heaped, rest, rest_share = heaped | 1 << at, rest - counts[at], rest_share - shares[at]
                 gain += counts[at] * math.log(counts[at] / (degree * shares[at]))
         if heaped == before:
