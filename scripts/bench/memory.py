@@ -17,6 +17,15 @@ import json, resource, subprocess, sys
 job = subprocess.run(sys.argv[1:], capture_output=True, text=True)
 print(json.dumps([job.returncode, job.stderr, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss << 10]))
 """
+#: A tree that no rank has room for is not refused, but takes a spread solve for each vertex, which is days
+#: for these graphs. So this runs the command, and refuses such a limit.
+_ONLY_DEALT = """
+import runpy
+from mpiapp.budget import refuse_unless_fits
+from mpiapp.flow.questions import dealing
+dealing.is_dealt = lambda need, settings: refuse_unless_fits(need, settings.memory_limit, "a copy") or True
+runpy.run_module("mpiapp", run_name="__main__")
+"""
 #: The first limit that is tried, and how near the last refused one must be to the one that is accepted.
 _FIRST, _NEAR = 40 << 20, 1.12
 _SHAPES = ("text", "star", "random")
@@ -65,7 +74,8 @@ def _graph(bench: Bench, shape: str, records: int) -> dict[str, Any]:
 
 def _run(bench: Bench, line: str, ranks: int, *options: Any) -> tuple[int | None, int]:
     """The need that a refusal names, or None, and the peak."""
-    command = [*launcher(ranks), sys.executable, "-m", "mpiapp", *line.split(), *options]
+    program = ("-c", _ONLY_DEALT) if line.startswith("cuttree") else ("-m", "mpiapp")
+    command = [*launcher(ranks), sys.executable, *program, *line.split(), *options]
     status, messages, peak = json.loads(bench.launch([sys.executable, "-S", "-c", _MEASURE, *command])[1])
     need = re.search("needs about (.*?) of memory", messages)
     if status and not need:

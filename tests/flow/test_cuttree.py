@@ -1,5 +1,6 @@
 """`cuttree` against brute force, NetworkX and igraph."""
 
+import tracemalloc
 from fractions import Fraction
 from itertools import combinations
 
@@ -8,7 +9,10 @@ import numpy as np
 import pytest
 
 import mpiapp
+from mpiapp.bsp import connect
 from mpiapp.errors import InputError
+from mpiapp.flow.problem import Arcs
+from mpiapp.flow.questions.cuttree_values import tree_cuts
 from mpiapp.flow.questions import dealing
 from tests.flow import many_cuts
 from tests.flow.many_cuts import KINDS, agrees, clustered, some, table_of
@@ -111,3 +115,15 @@ def test_a_weight_past_64_bits_is_refused(world):
     for capacity, what in ((2**62, "maximum flow"), (2**61, "tree weight")):
         with pytest.raises(InputError, match=f"the {what} is too large"):
             mpiapp.cuttree(graph_of(world, [0, 1, 2], [1, 2, 0], [capacity] * 3))
+
+
+def test_floats_are_added_up_without_a_long_integer_for_each_edge():
+    random, count = np.random.default_rng(0), 50_000
+    edges = Arcs(*random.integers(9, size=(2, count), dtype=np.uint32), random.random(count))
+    asked = connect().alone(), np.zeros(9, np.uint32), edges
+    tree_cuts(*asked)  # It may have to compile.
+    tracemalloc.start()
+    tree_cuts(*asked)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50 * count

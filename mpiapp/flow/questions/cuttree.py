@@ -17,7 +17,7 @@ from mpiapp.errors import InputError
 from mpiapp.flow.capacities.rounding import TOLERANCE
 from mpiapp.flow.capacities.scaling import cut_rows, solve_integers
 from mpiapp.flow.network import network_of
-from mpiapp.flow.problem import Arcs, FlowProblem, FlowSettings, without_terminals
+from mpiapp.flow.problem import Arcs, FlowProblem, FlowSettings
 from mpiapp.flow.questions import dealing
 from mpiapp.flow.questions.cuttree_gusfield import Gusfield
 from mpiapp.flow.questions.cuttree_values import exact_side, exact_units, tree_cuts
@@ -55,7 +55,7 @@ def cut_tree(graph: Graph, settings: FlowSettings, control: Control, *, unit: bo
     method = Gusfield(world, degrees, settings.substage("tree"), control)
 
     def cut_spread() -> None:
-        method.cut_spread(without_terminals(vertices, both_ways(shared)), _integer_side)
+        method.cut_spread(both_ways(world, vertices, shared), _integer_side)
 
     if dealing.is_dealt(dealing.need_of_copy(world, vertices, len(edges.tails), (TREE_BYTES, 8)), settings):
         method.deal(shared, cut_spread)
@@ -76,9 +76,9 @@ def cut_tree(graph: Graph, settings: FlowSettings, control: Control, *, unit: bo
         ):
             # Gusfield's method needs every cut to be minimum for the same capacities, so none may be rounded.
             method = Gusfield(world, degrees, settings.substage("exact"), control)
-            exact = Arcs(edges.tails, edges.heads, exact_units(world, edges.capacities)[0])
+            exact = Arcs(edges.tails, edges.heads, exact_units(world, edges.capacities))
             while len(method.waiting):
-                method.cut_spread(without_terminals(vertices, both_ways(exact)), exact_side)
+                method.cut_spread(both_ways(world, vertices, exact), exact_side)
             parent, run["cuts_spread"] = method.parents(), run["cuts_spread"] + method.spread
             units, scale, one = tree_cuts(world, parent, edges)
     answer = describe_tree(graph, edges, parent, units, scale, one)
@@ -90,7 +90,7 @@ def least_cuts(
     graph: Graph, edges: Arcs, pairs: Pairs, settings: FlowSettings, control: Control, proves: bool = False
 ) -> np.ndarray:
     """The values of these pairs' minimum cuts, each found on its own. Collective."""
-    network = network_of(without_terminals(graph.vertices, both_ways(edges)), None, 0)
+    network = network_of(both_ways(graph.world, graph.vertices, edges), None, 0)
     cuts = PairCuts(graph, network, pairs, replace(settings, cut="smaller"), control)
     cuts.find(proves=proves)
     return cuts.values
@@ -122,7 +122,7 @@ def as_given(units: np.ndarray, one: Fraction, dtype: np.dtype) -> np.ndarray:
     if dtype == np.int64:
         return np.minimum(units, INFINITE).astype(np.int64)
     (above, below), most = one.as_integer_ratio(), int(Fraction(sys.float_info.max) / one)
-    return np.array([min(count, most) * above / below for count in units.tolist()])
+    return np.fromiter((min(int(count), most) * above / below for count in units), np.float64, len(units))
 
 
 def describe_tree(

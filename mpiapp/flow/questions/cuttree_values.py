@@ -17,16 +17,37 @@ from mpiapp.shards.fixed_point import Scale, without_loss
 
 #: Long integers are added up in digits of this many bits, which leaves room for a digit from every edge.
 _DIGIT_BITS = 24
+#: So many sums become Python integers at a time.
+_PIECE = 1 << 12
+_PURPOSE = "adding up the cuts of the tree"
 
 
-def exact_units(world: World, capacities: np.ndarray) -> tuple[np.ndarray, Scale, Fraction]:
-    """Finite capacities as integers of any length, their scale, and what 1 stands for."""
+def _shifted(world: World, capacities: np.ndarray) -> tuple[np.ndarray, np.ndarray, Scale, Fraction]:
+    """Finite capacities as int64s and the bits to shift each up by; their scale, and what 1 stands for."""
     if (exact := without_loss(world, capacities)) is not None:
-        return exact[0], exact[1], Fraction(1, 10 ** (exact[1].places or 0))
+        return exact[0], np.zeros(1, np.int32), exact[1], Fraction(1, 10 ** (exact[1].places or 0))
+    world.reserve(32 * len(capacities), _PURPOSE)
     fractions, exponents = np.frexp(capacities)
     least = -world.maximum(-int(exponents.min(initial=0)))
-    units = np.ldexp(fractions, 53).astype(np.int64).astype(object) << (exponents - least).astype(object)
-    return units, Scale(exponent=least - 53), Fraction(2) ** (least - 53)
+    leading = np.ldexp(fractions, 53).astype(np.int64)
+    return leading, exponents - least, Scale(exponent=least - 53), Fraction(2) ** (least - 53)
+
+
+def _bits(world: World, leading: np.ndarray, shifts: np.ndarray) -> int:
+    """No capacity has more."""
+    return world.maximum(int(leading.max(initial=0)).bit_length() + int(shifts.max(initial=0)))
+
+
+def _integer_bytes(bits: int) -> int:
+    """Of a Python integer in an array."""
+    return 48 + bits // 7
+
+
+def exact_units(world: World, capacities: np.ndarray) -> np.ndarray:
+    """Finite capacities as integers of any length."""
+    leading, shifts, *_ = _shifted(world, capacities)
+    world.reserve(2 * _integer_bytes(_bits(world, leading, shifts)) * len(leading), _PURPOSE)
+    return leading.astype(object) << shifts.astype(object)
 
 
 @kernel
@@ -88,24 +109,29 @@ def _add_to_parents(parent: np.ndarray, order: np.ndarray, amounts: np.ndarray) 
 
 
 def tree_cuts(world: World, parent: np.ndarray, edges: Arcs) -> tuple[np.ndarray, Scale, Fraction]:
-    """For each vertex, the capacity between its subtree and the rest, as in `exact_units`.
+    """For each vertex, the capacity between its subtree and the rest, in `exact_units`; and their scale.
 
     An edge leaves the subtrees that hold one of its ends, but not the lowest vertex above both.
     """
+    leading, shifts, scale, one = _shifted(world, edges.capacities)
+    bits = _bits(world, leading, shifts)
+    world.reserve(36 * len(leading) + (28 + _integer_bytes(bits)) * len(parent), _PURPOSE, spreads=False)
     order, depth, jump = np.empty((3, len(parent)), np.uint32)
     if not _rooted_order(parent, np.bincount(parent, minlength=len(parent)), order, depth, jump):
         raise VerificationError("its edges are not one tree")
     above = np.empty_like(edges.tails)
     _common_ancestors(parent, depth, jump, (edges.tails, edges.heads), above)
-    units, scale, one = exact_units(world, edges.capacities)
     totals = np.zeros(len(parent), object)
-    for shift in range(0, world.maximum(int(units.max(initial=0)).bit_length()), _DIGIT_BITS):
-        digits = ((units >> shift) & ((1 << _DIGIT_BITS) - 1)).astype(np.int64)
+    for shift in range(0, bits, _DIGIT_BITS):
+        digits = leading >> np.clip(shift - shifts, 0, 63)
+        digits <<= np.clip(shifts - shift, 0, _DIGIT_BITS)
+        digits &= (1 << _DIGIT_BITS) - 1
         sums = np.zeros(len(parent), np.int64)
         for ends, times in ((edges.tails, 1), (edges.heads, 1), (above, -2)):
             np.add.at(sums, ends, times * digits)
         _add_to_parents(parent, order, world.reduce(sums))
-        totals += sums.astype(object) << shift
+        for start in range(0, len(parent), _PIECE):
+            totals[start : start + _PIECE] += sums[start : start + _PIECE].astype(object) << shift
     return totals, scale, one
 
 
@@ -117,6 +143,9 @@ def exact_side(
     Each arc's opposite is half of this rank's arcs away. Rounds send what the leading bits allow, as in
     `capacities/scaling.py`. Their flows are too long for a checkpoint, so a stop loses this cut.
     """
+    # A round holds several columns of integers that are as long as the capacities.
+    bits = world.maximum(int(problem.capacities.max(initial=0)).bit_length())
+    world.reserve(4 * _integer_bytes(bits) * len(problem.tails), "a cut in integers of any length")
     room, half = problem.capacities.astype(object), len(problem.tails) // 2
     bound = world.total(room[problem.tails == problem.sources[0]].sum())
     while True:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mpiapp.bsp import World
 from mpiapp.flow.capacities.rounding import too_large
-from mpiapp.flow.problem import Arcs
+from mpiapp.flow.problem import BACKWARD, Arcs, FlowProblem, join_arcs, without_terminals
 from mpiapp.flow.questions.dealing import whole_graph
 from mpiapp.flow.residual.arrays import ResidualArrays
 from mpiapp.jit import kernel
@@ -28,9 +28,10 @@ def edges_of(graph: Graph, unit: bool) -> Arcs:
     return edges.take(np.flatnonzero(~is_loop)) if is_loop.any() else edges
 
 
-def both_ways(edges: Arcs) -> Arcs:
-    tails, heads, capacities = edges
-    return Arcs(np.concatenate([tails, heads]), np.concatenate([heads, tails]), np.tile(capacities, 2))
+def both_ways(world: World, vertices: int, edges: Arcs) -> FlowProblem:
+    """The edges as arcs and then as their opposites, with no terminals yet. Collective."""
+    world.reserve(32 * len(edges.tails), "the arcs of the network")
+    return without_terminals(vertices, join_arcs([edges, edges.facing(BACKWARD)]))
 
 
 def degrees_of(world: World, vertices: int, edges: Arcs) -> np.ndarray:

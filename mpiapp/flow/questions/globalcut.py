@@ -25,7 +25,6 @@ from mpiapp.flow.problem import (
     FlowProblem,
     FlowSettings,
     join_arcs,
-    without_terminals,
 )
 from mpiapp.flow.questions import dealing, stages
 from mpiapp.flow.questions.edges import (
@@ -192,7 +191,7 @@ def _least_side(
             if search.best < integers.ceiling:
                 return search.side, search.rounds
             exact = edges._replace(capacities=_exact(world, edges.capacities)[0])
-            problem = without_terminals(vertices, both_ways(exact))
+            problem = both_ways(world, vertices, exact)
             return _by_single_cuts(world, problem, settings.substage("single"), control), search.rounds
         total = exact_sum(world, crossing_edges(world, vertices, edges, search.side, settings).capacities)
         value = summary_value("cut_value", total, integers.scale, edges.capacities.dtype)["cut_value"]
