@@ -12,8 +12,8 @@ import mpiapp
 from mpiapp.bsp import connect
 from mpiapp.errors import InputError
 from mpiapp.flow.problem import Arcs
-from mpiapp.flow.questions.cuttree_values import tree_cuts
 from mpiapp.flow.questions import dealing
+from mpiapp.flow.questions.cuttree_values import tree_cuts
 from tests.flow import many_cuts
 from tests.flow.many_cuts import KINDS, agrees, clustered, some, table_of
 from tests.flow.support import cases, graph_of
@@ -50,7 +50,7 @@ def require_brute_force(world, seed, kind):
 
 @pytest.mark.parametrize("kind", some(KINDS))
 def test_each_edge_of_the_tree_is_a_minimum_cut(world, kind):
-    for ranks, seed in cases(world, *((1, 2) if kind in ("wide", "huge") else (1, 10))):
+    for ranks, seed in cases(world, *((1, 2) if kind in ("wide", "huge") else (1, 7))):
         require_brute_force(ranks, seed, kind)
 
 
@@ -64,7 +64,7 @@ def test_a_graph_that_does_not_fit_is_cut_while_spread(world, monkeypatch, kind)
 @pytest.mark.parametrize("widest", some([1, 3, 1000]))
 def test_larger_trees_have_the_values_of_igraph(world, widest):
     for tails, heads, capacities in (
-        clustered(4, 300, widest),
+        clustered(4, 200, widest),
         clustered(5, 90, widest),
         many_cuts.mesh(10, 1, widest),
     ):

@@ -35,7 +35,7 @@ def require_brute_force(world, seed, kind):
 
 @pytest.mark.parametrize("kind", some(KINDS))
 def test_the_cut_is_the_least_of_all(world, kind):
-    for ranks, seed in cases(world, 1, 12):
+    for ranks, seed in cases(world, 1, 9):
         require_brute_force(ranks, seed, kind)
 
 

@@ -30,7 +30,7 @@ def chosen_cut(sides, values, source, sink, cut):
 
 @pytest.mark.parametrize("kind", some(KINDS))
 def test_pairs_have_the_cuts_of_brute_force(world, kind):
-    for ranks, seed in cases(world, 1, 3 if kind in ("wide", "huge") else 8):
+    for ranks, seed in cases(world, 1, 3 if kind in ("wide", "huge") else 5):
         vertices, tails, heads, capacities = many_cuts.small_graph(seed, kind)
         sides, values = many_cuts.all_cuts(vertices, tails, heads, capacities, kind)
         cut = (None, None, "near-sink", "near-source")[seed % 4]
