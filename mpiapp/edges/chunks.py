@@ -8,7 +8,6 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from mpiapp.edges.numbers import INFINITE as INFINITE
 from mpiapp.edges.numbers import inexact_rows, is_missing, is_usable
 from mpiapp.edges.reading import Reading
 

@@ -12,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 
 _MOST_PLACES = 18
 #: Below this, a float times a power of ten rounds to the decimal that the float was read from.

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from mpiapp.bsp import World
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.jit import kernel
 
 #: Values added in one call of a kernel, whose 64-bit totals take 32 bits from each.

@@ -6,7 +6,8 @@ from contextlib import nullcontext
 import numpy as np
 
 from mpiapp.budget import Budget
-from mpiapp.edges.chunks import INFINITE, VertexChunk
+from mpiapp.edges.chunks import VertexChunk
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
 

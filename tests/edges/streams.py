@@ -6,7 +6,8 @@ from math import inf
 import numpy as np
 import pyarrow as pa
 
-from mpiapp.edges.chunks import INFINITE, EdgeChunk
+from mpiapp.edges.chunks import EdgeChunk
+from mpiapp.edges.numbers import INFINITE
 
 
 def text(*values):

@@ -12,7 +12,8 @@ import pytest
 import scipy.io
 
 import mpiapp
-from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk, some_rows
+from mpiapp.edges.chunks import EdgeChunk, EdgeStream, VertexChunk, some_rows
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.edges.options import ReadOptions
 from mpiapp.edges.readers import open_graph
 from mpiapp.edges.writers import output_format, source, write_graph

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from mpiapp.bsp.launch import launched
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 
 #: Ways to make capacities of small counts.
 KINDS = {

@@ -9,7 +9,7 @@ import pytest
 from ortools.graph.python.max_flow import SimpleMaxFlow
 
 from mpiapp.control import Control
-from mpiapp.edges.chunks import INFINITE
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.errors import InputError, Stopped, VerificationError
 from mpiapp.flow.mincut import minimum_cut
 from mpiapp.flow.verify import verify_cut

@@ -4,7 +4,8 @@ import pytest
 
 import mpiapp
 from mpiapp.bsp.numberset import NumberSet
-from mpiapp.edges.chunks import INFINITE, EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.chunks import EdgeChunk, EdgeStream, VertexChunk
+from mpiapp.edges.numbers import INFINITE
 from mpiapp.shards import ids as id_columns
 from mpiapp.shards.load import load_graph
 from mpiapp.shards.numbering import positions_of

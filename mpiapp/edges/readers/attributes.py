@@ -17,7 +17,9 @@ from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
 
 _LINE = re.compile(r"\s*(\S+\t\S+\t|[^\s{]+ [^\t{]+ )\{(\}|'.*\})\s*")
 # A key and its value, which may be quoted, or wrapped as in np.float64(2.5).
-_ENTRY = r"[{ ]'(?P<key>%s)': (?:np\.\w+\()?(?P<value>'[^']*'|[^,})]*)"
+_ENTRY = r"'(?P<key>%s)': (?:np\.\w+\()?(?P<value>'[^']*'|[^,})]*)"
+# What stands before a key. It passes over whole dictionaries, whose own keys are not the edge's.
+_BEFORE_KEY = r"^\s*\S+[ \t]+\S+[ \t]+\{(?:(?:[^{\r\n]|\{[^{}\r\n]*\})*? )??"
 _WEIGHT_KEY = "'(?i:weight|capacity)': "
 
 
@@ -58,13 +60,13 @@ def _values(tokens: Tokens, key: str) -> Any:
     """Null where a line lacks the key."""
     import pyarrow.compute as pc
 
-    pattern = r"^[^\r\n]*?" + _ENTRY % re.escape(key)
+    pattern = _BEFORE_KEY + _ENTRY % re.escape(key)
     values = pc.struct_field(pc.extract_regex(_lines(tokens), pattern), "value")
     return pc.ascii_trim(values.view("large_string"), "'")
 
 
 def read_attribute_names(head: Head, options: ReadOptions) -> AttributeList:
-    entries = [dict(re.findall(_ENTRY % r"[\w -]+", line.text, re.ASCII)) for line in head.records]
+    entries = [dict(re.findall("[{ ]" + _ENTRY % r"[\w -]+", line.text, re.ASCII)) for line in head.records]
     keys = list(dict.fromkeys(key for entry in entries for key in entry))
     sample = [[""], [""], *([entry.get(key, "").strip("'") for entry in entries] for key in keys)]
     names = ["source", "target", *keys]
