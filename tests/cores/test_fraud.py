@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import mpiapp
+from mpiapp.analysis.rings import search
 from scripts.bench import markets
 from tests.forging import sum_again
 from tests.graphs import PARTITIONS, by_id, load, simple_graph, table
@@ -148,6 +149,12 @@ def test_only_a_ring_that_stands_out_counts_among_very_many_cliques(world):
     assert table(result, "rings")["vertices"] == [40] and "60 lesser ones" in result.run["notes"][0]
     alike = (tails < 300) | (tails >= 340)
     assert mpiapp.rings(load(world, tails[alike], heads[alike])).summary["rings"] == 60
+
+
+def test_even_degrees_are_searched_only_once(monkeypatch):
+    sweeps, settle = [], search.settle
+    monkeypatch.setattr(search, "settle", lambda *given: sweeps.append(1) or settle(*given))
+    assert mpiapp.rings(nx.circulant_graph(2000, [1, 2])).summary["rings"] == 0 and len(sweeps) == 1
 
 
 def test_top_keeps_the_best_ring(world):

@@ -53,14 +53,20 @@ def find_rings(market: Market, partition: Partition, control: Control) -> tuple[
 
     inner, may_link = _Sweep(control, state), np.diff(lists.offsets) >= LEAST_LINKS
     control.phase("looking for rings")
+    in_vain = 0
     while True:
-        seeds = find_seeds(market, partition, may_link & (rings < 0), _STEP ** -(sweep + 0.5), inner)
-        if seeds is None:
+        chance = _STEP ** -(sweep + 0.5)
+        seeds, arcs = find_seeds(market, partition, may_link & (rings < 0), chance, in_vain, inner)
+        if not arcs:
             break
+        if seeds is None:  # Where degrees are even, many sweeps keep the same edges, and would end alike.
+            sweep += 1
+            continue
         groups = settle(market, seeds, rings < 0, inner)
         is_ring = judge.are_rings(market, groups)
         rings = np.maximum(rings, _numbered(is_ring, found)[groups.labels])
         sweep, found = sweep + 1, found + int(is_ring.sum())
+        in_vain = 0 if is_ring.any() else arcs
         control.worked()
         control.complete(_STAGE, state)
     ordinary = judge.are_ordinary(market, measure(market, rings, found)[0])

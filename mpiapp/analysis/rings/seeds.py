@@ -23,22 +23,25 @@ _PURPOSE = "looking for rings"
 
 
 def find_seeds(
-    market: Market, partition: Partition, free: np.ndarray, chance: float, control: Control
-) -> np.ndarray | None:
+    market: Market, partition: Partition, free: np.ndarray, chance: float, in_vain: int, control: Control
+) -> tuple[np.ndarray | None, int]:
     """Each own vertex's seed, from 0, or -1. Only `free` vertices and edges of at most this chance count.
 
-    None if nothing is left to peel, so that no lesser chance can give a seed either. Collective.
+    Also gives the number of those arcs: 0 if nothing is left to peel, so that no lesser chance can give a
+    seed either. The seeds are None then, and if just so many arcs were tried `in_vain` before. Collective.
     """
     world, unlikely = market.lists.world, _unlikely(market, free, chance)
+    if (arcs := world.total(len(unlikely.neighbours))) == in_vain:
+        return None, arcs
     core = decompose(unlikely, partition, control).core
     if not world.any((core >= LEAST_LINKS).any()):
-        return None
+        return None, 0
     world.reserve(32 * len(core), _PURPOSE)
     shells = unlikely.within(np.where(core >= LEAST_LINKS, core, -1).astype(np.int64))[0]
     del unlikely
     needed = np.maximum(LEAST_LINKS, core.astype(np.int64) // 2)
     dense = decompose(shells, partition, control, thresholds=needed).core < 0
-    return _blocks(shells.induced(dense), dense)
+    return _blocks(shells.induced(dense), dense), arcs
 
 
 def _unlikely(market: Market, free: np.ndarray, chance: float) -> Adjacency:
