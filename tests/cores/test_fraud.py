@@ -1,6 +1,7 @@
 """`screen --rule neighbours` and `rings`, on small markets with planted fraud."""
 
 import functools
+import itertools
 import math
 import shutil
 
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import mpiapp
+from mpiapp.analysis.neighbours import excess
 from mpiapp.analysis.rings import search
 from scripts.bench import markets
 from tests.forging import sum_again
@@ -85,6 +87,44 @@ def test_a_few_odd_neighbours_are_no_campaign():
     buyers, shops = orders(fraud=False)
     buyers, shops = np.r_[buyers, 30_000 + np.arange(60)], np.r_[shops, [9004] * 20, [9005] * 40]
     assert marked(mpiapp.screen(mpiapp.from_arrays(buyers, shops, bipartite=True)), "flagged") == {9005}
+
+
+def test_one_huge_fraud_hides_neither_itself_nor_the_others():
+    buyers, shops = orders()
+    buyers, shops = np.r_[buyers, 30_000 + np.arange(150_000)], np.r_[shops, [9004] * 150_000]
+    result = mpiapp.screen(mpiapp.from_arrays(buyers, shops, bipartite=True))
+    assert table(result, "ranked")["id"][:3] == [9004, HIDING, FAKE] and result.summary["flagged"] == 3
+
+
+def fit_by_brute_force(counts, shares, costs):
+    """The excess and the evidence, from the multinomial likelihood of every tilt and every set of bins."""
+    heaps = np.array(sorted(([*bins] + [0] * 6 for bins in itertools.product([0, 1], repeat=4)), key=sum)) > 0
+    honest = (~heaps @ counts) / (shares @ ~heaps.T)  # by tilt and heap
+    expected = honest[:, :, None] * shares[:, None]
+    is_heap = np.where(heaps, counts > expected, counts <= expected + 2 * np.sqrt(expected))[:, :, :4].all(2)
+    likelihood = np.log(np.where(heaps, counts, expected)) @ counts - costs[:, None]
+    least = is_heap.argmax(axis=1)  # the fewest bins that leave no other standing out
+    tilt = likelihood[np.arange(len(shares)), least].argmax()
+    best = tilt, least[tilt]
+    return 1 - honest[best] / counts.sum(), likelihood[best] - likelihood[:, 0].max()
+
+
+def test_the_excess_is_that_of_the_likeliest_fit():
+    """But for a rare later peak, which is higher by at most 2 for each of the four bins."""
+    rng, rows = np.random.default_rng(0), np.arange(600)
+    audiences = excess.Audiences.around(
+        rng.dirichlet([3] * 10, len(rows)), rng.uniform(0.025, 0.4, len(rows))
+    )
+    honest = audiences.shares[rows, rng.choice([0, 5, 20], len(rows))]
+    counts = 1 + rng.multinomial(rng.integers(10, 3000, len(rows)), honest).astype(np.int32)
+    counts[:, :4] += rng.multinomial(counts.sum(axis=1), rng.dirichlet([0.5] * 4, len(rows)))
+    fitted = excess.fit(audiences, rows, np.ones_like(rows), counts)
+    brute = np.array([*map(fit_by_brute_force, counts, audiences.shares, audiences.costs)])
+    missed = brute[:, 1] - fitted.evidence
+    is_exact = abs(missed) < 1e-6
+    assert is_exact.mean() > 0.98 and missed.min() > -1e-6 and missed.max() < 8
+    assert fitted.excess[is_exact] == pytest.approx(brute[is_exact, 0])
+    assert np.median(fitted.excess) == pytest.approx(0.5, abs=0.02)
 
 
 def test_a_ring_with_a_third_of_all_edges():

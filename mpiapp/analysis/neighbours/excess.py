@@ -99,7 +99,9 @@ def _fit(
             if alone + gain > best_heaped:
                 best_heaped, best_tilt, best_honest = alone + gain, tilt, honest
             elif alone <= best_alone:
-                break  # both are past their peaks
+                # Both are past a peak. A later one comes only from a bin that just passes the two standard
+                # errors, which lifts the log-likelihood by 2 and is no reason for a lighter audience.
+                break
             best_alone = max(best_alone, alone)
             if tilt == 0 and honest == degree:
                 break  # no bin stands out even among the peers

@@ -59,7 +59,7 @@ def learn(groups: Groups, group: np.ndarray, core: np.ndarray, counts: np.ndarra
     levels = np.maximum(0.5, 1 - np.maximum(_OUTLYING_SHARE, _OUTLIERS / groups.size))
     usual, mean_tilt, spread = np.zeros((count, len(LOG_LEVELS))), np.zeros(count), np.zeros(count)
     for first, end in pairwise([*np.flatnonzero(run_starts([groups.family])), count]):
-        family = counts[ends[first] : ends[end]].sum(axis=0)
+        family = _pooled(counts[ends[first] : ends[end]])
         for at in range(first, end):
             typical = _without_rings(counts[ends[at] : ends[at + 1]], family)
             usual[at] = _usual_shares(typical)
@@ -82,6 +82,16 @@ def _weight(counts: np.ndarray) -> np.ndarray:
 
 def _variance(counts: np.ndarray) -> float:
     return float(np.average(np.square(LOG_LEVELS - _weight(counts)), weights=counts))
+
+
+def _pooled(counts: np.ndarray) -> np.ndarray:
+    """A family's neighbours in each bin, without its lightest fifth if the sum is as light as they are.
+
+    Else one huge fraud could outweigh the family, and all the honest peers would pass for a ring's shops.
+    """
+    weights, pooled = _weight(counts), counts.sum(axis=0)
+    least = np.sort(weights)[len(weights) // 5]
+    return pooled if _weight(pooled) >= least else counts[weights >= least].sum(axis=0)
 
 
 def _without_rings(counts: np.ndarray, family: np.ndarray) -> np.ndarray:

@@ -47,7 +47,8 @@ def neighbour_scores(shard: CoreShard, core: np.ndarray, degree: np.ndarray) -> 
     group, groups = group_peers(world, family, classes[rows])
 
     chosen = hash_ids(positions) >> np.uint64(32) < (_SAMPLED_PEERS << 32) / groups.size[group]
-    world.reserve(200 * world.total(np.count_nonzero(chosen)), _PURPOSE)
+    # A group's audiences take 5 kB, and each type has a group.
+    world.reserve(200 * world.total(np.count_nonzero(chosen)) + 6000 * len(groups.size), _PURPOSE)
     positions, *sample = (world.allgatherv(x[chosen]) for x in (positions, group, core, counts))
     order = np.lexsort([positions, sample[0]])  # so that floats are added in one order on any ranks
     peers = learn(groups, *(column[order] for column in sample))
