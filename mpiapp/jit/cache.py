@@ -25,18 +25,18 @@ _ENTRY = re.compile(r".+\..+-[0-9a-f]{32}(\.lock|\.[0-9a-f]{12})?")
 #: Room for some tens of versions or kinds of processor.
 MOST_BYTES = 256 << 20
 
-#: Called with a kernel's name just before it is compiled, so that a command can explain the wait.
-compile_listeners: list[Callable[[str], None]] = []
+#: Those who have yet to be told why the run waits.
+_untold: list[Callable[[str], None]] = []
 
 
 def explain_compiling(note: Callable[[str], None]) -> None:
-    """Say why the run waits, if and when a kernel is first compiled."""
+    """Say why the run waits, if and when this process first compiles a kernel or waits for one."""
+    _untold.append(note)
 
-    def explain(kernel: str) -> None:
-        compile_listeners.remove(explain)
-        note("compiling kernels for this machine; later runs reuse them")
 
-    compile_listeners.append(explain)
+def _explain() -> None:
+    while _untold:
+        _untold.pop()("compiling kernels for this machine; later runs reuse them")
 
 
 @functools.cache
@@ -125,6 +125,7 @@ class KernelCache:
         """Let one process compile while the others wait for its entry. Without locks, all compile."""
         with ExitStack() as stack:
             if (entry := self._entry(target)) and not os.path.exists(entry):
+                _explain()
                 with suppress(OSError):
                     lock = Path(f"{entry}.lock")
                     fcntl.flock(stack.enter_context(open(lock, "wb")), fcntl.LOCK_EX)
@@ -137,8 +138,7 @@ class KernelCache:
             stored = entry.read_bytes() if (entry := self._entry(target)) else b""
             if len(stored) > 4 and _checksum(stored[4:]) == stored[:4]:
                 return stored[4:]
-        for listener in compile_listeners:
-            listener(self._function.__name__)
+        _explain()
         return None
 
     def save_overload(self, target: object, code: bytes) -> None:

@@ -28,12 +28,14 @@ def test_match_gives_a_graph_of_one_id_space_two(world):
 
 def test_a_caller_without_progress_is_told_why_a_first_call_waits(world, caplog, monkeypatch):
     graph = load(world, [1], [2])
-    monkeypatch.setattr(cache, "compile_listeners", [])
+    monkeypatch.setattr(cache, "_untold", [])
     logged_here.cache_clear()
+    caplog.clear()
     with pytest.raises(mpiapp.InputError, match=r"names no sink: give one with sink=$"):
         mpiapp.mincut(graph, 1)
-    cache.KernelCache(load).load_overload("never compiled")
-    assert ["compiling kernels" in text for text in caplog.messages] == [True] * world.is_root
+    # It is told before it gets in line, since another rank may be the one that compiles.
+    with cache.KernelCache(load).first_in_line(f"never compiled on rank {world.rank}"):
+        assert ["compiling kernels" in text for text in caplog.messages] == [True] * world.is_root
 
 
 def test_a_graph_remembers_its_run_options_and_can_be_used_again(world):

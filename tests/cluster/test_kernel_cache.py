@@ -12,16 +12,14 @@ from tests.conftest import MPIEXEC
 PROGRAM = """
 from mpiapp.bsp import connect
 from mpiapp.jit import kernel
-from mpiapp.jit.cache import compile_listeners
 
 @kernel
 def double(n):
     return 2 * n
 
-world, compiled = connect(), []
-compile_listeners.append(compiled.append)
+world = connect()
 assert double(world.rank + 1) == 2 * world.rank + 2
-count = world.total(len(compiled))
+count = world.total(len(double._cache_misses))
 if world.is_root:
     print(count)
 """
