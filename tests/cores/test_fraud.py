@@ -134,6 +134,14 @@ def test_a_ring_with_a_third_of_all_edges():
     assert marked(result, "ring", 1) == {*range(200), *range(30_000, 30_060)}
 
 
+def test_a_ring_with_many_hangers_on():
+    buyers, shops = orders(fraud=False)
+    links = np.repeat([0.6, 0.1], 100)
+    accounts, sellers = np.nonzero(np.random.default_rng(3).random((200, 25)) < links[:, None])
+    result = mpiapp.rings(mpiapp.from_arrays(np.r_[buyers, 30_000 + accounts], np.r_[shops, 31_000 + sellers]))
+    assert {*range(30_000, 30_100), *range(31_000, 31_025)} <= marked(result, "ring", 1)
+
+
 def test_the_heart_of_a_village_is_no_ring():
     market = markets.market(markets.villages, 210, users=30_000)
     assert mpiapp.rings(mpiapp.from_arrays(*market.orders())).summary["rings"] == 0

@@ -10,6 +10,9 @@ _CONTRAST = 3
 #: The loyal links around a ring are at most this part of its edges, or of all its links to light outsiders.
 #: The hearts of generated villages have 5% to 16% of both.
 _LOYAL = 0.05
+#: A group that has this share of its possible edges is a ring even with many hangers-on. Those hearts have
+#: at most 15%.
+_TIGHT = 0.2
 #: Where more groups than this pass, the graph has close groups by nature, as friends and web sites are.
 _MANY = 50
 #: There a ring needs so many times the median group's evidence, or this share of the best one's. The second
@@ -41,7 +44,7 @@ def are_rings(market: Market, groups: Settled) -> np.ndarray:
     fill = 2 * figures.arcs / np.square(np.maximum(figures.size, 1), dtype=np.float64)  # of two equal sides
     stands_out = share * (1 - groups.background) >= _CONTRAST * groups.background * (1 - share)
     is_dense = stands_out & (figures.lift(market.total) * fill >= 1)
-    return (evidence(market, figures) > 0) & is_dense & is_bounded
+    return (evidence(market, figures) > 0) & is_dense & (is_bounded | (fill >= _TIGHT))
 
 
 def are_ordinary(market: Market, figures: Figures) -> np.ndarray:
