@@ -87,7 +87,7 @@ def _creating(path: Path, stream: EdgeStream) -> Iterator[Callable[[list[Block]]
                 if (block.table == "edges" and "capacity" in group) or "capacity_fault" in group.attrs:
                     file.attrs.modify("format_version", 2)
 
-    # HDF5 1.8's schema checksums its own structures.
+    # HDF5 1.8's layout checksums its own structures.
     with new_hdf5(path, libver=("v108", "v108")) as file:
         file.attrs.update(format=FORMAT, bipartite=int(stream.bipartite), text_ids=int(stream.text_ids))
         file.attrs["format_version"] = 2 if symmetric else 1

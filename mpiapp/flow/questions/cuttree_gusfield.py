@@ -33,9 +33,7 @@ from mpiapp.flow.questions.cuttree_kernels import (
     split_at_bridges,
 )
 from mpiapp.flow.questions.dinitz import FROM_SOURCE, NEITHER, Ties, new_search
-from mpiapp.flow.questions.edges import (
-    undirected_graph,
-)
+from mpiapp.flow.questions.edges import undirected_graph
 from mpiapp.flow.residual.arrays import ResidualArrays
 from mpiapp.shards.hashing import hash_ids
 from mpiapp.shards.transfer import own_vertices

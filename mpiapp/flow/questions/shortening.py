@@ -135,7 +135,7 @@ def _reprice(graph: ResidualArrays, prices: Prices) -> int:
 
 @kernel
 def _sweep(graph: ResidualArrays, prices: Prices, budget: int) -> tuple[int, int]:
-    """Prices back from each deficit, depth first, along arcs of reduced cost 0, and fill the paths found.
+    """Search back from each deficit, depth first, along arcs of reduced cost 0, and fill the paths found.
 
     A vertex tries each arc once, so a path may be missed; the next sweep finds it. Returns the work, and the
     number of paths.
