@@ -161,7 +161,7 @@ def _sources(given: Any) -> list[Any]:
     """Paths as text, or one object. The command gives an empty tuple for none."""
     if given is None or (isinstance(given, list | tuple) and not given):
         return []
-    if hasattr(given, "world"):
+    if hasattr(given, "world") and not hasattr(given, "columns"):  # A frame may have a column of that name.
         raise InputError("a loaded graph has lost its input's rows: pass what it was read from")
     return paths_of(given) or [given]
 
