@@ -311,9 +311,11 @@ def test_a_tested_column_has_one_decimal_mark_whatever_the_command(tmp_path, wei
     with pytest.raises(InputError, match=r"line 2: .*'1.250' has a mark"):
         read(path, where="x > 2", weights=weights)
     assert "'1.250' is ambiguous" in read(path, weight_column="x").fault
-    for rows in ("1;2;2,5;1.250\n2;3;1;3\n", "1;2;2.5;1,250\n2;3;1;3\n"):
-        path = write(tmp_path, f"source;target;weight;x\n{rows}")
+    for rows in ("1;2;2,5;1.250\n2;3;1;3\n", "1\t2\t2.5\t1,250\n2\t3\t1\t3\n"):
+        path = write(tmp_path, rows[1].join(["source", "target", "weight", "x"]) + f"\n{rows}")
         assert read(path, where="x = 1250", weights=weights).pairs == [("1", "2")]
+    path = write(tmp_path, "source;target;weight;month\n1;2;1.250;01.2026\n2;3;980;02.2026\n")
+    assert "'1.250' is ambiguous" in read(path).fault
     parquet.write_table(pa.table(columns), path := str(tmp_path / "g.parquet"))
     assert read(path, where="x > 2", weights=weights).pairs == [("2", "3")]
 

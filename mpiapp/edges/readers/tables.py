@@ -103,10 +103,12 @@ class TextTable(FileLayout):
         return self._marks[columns]
 
     def _usual_mark(self) -> str | None:
-        """For a column whose own values leave it open. Without semicolons, 1,2 may as well be a list."""
-        if self.sample_marks == {","} and self.dialect.delimiter == ";":
-            return ","
-        return "." if self.sample_marks == {"."} else None
+        """For a column whose own values leave it open. Other columns can only confirm the delimiter's mark.
+
+        Without semicolons, 1,2 may as well be a list. Between them, 01.2026 may be a month.
+        """
+        mark = "," if self.dialect.delimiter == ";" else "."
+        return mark if self.sample_marks == {mark} else None
 
     def _values(self, columns: tuple[int, ...], current: Any) -> Iterator[Any]:
         if columns == self.columns.amounts:
