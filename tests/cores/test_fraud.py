@@ -138,7 +138,9 @@ def test_a_ring_with_many_hangers_on():
     buyers, shops = orders(fraud=False)
     links = np.repeat([0.6, 0.1], 100)
     accounts, sellers = np.nonzero(np.random.default_rng(3).random((200, 25)) < links[:, None])
-    result = mpiapp.rings(mpiapp.from_arrays(np.r_[buyers, 30_000 + accounts], np.r_[shops, 31_000 + sellers]))
+    result = mpiapp.rings(
+        mpiapp.from_arrays(np.r_[buyers, 30_000 + accounts], np.r_[shops, 31_000 + sellers])
+    )
     assert {*range(30_000, 30_100), *range(31_000, 31_025)} <= marked(result, "ring", 1)
 
 

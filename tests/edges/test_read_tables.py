@@ -69,6 +69,7 @@ NAMES = [("a", "b", 5), ("b", "c", 7)]
         ("p m 4\nc m 4\n", [("c", "m", 4), ("p", "m", 4)]),
         ("1 2 {}\n2 3 {}\n", [("1", "2", 1), ("2", "3", 1)]),
         ("1 2 {'old': {'weight': 1, 'a': 2}, 'weight': 5}\n2 3 {'weight': 7, 'b': {'weight': 3}}\n", NUMBERS),
+        ("1 2 {'a': \"it's {\", 'weight': 5}\n2 3 {'m': {'a': {'b': '}'}}, 'weight': 7}\n", NUMBERS),
         ("1 2 {'a': 'x, y', 'weight': 5}\n# 'weight': 9\n2 3 {'weight': np.int64(7)}\n", NUMBERS),
         ("1 2 {'colour': 'red'}\n", [("1", "2", 1)]),
         (",0,1,2\n0,1,2,5\n1,2,3,7\n", NUMBERS),

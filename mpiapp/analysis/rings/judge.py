@@ -11,8 +11,8 @@ _CONTRAST = 3
 #: The hearts of generated villages have 5% to 16% of both.
 _LOYAL = 0.05
 #: A group that has this share of its possible edges is a ring even with many hangers-on. Those hearts have
-#: at most 15%.
-_TIGHT = 0.2
+#: less.
+_TIGHT = 0.15
 #: Where more groups than this pass, the graph has close groups by nature, as friends and web sites are.
 _MANY = 50
 #: There a ring needs so many times the median group's evidence, or this share of the best one's. The second

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,11 @@ from mpiapp.edges.readers.tokenizer import Tokens, tokenize_columns
 _LINE = re.compile(r"\s*(\S+\t\S+\t|[^\s{]+ [^\t{]+ )\{(\}|'.*\})\s*")
 # A key and its value, which may be quoted, or wrapped as in np.float64(2.5).
 _ENTRY = r"'(?P<key>%s)': (?:np\.\w+\()?(?P<value>'[^']*'|[^,})]*)"
-# What stands before a key. It passes over whole dictionaries, whose own keys are not the edge's.
-_BEFORE_KEY = r"^\s*\S+[ \t]+\S+[ \t]+\{(?:(?:[^{\r\n]|\{[^{}\r\n]*\})*? )??"
+_PLAIN = r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'|[^{}'"\r\n]"""
+# A character, a string, or a whole dictionary, of which so many may be inside each other.
+_ITEM = reduce(lambda inner, _: rf"{_PLAIN}|\{{(?:{inner})*\}}", range(6), _PLAIN)
+# What stands before a key of the edge's own dictionary.
+_BEFORE_KEY = rf"^\s*\S+[ \t]+\S+[ \t]+\{{(?:(?:{_ITEM})*? )??"
 _WEIGHT_KEY = "'(?i:weight|capacity)': "
 
 

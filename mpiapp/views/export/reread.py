@@ -71,7 +71,7 @@ def read_again(
     world, is_flow = World(), stored.kind in _FLOWS
     files = [source for source in sources if isinstance(source, str)]
     options = earlier_options(stored, files)
-    for name in () if files else unused_options(graph[0]):
+    for name in () if files else ("format", *unused_options(graph[0])):
         options.pop(name, None)
     options["bipartite"] = len(stored.id_spaces()) > 1
     # A fingerprint of cores has the weights as integers, and not their unit. The weighted degrees show that.
