@@ -66,10 +66,15 @@ def cut_shards(bench: Bench) -> list[Table]:
         bench.call(_write_graph, "shuffled.h5")
         line = "mincut", "shuffled.h5", "-s", problem[3], "-t", problem[4]
         need = max(twice(*line, ranks=1)["run"]["peak_memory_bytes"]) - idle[1]
-        result = twice(*line, "--memory-limit", need // 2, ranks=4)
+        try:
+            result = twice(*line, "--memory-limit", limit := need // 2, ranks=4)
+        except SystemExit as refusal:
+            if "raise --memory-limit" not in str(refusal):
+                raise
+            result = twice(*line, "--memory-limit", limit := need * 6 // 10, ranks=4)
         require_equal(name, summary["flow_value"], result["flow_value"])
         run = result["run"]
-        sizes = (f"{size / 1e6:,.0f}" for size in (need, need // 2, max(run["peak_memory_bytes"]) - idle[4]))
+        sizes = (f"{size / 1e6:,.0f}" for size in (need, limit, max(run["peak_memory_bytes"]) - idle[4]))
         memory.append([name, next(sizes), next(sizes), run["plan"], next(sizes), f"{run['supersteps']:,}"])
         print(*speed[-1], *memory[-1][1:], sep=" | ", flush=True)
     return [speed, memory]
